@@ -1,0 +1,40 @@
+"""What training sees of the user's data, wherever it came from."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+# None is unlabelled. A tuple is a multi-label row, and an empty one means "no topics".
+Label = str | tuple[str, ...] | None
+
+
+class Example(NamedTuple):
+    text: str
+    label: Label
+
+
+def label_names(label: Label) -> tuple[str, ...]:
+    if label is None:
+        return ()
+    return (label,) if isinstance(label, str) else label
+
+
+@dataclass(frozen=True)
+class DataSummary:
+    rows: int
+    labeled: int
+    classes: dict[str, int]  # name to count, sorted by name: the order of the model's outputs
+    multi_label: bool
+
+    @classmethod
+    def of(cls, labels: Iterable[Label]) -> "DataSummary":
+        rows = labeled = 0
+        counts: Counter[str] = Counter()
+        multi_label = False
+        for label in labels:
+            rows += 1
+            labeled += label is not None
+            multi_label |= isinstance(label, tuple)
+            counts.update(label_names(label))
+        return cls(rows, labeled, dict(sorted(counts.items())), multi_label)
