@@ -1,0 +1,65 @@
+"""Opening files that may be gzipped, and writing ones that appear whole or not at all."""
+
+import gzip
+import io
+import os
+import shutil
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ssvae.errors import InputError
+
+_GZIP_MAGIC = b"\x1f\x8b"
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[io.BufferedReader | gzip.GzipFile]:
+    """The file's bytes, decompressed if it is gzipped."""
+    if not path.exists():
+        raise InputError(f"{path}: no such file")
+    if not path.is_file():  # A pipe would be empty the second time that it is read.
+        raise InputError(f"{path} is a {'folder' if path.is_dir() else 'stream'}, not a file")
+    with path.open("rb") as file:
+        if not file.peek().startswith(_GZIP_MAGIC):
+            yield file
+            return
+        try:
+            with gzip.GzipFile(fileobj=file) as unzipped:
+                yield unzipped
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise InputError(f"{path}: the gzip file is cut short or damaged") from error
+
+
+def check_writable_folder(folder: Path) -> None:
+    """Raises InputError unless `folder` can be written to, or could be made. Makes nothing."""
+    absolute = folder.absolute()
+    nearest = next(path for path in (absolute, *absolute.parents) if os.path.lexists(path))
+    if not nearest.is_dir():
+        raise InputError(f"cannot write to {folder}: {nearest} is not a folder")
+    try:
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise InputError(f"cannot write to {folder}: {error.strerror}") from error
+
+
+@contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """A hidden folder in `parent`, so that a rename out of it stays on one file system."""
+    parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".ssvae-", dir=parent) as folder:
+        yield Path(folder)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a path to write, which takes the place of `path` if the block succeeds."""
+    target = path.resolve()
+    with scratch_folder(target.parent) as scratch:
+        draft = scratch / path.name
+        yield draft
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
