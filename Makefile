@@ -1,0 +1,43 @@
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+# Where there is no uv, one is installed into .tools.
+UV := $(or $(shell command -v uv),.tools/bin/uv)
+# Trust what the system trusts, as pip does behind a proxy or a mirror.
+export UV_SYSTEM_CERTS ?= 1
+
+# TFX's wheels for Python 3.11 and later need glibc 2.39. `make setup PYTHON=3.12` overrides this.
+OLD_GLIBC := $(shell getconf GNU_LIBC_VERSION 2>/dev/null | awk -F'[ .]' '$$2 == 2 && $$3 < 39')
+PYTHON := $(if $(OLD_GLIBC),3.10)
+
+.PHONY: setup test lint demo lock
+
+setup: $(INSTALLED)
+
+test: $(INSTALLED)
+	$(BIN)/pytest
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+demo: $(INSTALLED)
+	$(BIN)/python examples/demo.py $(ARGS)
+
+lock: | $(UV)
+	$(UV) pip compile --quiet --universal --python-version 3.10 --extra tfx --extra dev \
+		--custom-compile-command 'make lock' pyproject.toml -o requirements.txt
+
+$(INSTALLED): requirements.txt pyproject.toml | $(UV) $(BIN)/python
+	$(UV) pip sync --python $(BIN)/python requirements.txt
+	$(UV) pip install --python $(BIN)/python --no-deps --editable .
+	touch $@
+
+# pyenv hides from uv every version but the selected one.
+$(BIN)/python: | $(UV)
+	$(if $(PYTHON),PYENV_VERSION=$(PYTHON)) $(UV) venv $(if $(PYTHON),--python $(PYTHON)) .venv
+
+.tools/bin/uv:
+	python3 -m venv .tools
+	.tools/bin/pip install --quiet uv
