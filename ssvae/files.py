@@ -6,13 +6,18 @@ import os
 import shutil
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from ssvae.errors import InputError
 
 _GZIP_MAGIC = b"\x1f\x8b"
+
+
+def format_extension(path: Path) -> str:
+    """The extension in lower case, looking past a final ".gz"."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 @contextmanager
@@ -43,6 +48,15 @@ def check_writable_folder(folder: Path) -> None:
         tempfile.TemporaryFile(dir=nearest).close()
     except OSError as error:
         raise InputError(f"cannot write to {folder}: {error.strerror}") from error
+
+
+def check_writable_file(path: Path, inputs: Iterable[Path]) -> None:
+    """Raises InputError unless `path` can be replaced, and is none of `inputs`."""
+    if path.exists() and not path.is_file():
+        raise InputError(f"cannot write to {path}: it is not an ordinary file")
+    if path.exists() and any(other.exists() and path.samefile(other) for other in inputs):
+        raise InputError(f"{path} is also the input; write to another file")
+    check_writable_folder(path.resolve().parent)
 
 
 @contextmanager

@@ -80,5 +80,5 @@ def _vector(path: str | Path, number: int, line: bytes, width: int) -> np.ndarra
             "text file (word2vec's binary format is not read)"
         ) from error
     if len(vector) != width or not np.isfinite(vector).all():
-        raise InputError(f"{path}, line {number}: expected a word and {width} finite number(s)")
+        raise InputError(f"{path}, line {number}: expected a word and {width} finite numbers")
     return vector

@@ -1,0 +1,80 @@
+"""One file, with its columns found."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ssvae.errors import InputError
+from ssvae.examples import Example
+from ssvae.reading.cells import as_label, as_text
+from ssvae.reading.columns import find_label_column, find_text_column
+from ssvae.reading.formats import open_table
+from ssvae.reading.options import ReadOptions
+from ssvae.reading.rows import Row, Table
+from ssvae.reading.survey import Survey
+from ssvae.wording import counted
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    table: Table
+    survey: Survey
+    text_column: str
+    label_column: str | None
+    label_separator: str | None
+
+    @property
+    def multi_label(self) -> bool:
+        return self.label_column is not None and self.survey.columns[self.label_column].has_lists
+
+    def text(self, row: Row) -> str:
+        return self._cell(row, self.text_column, as_text)
+
+    def examples(self) -> Iterator[Example]:
+        convert = partial(as_label, separator=self.label_separator)
+        for row in self.table:
+            if not row.is_empty:
+                label = self._cell(row, self.label_column, convert) if self.label_column else None
+                yield Example(self.text(row), label)
+
+    def describe(self) -> str:
+        rows = self.survey.rows - self.survey.empty_rows
+        parts = [
+            counted(rows, "row"),
+            f"text in {self.text_column!r}",
+            f"labels in {self.label_column!r}" if self.label_column else "no labels",
+        ]
+        if textless := max(rows - self.survey.columns[self.text_column].filled, 0):
+            parts.append(f"{textless:,} without text")
+        if self.survey.empty_rows:
+            parts.append(f"{counted(self.survey.empty_rows, 'empty row')} left out")
+        return f"{self.path}: {', '.join(parts)}"
+
+    def _cell(self, row: Row, column: str, convert: Callable[[Any], T]) -> T:
+        try:
+            return convert(row.cells.get(column))
+        except InputError as error:
+            raise InputError(f"{self.path}, line {row.line}, column {column!r}: {error}") from None
+
+
+def open_source(path: Path, options: ReadOptions, preferred: ReadOptions, labeled: bool) -> Source:
+    """`preferred` names columns to take if `options` names none and the file has them."""
+    table = open_table(path, options.encoding)
+    separator = options.label_separator or preferred.label_separator
+    survey = Survey.of(table, separator)
+    if not survey.columns:
+        raise InputError(f"{path} has no rows")
+    try:
+        text = find_text_column(
+            survey.columns, options.text_column, preferred.text_column, options.label_column
+        )
+        given = options.label_column if labeled else ""
+        label = find_label_column(survey.columns, given, preferred.label_column, text)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return Source(path, table, survey, text, label, separator)

@@ -1,0 +1,17 @@
+"""Pieces of messages."""
+
+from collections.abc import Iterable
+
+_MOST_LISTED = 12
+_LONGEST_NAME = 40
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(names: Iterable[str]) -> str:
+    """Users' names, quoted and cut to fit on one line."""
+    shown = [repr(name[:_LONGEST_NAME] + "..." * (len(name) > _LONGEST_NAME)) for name in names]
+    more = len(shown) - _MOST_LISTED
+    return ", ".join(shown[:_MOST_LISTED]) + (f" and {more} more" if more > 0 else "")
