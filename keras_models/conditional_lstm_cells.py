@@ -1,0 +1,89 @@
+"""The decoder's cells: two that see the label at every step, and one that does not."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from keras_models.tokens import Tensor
+
+
+@keras.saving.register_keras_serializable("ssvae")
+class VanillaLSTMCell(keras.layers.Layer):
+    """An LSTM cell that is handed the label and ignores it.
+
+    All three cells work in `keras.layers.RNN`. Their input is `[x : y]`, a word's embedding and
+    then a one-hot label, of shape `(batch, embedding_dim + class_count)`. Their states are `h` and
+    `c`. The kernels hold the gates in Keras's order: input, forget, candidate, output.
+    """
+
+    def __init__(self, units: int, class_count: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.units = units
+        self.class_count = class_count
+        self.state_size = [units, units]
+        self.output_size = units
+
+    def build(self, input_shape: tuple[int, ...]) -> None:
+        gates = 4 * self.units
+        self.kernel = self.add_weight((input_shape[-1] - self.class_count, gates), name="kernel")
+        self.recurrent_kernel = self.add_weight(
+            (self.units, gates), "orthogonal", name="recurrent_kernel"
+        )
+        self.bias = self.add_weight((gates,), "zeros", name="bias")
+        self.bias.assign(ops.repeat([0.0, 1.0, 0.0, 0.0], self.units))
+
+    def call(self, inputs: Tensor, states: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
+        words, labels = inputs[:, : -self.class_count], inputs[:, -self.class_count :]
+        hidden, cell = states
+        gates = self.gate_inputs(words, labels) + ops.matmul(hidden, self.recurrent_kernel)
+        input_gate, forget_gate, candidate, output_gate = ops.split(gates, 4, axis=-1)
+        cell = ops.sigmoid(forget_gate) * cell + ops.sigmoid(input_gate) * ops.tanh(candidate)
+        cell = self.adjust_cell(cell, labels)
+        hidden = ops.sigmoid(output_gate) * ops.tanh(cell)
+        return hidden, [hidden, cell]
+
+    def gate_inputs(self, words: Tensor, labels: Tensor) -> Tensor:
+        return ops.matmul(words, self.kernel) + self.bias
+
+    def adjust_cell(self, cell: Tensor, labels: Tensor) -> Tensor:
+        return cell
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "units": self.units, "class_count": self.class_count}
+
+
+@keras.saving.register_keras_serializable("ssvae")
+class CLSTM1Cell(VanillaLSTMCell):
+    """CLSTM-I (eq. 14): `h = LSTM([x : y], h)`, so the label drives every gate."""
+
+    def build(self, input_shape: tuple[int, ...]) -> None:
+        super().build(input_shape)
+        self.label_kernel = self.add_weight((self.class_count, 4 * self.units), name="label_kernel")
+
+    def gate_inputs(self, words: Tensor, labels: Tensor) -> Tensor:
+        return super().gate_inputs(words, labels) + ops.matmul(labels, self.label_kernel)
+
+
+@keras.saving.register_keras_serializable("ssvae")
+class CLSTM2Cell(VanillaLSTMCell):
+    """CLSTM-II (eqs. 15 to 20): `c = f * c + i * ĉ + tanh(W y)`.
+
+    The label's term is added at every step and no gate holds it back, so `c` is clipped to
+    `[-cell_clip, cell_clip]`.
+    """
+
+    def __init__(self, units: int, class_count: int, cell_clip: float = 5.0, **kwargs: Any) -> None:
+        super().__init__(units, class_count, **kwargs)
+        self.cell_clip = cell_clip
+
+    def build(self, input_shape: tuple[int, ...]) -> None:
+        super().build(input_shape)
+        self.label_kernel = self.add_weight((self.class_count, self.units), name="label_kernel")
+
+    def adjust_cell(self, cell: Tensor, labels: Tensor) -> Tensor:
+        cell = cell + ops.tanh(ops.matmul(labels, self.label_kernel))
+        return ops.clip(cell, -self.cell_clip, self.cell_clip)
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "cell_clip": self.cell_clip}

@@ -1,0 +1,80 @@
+"""An embedding and a classifier, trained on labels alone."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from keras_models.objective_model import UNLABELED, ObjectiveModel, mean_where
+from keras_models.tokens import Tensor, padding_mask_of
+
+
+@keras.saving.register_keras_serializable("ssvae")
+class SequenceClassifier(ObjectiveModel):
+    """The supervised baseline, and the part of `SSVAE` that predicts.
+
+    Takes `token_ids` of shape `(batch, length)`, padded at the end with 0, and returns class
+    probabilities. Labels are class indices; rows labelled -1 add nothing to the loss.
+
+    `classifier` maps `[embeddings, padding_mask]` to logits, or to a dict of `logits` and
+    `attention`.
+    """
+
+    terms: tuple[str, ...] = ("loss", "classification_loss")
+
+    def __init__(
+        self,
+        embedding: keras.layers.Embedding,
+        classifier: keras.Model,
+        dropout: float = 0.5,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.embedding = embedding
+        self.classifier = classifier
+        self.dropout = keras.layers.Dropout(dropout)
+
+    def build(self, input_shape: Any = None) -> None:
+        embeddings = self.embedding(keras.KerasTensor((None, None), "int32"))
+        if not self.classifier.built:
+            self.classifier([embeddings, keras.KerasTensor((None, None), "bool")])
+
+    def embed(self, token_ids: Tensor, training: bool = False) -> tuple[Tensor, Tensor]:
+        embeddings = self.dropout(self.embedding(token_ids), training=training)
+        return embeddings, padding_mask_of(token_ids)
+
+    def classify(
+        self, embeddings: Tensor, padding_mask: Tensor, training: bool = False
+    ) -> tuple[Tensor, Tensor | None]:
+        """Return `log q(y|x)`, and the classifier's attention if it has any."""
+        output = self.classifier([embeddings, padding_mask], training=training)
+        if isinstance(output, dict):
+            return ops.log_softmax(output["logits"]), output.get("attention")
+        return ops.log_softmax(output), None
+
+    def call(self, token_ids: Tensor, training: bool = False) -> Tensor:
+        log_q, _ = self.classify(*self.embed(token_ids, training), training)
+        return ops.exp(log_q)
+
+    def objective(self, token_ids: Tensor, labels: Tensor, training: bool) -> dict[str, Tensor]:
+        log_q, _ = self.classify(*self.embed(token_ids, training), training)
+        loss = cross_entropy(log_q, as_class_indices(labels))
+        return {"loss": loss, "classification_loss": loss}
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            **super().get_config(),
+            "embedding": keras.saving.serialize_keras_object(self.embedding),
+            "classifier": keras.saving.serialize_keras_object(self.classifier),
+            "dropout": self.dropout.rate,
+        }
+
+
+def as_class_indices(labels: Tensor) -> Tensor:
+    return ops.reshape(ops.cast(labels, "int32"), (-1,))
+
+
+def cross_entropy(log_q: Tensor, labels: Tensor) -> Tensor:
+    """The mean of `-log q(y|x)` over the labelled rows."""
+    of_label = ops.take_along_axis(log_q, ops.maximum(labels, 0)[:, None], axis=1)[:, 0]
+    return -mean_where(of_label, ops.not_equal(labels, UNLABELED))

@@ -1,0 +1,99 @@
+"""The output layer over the vocabulary, and its fast estimate for training."""
+
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from keras_models.tokens import Tensor
+
+
+@keras.saving.register_keras_serializable("ssvae")
+class WordSoftmax(keras.layers.Layer):
+    """`log p(word | state)` (eq. 13), by the full softmax or a sampled one.
+
+    Takes `states` of shape `(rows, length, units)` and `target_ids` of shape `(rows, length)`,
+    and returns the targets' log probabilities. With `class_count`, it also takes `labels` of
+    shape `(rows,)`, and each label adds a bias of its own to every word's logit.
+
+    While training with `negatives`, the softmax's denominator is the target's term plus an
+    unbiased importance-sampled estimate of all the others. The whole batch shares one draw, so
+    the draw does not favour one of a text's candidate labels.
+    """
+
+    def __init__(
+        self, vocabulary_size: int, negatives: int = 256, class_count: int = 0, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.vocabulary_size = vocabulary_size
+        self.negatives = negatives
+        self.class_count = class_count
+        self.seed_generator = keras.random.SeedGenerator()
+
+    def build(self, states_shape: tuple[int | None, ...]) -> None:
+        size = self.vocabulary_size
+        self.kernel = self.add_weight((size, states_shape[-1]), name="kernel")
+        self.bias = self.add_weight((size,), "zeros", name="bias")
+        uniform = keras.initializers.Constant(-np.log(size))
+        self.log_proposal = self.add_weight((size,), uniform, trainable=False, name="log_proposal")
+        if self.class_count:
+            self.label_bias = self.add_weight((size, self.class_count), "zeros", name="label_bias")
+
+    def adapt(self, token_counts: np.ndarray) -> None:
+        """Start as the unigram model, and draw negatives by frequency to the power 3/4."""
+        counts = token_counts + 1.0
+        self.bias.assign(np.log(counts / counts.sum()))
+        self.log_proposal.assign(np.log(counts**0.75 / (counts**0.75).sum()))
+
+    def logits(self, states: Tensor, labels: Tensor, word_ids: Tensor | None = None) -> Tensor:
+        """The logits of `word_ids`, or of every word: `(rows, length, words)`."""
+
+        def of_words(table: Tensor) -> Tensor:
+            return table if word_ids is None else ops.take(table, word_ids, axis=0)
+
+        bias = of_words(self.bias)
+        if self.class_count:
+            by_label = ops.transpose(of_words(self.label_bias)) + bias
+            bias = ops.take(by_label, labels, axis=0)[:, None, :]
+        return ops.matmul(states, ops.transpose(of_words(self.kernel))) + bias
+
+    def call(
+        self,
+        states: Tensor,
+        target_ids: Tensor,
+        labels: Tensor | None = None,
+        training: bool = False,
+    ) -> Tensor:
+        if not (training and 0 < self.negatives < self.vocabulary_size):
+            logits = self.logits(states, labels)
+            return -ops.sparse_categorical_crossentropy(target_ids, logits, from_logits=True)
+        negative_ids = keras.random.categorical(
+            self.log_proposal[None, :], self.negatives, seed=self.seed_generator
+        )[0]
+        return self.sampled_log_probabilities(states, target_ids, labels, negative_ids)
+
+    def sampled_log_probabilities(
+        self, states: Tensor, target_ids: Tensor, labels: Tensor, negative_ids: Tensor
+    ) -> Tensor:
+        target_logits = ops.sum(states * ops.take(self.kernel, target_ids, axis=0), axis=-1)
+        target_logits += ops.take(self.bias, target_ids)
+        if self.class_count:
+            cells = target_ids * self.class_count + labels[:, None]
+            target_logits += ops.take(ops.reshape(self.label_bias, (-1,)), cells)
+
+        logits = self.logits(states, labels, negative_ids)
+        peak = ops.stop_gradient(ops.maximum(ops.max(logits, axis=-1), target_logits))
+        # Each draw stands for 1 / (its expected count) words; a draw of the target, for none.
+        weights = ops.exp(-ops.take(self.log_proposal, negative_ids)) / self.negatives
+        weights = ops.where(ops.equal(target_ids[:, :, None], negative_ids), 0.0, weights)
+        others = ops.sum(ops.exp(logits - peak[:, :, None]) * ops.stop_gradient(weights), axis=-1)
+        return target_logits - peak - ops.log(ops.exp(target_logits - peak) + others)
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            **super().get_config(),
+            "vocabulary_size": self.vocabulary_size,
+            "negatives": self.negatives,
+            "class_count": self.class_count,
+        }
