@@ -1,6 +1,6 @@
 """The typed tree of settings. docs/settings.md says what each one does."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -54,15 +54,18 @@ class NvdmSettings(_Section):
     classifier_units: Size = 256
     alpha: Positive | None = None
     dropout: Rate = 0.2
+    word_dropout: Rate = 0.2
+    softmax_labels: bool = False
     threshold_l2: Weight = 0.001
 
 
 class TrainingSettings(_Section):
     learning_rate: Positive | None = None
     decay: bool = True
+    weight_decay: Weight = 0.0
     labeled_batch_size: Size | None = None
     unlabeled_batch_size: Size | None = None
-    warmup_steps: Count = 150
+    warmup_steps: Count | None = None
     clip_value: Positive = 10.0
     clip_norm: Positive = 25.0
     validation_share: Annotated[float, Field(ge=0, le=0.5)] = 0.1
@@ -82,3 +85,13 @@ class Settings(_Section):
     ssvae: SsvaeSettings = SsvaeSettings()
     nvdm: NvdmSettings = NvdmSettings()
     training: TrainingSettings = TrainingSettings()
+
+
+Value = TypeVar("Value")
+
+
+def resolved(value: Value | None) -> Value:
+    """A setting that `ssvae.sizing.resolve` has filled in."""
+    if value is None:
+        raise ValueError("The settings have not been resolved.")
+    return value

@@ -1,0 +1,97 @@
+"""The training texts as token ids: the labelled ones in memory, the others streamed."""
+
+import random
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from keras_models.tokens import END_ID, RESERVED_TOKENS
+from ssvae.examples import Example, Label
+from ssvae.settings import Settings, resolved
+from ssvae.tokenizer import Tokenizer, split_words
+
+CHUNK_ROWS = 512
+# Rows are dealt to shards at random, so a file sorted by topic is mixed without being held whole.
+SHARDS = 32
+
+
+class TokenCounts(NamedTuple):
+    occurrences: np.ndarray  # by token id; every text counts one END
+    documents: np.ndarray  # by token id: the texts that hold it
+    unlabeled_rows: int
+
+
+@dataclass(frozen=True)
+class Corpus:
+    words: list[str]
+    labeled_ids: tf.RaggedTensor
+    labels: list[Label]
+    unlabeled: tf.data.Dataset  # of ragged batches
+
+    def count_tokens(self) -> TokenCounts:
+        size = len(self.words) + RESERVED_TOKENS
+        occurrences, documents = np.zeros(size, np.int64), np.zeros(size, np.int64)
+        for batch in chain([self.labeled_ids], self.unlabeled):
+            ids = batch.flat_values.numpy()
+            occurrences += np.bincount(ids, minlength=size)
+            occurrences[END_ID] += int(batch.nrows())
+            cells = np.unique(batch.value_rowids().numpy().astype(np.int64) * size + ids)
+            documents += np.bincount(cells % size, minlength=size)
+        return TokenCounts(occurrences, documents, int(occurrences[END_ID]) - len(self.labels))
+
+
+def build_corpus(examples: Iterable[Example], settings: Settings, scratch: Path) -> Corpus:
+    """Read `examples` once. The corpus streams from files in `scratch`, which must outlive it."""
+    if settings.supervised:
+        examples = (example for example in examples if example.label is not None)
+    counts: Counter[bytes] = Counter()
+    labeled_lines: list[bytes] = []
+    labels: list[Label] = []
+    shards = [str(scratch / f"words-{index}") for index in range(SHARDS)]
+    dealer = random.Random(settings.seed)
+    with ExitStack() as stack:
+        writers = [stack.enter_context(tf.io.TFRecordWriter(shard)) for shard in shards]
+        for line, label in _split_and_count(iter(examples), counts):
+            if label is None:
+                dealer.choice(writers).write(line)
+            else:
+                labeled_lines.append(line)
+                labels.append(label)
+
+    words = _most_frequent(counts, resolved(settings.text.vocabulary_size))
+    tokenizer = Tokenizer(words)
+
+    def to_ids(lines: tf.Tensor) -> tf.RaggedTensor:
+        return tokenizer.look_up(tf.strings.split(lines))
+
+    unlabeled = tf.data.TFRecordDataset(shards).batch(CHUNK_ROWS).map(to_ids)
+    labeled_ids = to_ids(tf.constant(labeled_lines, tf.string))
+    return Corpus(words, labeled_ids, labels, unlabeled.cache(str(scratch / "ids")))
+
+
+def _split_and_count(
+    examples: Iterator[Example], counts: Counter[bytes]
+) -> Iterator[tuple[bytes, Label]]:
+    """Yield each text as its words joined by spaces, adding them to `counts`."""
+    split = tf.function(
+        lambda texts: tf.strings.reduce_join(split_words(texts), axis=1, separator=" "),
+        input_signature=[tf.TensorSpec([None], tf.string)],
+        autograph=False,
+    )
+    while chunk := list(islice(examples, CHUNK_ROWS)):
+        lines = split([example.text for example in chunk]).numpy()
+        counts.update(b" ".join(lines).split())
+        yield from zip(lines, (example.label for example in chunk), strict=True)
+
+
+def _most_frequent(counts: Counter[bytes], size: int) -> list[str]:
+    # Ties fall as in tft.vocabulary, so that the pipeline gives every word the same id.
+    ranked = sorted(counts, key=lambda word: (counts[word], word), reverse=True)
+    return [word.decode() for word in ranked[:size]]

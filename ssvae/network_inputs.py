@@ -1,0 +1,47 @@
+"""Turning ragged token ids into the dense batch that each kind of network reads."""
+
+from collections.abc import Callable
+
+import numpy as np
+import tensorflow as tf
+
+from keras_models.tokens import PADDING_ID, RESERVED_TOKENS
+
+RAGGED_IDS = tf.RaggedTensorSpec([None, None], tf.int32, ragged_rank=1)
+
+
+def padded(token_ids: tf.RaggedTensor, max_length: int) -> tf.Tensor:
+    """The start of each text. At least one column wide, since an RNN cannot take zero steps."""
+    token_ids = token_ids[:, :max_length]
+    width = tf.maximum(token_ids.bounding_shape(axis=1), 1)
+    dense = token_ids.to_tensor(PADDING_ID, shape=tf.stack([token_ids.nrows(), width]))
+    return tf.ensure_shape(dense, [None, None])
+
+
+def bags_of_words(token_ids: tf.RaggedTensor, word_count: int) -> tf.Tensor:
+    """How often each known word occurs in each text."""
+    columns = tf.cast(token_ids.flat_values, tf.int64) - RESERVED_TOKENS
+    rows = tf.cast(token_ids.value_rowids(), tf.int64)
+    cells = tf.boolean_mask(tf.stack([rows, columns], axis=1), columns >= 0)
+    shape = tf.stack([token_ids.nrows(tf.int64), word_count])
+    counts = tf.scatter_nd(cells, tf.ones(tf.shape(cells)[:1]), shape)
+    return tf.ensure_shape(counts, [None, word_count])
+
+
+def map_by_length(
+    function: Callable[[tf.RaggedTensor], dict[str, tf.Tensor]],
+    token_ids: tf.RaggedTensor,
+    batch_size: int = 128,
+) -> dict[str, np.ndarray]:
+    """Apply `function` to batches of similar lengths, and return its rows in the first order."""
+    order = np.argsort(token_ids.row_lengths().numpy(), kind="stable")
+    if not order.size:
+        # One empty text shows the outputs' shapes.
+        blank = tf.RaggedTensor.from_row_lengths(token_ids.flat_values, tf.zeros([1], tf.int64))
+        return {name: value.numpy()[:0] for name, value in function(blank).items()}
+    batches = [
+        function(tf.gather(token_ids, order[start : start + batch_size]))
+        for start in range(0, len(order), batch_size)
+    ]
+    restore = np.argsort(order)
+    return {name: np.concatenate([each[name] for each in batches])[restore] for name in batches[0]}

@@ -1,0 +1,76 @@
+"""Making `Settings` from a preset and the user's choices."""
+
+from collections.abc import Mapping
+from functools import reduce
+from typing import Any
+
+from pydantic import ValidationError
+
+from ssvae.errors import InputError
+from ssvae.settings import Settings
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "regular": {},
+    # Table IX of the paper.
+    "sparse": {
+        "text": {"window": 200},
+        "ssvae": {"classifier": "attention", "decoder": "clstm1", "reweighting": True},
+    },
+    # Section VI-A of the paper, and the poster.
+    "paper": {
+        "text": {"window": 400},
+        "ssvae": {
+            "embedding_dim": 300,
+            "units": 512,
+            "latent_dim": 50,
+            "pooling": "last",
+            "label_bias": False,
+            "negatives": 1024,
+            "batch_norm": True,
+            "alpha": 2.0,
+            "kl_annealing": True,
+            "class_prior": "uniform",
+            "per_token_reward": True,
+        },
+        "nvdm": {"softmax_labels": True},
+        "training": {"learning_rate": 3e-4, "decay": False, "warmup_steps": 0},
+    },
+}
+
+
+def make_settings(*layers: Mapping[str, Any]) -> Settings:
+    """Lay nested choices over their preset. A later layer wins."""
+    choices: dict[str, Any] = reduce(_merge, layers, {})
+    preset = PRESETS.get(str(choices.get("preset")), {})
+    try:
+        settings = Settings.model_validate(_merge(preset, choices))
+    except ValidationError as error:
+        raise InputError(_describe(error)) from None
+    _check_combination(settings)
+    return settings
+
+
+def _merge(base: dict[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in layer.items():
+        if isinstance(value, Mapping) and isinstance(merged.get(key, {}), dict):
+            value = _merge(merged.get(key, {}), value)
+        merged[key] = value
+    return merged
+
+
+def _describe(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    *sections, _ = problem["loc"]
+    name = ".".join(map(str, problem["loc"]))
+    if problem["type"] == "extra_forbidden":
+        section = reduce(getattr, map(str, sections), Settings())
+        known = (".".join(map(str, (*sections, key))) for key in type(section).model_fields)
+        return f"there is no setting {name!r}; beside it are {', '.join(known)}"
+    return f"setting {name} cannot be {problem['input']!r}: {problem['msg'].replace('Input', 'it')}"
+
+
+def _check_combination(settings: Settings) -> None:
+    ssvae = settings.ssvae
+    if ssvae.estimator in (None, "s2") and ssvae.samples == 1:
+        raise InputError("ssvae.samples = 1 needs ssvae.estimator = s1: S2 compares two or more")

@@ -1,0 +1,80 @@
+"""The paper's analyses of a run, written as TensorBoard logs and plots."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from keras_models import NVDM, SSVAE
+from ssvae.network_inputs import RAGGED_IDS, map_by_length, padded
+from ssvae.plots import write_analyses
+from ssvae.trained_model import TrainedModel
+from ssvae.training.labeled_rows import LabeledRows
+
+# The discrimination index decodes each row under every label, with the full softmax.
+DECODED_ROWS = 400
+DECODED_AT_ONCE = 16
+PLOTTED_ROWS = 2000
+
+
+class Analyses:
+    """Measures without touching the network's weights or its random numbers."""
+
+    def __init__(
+        self, model: TrainedModel, directory: Path, training: LabeledRows, validation: LabeledRows
+    ) -> None:
+        self.model = model
+        self.directory = directory
+        self.writer = tf.summary.create_file_writer(str(directory))
+        self.sample = _sample(training, PLOTTED_ROWS)
+        decoded = max(DECODED_ROWS // max(len(model.classes), 1), 20)
+        self.decoded = {
+            "discrimination": _sample(training, decoded),
+            "validation_discrimination": _sample(validation, decoded),
+        }
+        self._bounds = tf.function(self._label_bounds, input_signature=[RAGGED_IDS])
+
+    def _label_bounds(self, token_ids: tf.RaggedTensor) -> dict[str, tf.Tensor]:
+        window = self.model.settings.text.window
+        return {"bounds": self.model.network.label_bounds(padded(token_ids, window))}
+
+    def discrimination_index(self, rows: LabeledRows) -> float:
+        """Eq. 28: how often the true label has the highest bound."""
+        batch_size = max(DECODED_AT_ONCE // len(self.model.classes), 1)
+        bounds = map_by_length(self._bounds, rows.token_ids, batch_size)["bounds"]
+        return float(np.mean(bounds.argmax(axis=1) == rows.targets))
+
+    def extend(self, check: dict[str, Any]) -> None:
+        """Add the analyses to `check`, and log all of it."""
+        if isinstance(self.model.network, SSVAE):
+            for name, rows in self.decoded.items():
+                if len(rows):
+                    check[name] = self.discrimination_index(rows)
+        if isinstance(self.model.network, SSVAE | NVDM):
+            kl = self.model.infer_posterior(self.sample.token_ids[:DECODED_ROWS])["kl"]
+            check["kl_per_unit"] = kl.mean(axis=0).tolist()
+        with self.writer.as_default(step=check["step"]):
+            for name, value in check.items():
+                if isinstance(value, float):
+                    tf.summary.scalar(name, value)
+                elif isinstance(value, list):
+                    tf.summary.histogram(name, value)
+        self.writer.flush()
+
+    def finish(self) -> None:
+        self.writer.close()
+        latent = np.empty((0, 0))
+        if isinstance(self.model.network, SSVAE | NVDM):
+            latent = self.model.infer_posterior(self.sample.token_ids)["mean"]
+        write_analyses(self.model, self.directory, latent, self._label_names()[: len(latent)])
+
+    def _label_names(self) -> list[str]:
+        classes, targets = self.model.classes, self.sample.targets
+        if targets.ndim == 1:
+            return [classes[target] if classes else "" for target in targets]
+        return [", ".join(classes[index] for index in np.flatnonzero(row)) for row in targets]
+
+
+def _sample(rows: LabeledRows, count: int) -> LabeledRows:
+    return rows.take(np.random.default_rng(0).permutation(len(rows))[:count])

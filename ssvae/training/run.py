@@ -1,0 +1,212 @@
+"""The stages of one training run."""
+
+import math
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+import tensorflow as tf
+
+from keras_models.language_model import LanguageModel
+from keras_models.objective_model import UNLABELED
+from ssvae.building import seeded_layers
+from ssvae.corpus import TokenCounts
+from ssvae.settings import resolved
+from ssvae.trained_model import TrainedModel
+from ssvae.training import batches
+from ssvae.training.analyses import Analyses
+from ssvae.training.labeled_rows import LabeledRows, hold_out
+from ssvae.training.progress_bar import ProgressBar
+from ssvae.training.schedule import Schedule
+from ssvae.training.stepper import Stepper
+from ssvae.training.svm import fit_svm
+from ssvae.training.validation import BestWeights, Plateau, error_on
+
+MOST_EPOCHS = 100
+# Shares of the time or the steps.
+WARMUP_AT_MOST = 0.2
+VALIDATION_ENDS_AT = 0.85
+KEPT_FOR_SVM = 0.15
+# A check follows each epoch, within these numbers of steps.
+STEPS_BETWEEN_CHECKS = (50, 250)
+
+
+class Run:
+    """Pre-trains if asked, warms up on the labels alone, and trains on all the texts.
+
+    Some labelled rows are held out to measure the error, until the last stretch learns from them
+    too: with a few hundred labels, none can be spared.
+    """
+
+    def __init__(
+        self,
+        model: TrainedModel,
+        labeled: LabeledRows,
+        unlabeled: tf.data.Dataset,
+        counts: TokenCounts,
+        stream: TextIO | None,
+    ) -> None:
+        self.model = model
+        self.settings = settings = model.settings
+        self.labeled = labeled
+        self.unlabeled = unlabeled
+        self.counts = counts
+        self.stream = stream
+        self.has_svm = settings.model == "nvdm" and settings.nvdm.classifier == "svm"
+        share = 0.0 if self.has_svm else settings.training.validation_share
+        self.training, self.validation = hold_out(labeled, share, settings.seed)
+        self.labeled_batch_size = resolved(settings.training.labeled_batch_size)
+        self.unlabeled_batch_size = min(
+            resolved(settings.training.unlabeled_batch_size), counts.unlabeled_rows
+        )
+        self.steps_per_epoch = max(
+            math.ceil(len(self.training) / self.labeled_batch_size),
+            math.ceil(counts.unlabeled_rows / max(self.unlabeled_batch_size, 1)),
+        )
+        self.step_limit = self.steps_per_epoch * (settings.epochs or MOST_EPOCHS)
+        self.history: list[dict[str, Any]] = []
+        self.analyses = self._start_analyses()
+
+    def fit(self, deadline: float) -> dict[str, Any]:
+        """Train until `deadline`, a `time.monotonic()`, at the latest. Return the run's record."""
+        fits_svm = self.has_svm and len(self.labeled) > 0
+        if fits_svm:
+            deadline = _part_way(deadline, 1 - KEPT_FOR_SVM)
+        if self.settings.model == "ssvae" and self.settings.ssvae.pretraining:
+            self._pretrain(_part_way(deadline, self.settings.ssvae.pretraining))
+        record = self._train(deadline)
+        if fits_svm:
+            record["validation_rows"] = len(self.labeled)
+            record["validation_error"] = fit_svm(self.model, self.labeled)
+        self.model.record["history"] = self.history
+        if self.analyses:
+            self.analyses.finish()
+        return record
+
+    def _pretrain(self, deadline: float) -> None:
+        network, settings = self.model.network, self.settings
+        with seeded_layers(settings.seed + 1):
+            language_model = LanguageModel(
+                network.embedding, network.classifier.rnn, settings.ssvae.negatives
+            )
+            language_model.build(None)
+        language_model.softmax.adapt(self.counts.occurrences)
+        texts = self.unlabeled.map(lambda ids: ids.with_row_splits_dtype(tf.int64))
+        texts = tf.data.Dataset.from_tensors(self.labeled.token_ids).concatenate(texts)
+        size = resolved(settings.training.unlabeled_batch_size)
+        dataset = self._batches([batches.unlabeled_source(texts, (), size, settings.seed)])
+        stepper, rows = Stepper(language_model, settings, dataset), iter(dataset)
+        epochs = settings.epochs or MOST_EPOCHS
+        texts_seen = epochs * (len(self.labeled) + self.counts.unlabeled_rows)
+        schedule = Schedule(math.ceil(texts_seen / size), deadline)
+        with ProgressBar("pre-training", self.stream) as bar:
+            while (progress := schedule.progress) < 1:
+                stepper.step(rows, progress)
+                schedule.steps += 1
+                bar.move_to(schedule.progress)
+
+    def _train(self, deadline: float) -> dict[str, Any]:
+        dataset = self._batches(self._sources(self.training))
+        stepper = Stepper(self.model.network, self.settings, dataset)
+        with ProgressBar("training", self.stream) as bar:
+            self._warm_up(stepper, _part_way(deadline, WARMUP_AT_MOST))
+            schedule = Schedule(self.step_limit, deadline)
+            rows = iter(dataset)
+            error, plateau = self._train_and_validate(stepper, rows, schedule, bar)
+            if len(self.validation):
+                rows = iter(self._batches(self._sources(self.labeled)))
+            while (progress := schedule.progress) < 1:
+                stepper.step(rows, progress)
+                schedule.steps += 1
+                bar.move_to(schedule.progress)
+        stepper.close()
+        out_of_time = schedule.steps < schedule.step_limit
+        return {
+            "steps": schedule.steps,
+            "epochs": schedule.steps / self.steps_per_epoch,
+            "seconds_per_step": (time.monotonic() - schedule.started) / schedule.steps,
+            "stopped": "plateau" if plateau else "time" if out_of_time else "epochs",
+            "validation_rows": len(self.validation),
+            "validation_error": error,
+        }
+
+    def _warm_up(self, stepper: Stepper, deadline: float) -> None:
+        """Teach the classifier first, or the decoder would learn from labels that mean nothing."""
+        steps = resolved(self.settings.training.warmup_steps)
+        if steps and len(self.training):
+            rows = iter(self._batches(self._sources(self.training)[:1]))
+            for _ in range(steps):
+                if time.monotonic() < deadline:
+                    stepper.step(rows, 0.0)
+            stepper.collect_losses()
+
+    def _train_and_validate(
+        self, stepper: Stepper, rows: Iterator[Any], schedule: Schedule, bar: ProgressBar
+    ) -> tuple[float | None, bool]:
+        """Train up to the last stretch. Return the error, and whether learning levelled off."""
+        open_ended = self.settings.minutes is None and self.settings.epochs is None
+        plateau = Plateau(self.settings.training.patience)
+        best = BestWeights(self.model, len(self.validation))
+        interval = int(np.clip(self.steps_per_epoch, *STEPS_BETWEEN_CHECKS))
+        levelled = ended = False
+        while not (levelled or ended):
+            stepper.step(rows, schedule.progress)
+            schedule.steps += 1
+            bar.move_to(schedule.progress)
+            ended = schedule.progress >= VALIDATION_ENDS_AT
+            if ended or schedule.steps % interval == 0:
+                check = self._check(stepper, schedule)
+                levelled = open_ended and not ended and plateau.reached(check)
+                if (error := check["validation_error"]) is not None:
+                    best.offer(error)
+                    bar.set_postfix_str(f"validation accuracy {1 - error:.0%}", refresh=False)
+        if levelled:
+            schedule.skip_to(VALIDATION_ENDS_AT)
+        return None if error is None else best.restore_if_clearly_better(error), levelled
+
+    def _check(self, stepper: Stepper, schedule: Schedule) -> dict[str, Any]:
+        error = error_on(self.model, self.validation) if len(self.validation) else None
+        check = {
+            "step": schedule.steps,
+            "epoch": schedule.steps / self.steps_per_epoch,
+            "seconds": time.monotonic() - schedule.started,
+            **stepper.collect_losses(),
+            "validation_error": error,
+        }
+        if self.analyses:
+            with schedule.paused():
+                self.analyses.extend(check)
+        self.history.append(check)
+        return check
+
+    def _sources(self, labeled: LabeledRows) -> list[batches.Source]:
+        seed, sources = self.settings.seed, []
+        if len(labeled):
+            sources.append(batches.labeled_source(labeled, self.labeled_batch_size, seed))
+        if self.unlabeled_batch_size and not self.settings.supervised:
+            shape = labeled.targets.shape[1:]
+            size = self.unlabeled_batch_size
+            sources.append(batches.unlabeled_source(self.unlabeled, shape, size, seed))
+        return sources
+
+    def _batches(self, sources: list[batches.Source]) -> tf.data.Dataset:
+        if self.settings.model == "nvdm":
+            return batches.bag_batches(sources, len(self.model.words))
+        text = self.settings.text
+        return batches.sequence_batches(sources, text.max_length, text.window, self.settings.seed)
+
+    def _start_analyses(self) -> Analyses | None:
+        if self.settings.training.log_dir is None:
+            return None
+        shown = self.training
+        if not len(shown):
+            token_ids = next(iter(self.unlabeled)).with_row_splits_dtype(tf.int64)
+            shown = LabeledRows(token_ids, np.full(int(token_ids.nrows()), UNLABELED))
+        return Analyses(self.model, Path(self.settings.training.log_dir), shown, self.validation)
+
+
+def _part_way(deadline: float, share: float) -> float:
+    now = time.monotonic()
+    return now + share * (deadline - now)
