@@ -1,0 +1,19 @@
+"""Text classifiers from a few labelled texts and many unlabelled ones."""
+
+from typing import TYPE_CHECKING, Any
+
+from ssvae.errors import InputError
+
+if TYPE_CHECKING:
+    from ssvae.text_classifier import TextClassifier
+
+__all__ = ["InputError", "TextClassifier"]
+
+
+def __getattr__(name: str) -> Any:
+    # On demand, since scikit-learn takes a second to import and the commands rarely need it.
+    if name == "TextClassifier":
+        from ssvae.text_classifier import TextClassifier
+
+        return TextClassifier
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

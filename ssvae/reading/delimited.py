@@ -1,9 +1,10 @@
 """CSV and TSV."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from pathlib import Path
 
 from ssvae.errors import InputError
@@ -12,6 +13,7 @@ from ssvae.reading.names import is_text_name
 from ssvae.reading.rows import Row
 
 _DELIMITERS = ",\t;|"
+_DECLARATION = re.compile(f"sep=([{_DELIMITERS}])")  # a first line written for Excel
 _NO_DELIMITER = "\x1f"
 _LONGEST_CELL = 2**31 - 1
 
@@ -28,12 +30,14 @@ class Delimited:
         self.path = path
         self.encoding = encoding
         header = next((line for line in read_lines(path, encoding) if line.strip()), "")
-        self.delimiter = _find_delimiter(header, delimiter)
+        declared = _DECLARATION.fullmatch(header.rstrip("\r\n"))
+        self.skipped_records = 1 if declared else 0
+        self.delimiter = declared[1] if declared else _find_delimiter(header, delimiter)
         self.spaced = header.count(self.delimiter + " ") == header.count(self.delimiter) > 0
         self.quoted = "\t" not in (delimiter, self.delimiter) or self._quotes_are_syntax()
 
     def __iter__(self) -> Iterator[Row]:
-        records = self._records(self.quoted)
+        records = islice(self._records(self.quoted), self.skipped_records, None)
         names = next((self._names(line, cells) for line, cells in records if any(cells)), [])
         for line, cells in records:
             if any(cell.strip() for cell in cells[len(names) :]):

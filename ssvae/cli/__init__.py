@@ -1,0 +1,36 @@
+"""The `ssvae` command.
+
+Each command checks its input first and imports TensorFlow afterwards, so that `--help`, `check`
+and every mistake are answered at once.
+"""
+
+import argparse
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from ssvae.cli import check, embed, evaluate, export, generate, predict, topics, train
+from ssvae.cli.options import Parser
+from ssvae.cli.running import run_command
+
+_COMMANDS = (check, train, predict, evaluate, export, generate, topics, embed)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = _parser().parse_args(argv)
+    return run_command(lambda: args.run(args))
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = Parser(
+        prog="ssvae",
+        description="Text classifiers from a few labelled texts and many unlabelled ones.",
+        epilog="Start with: ssvae train texts.csv --out model",
+    )
+    parser.add_argument("--version", action="version", version=f"ssvae {version('ssvae')}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in _COMMANDS:
+        name = module.__name__.rpartition(".")[2]
+        command = commands.add_parser(name, help=module.HELP, description=module.__doc__)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    return parser

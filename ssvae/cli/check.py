@@ -1,0 +1,37 @@
+"""Says how the files are read: their columns, rows and classes."""
+
+import argparse
+import json
+import sys
+
+from ssvae.cli import options
+from ssvae.cli.summary import describe_data, lookalike_notices
+from ssvae.reading import open_data
+
+HELP = "say how data files are read"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_data_arguments(parser)
+    options.add_unlabeled_option(parser)
+    options.add_json_option(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    data = open_data(args.data, options.read_options(args), args.unlabeled)
+    summary = data.summary()
+    if not args.json:
+        print(describe_data(data, summary))
+        return
+    for notice in lookalike_notices(summary.classes):
+        print(notice, file=sys.stderr)
+    report = {
+        "rows": summary.rows,
+        "labeled": summary.labeled,
+        "classes": summary.classes,
+        "multi_label": summary.multi_label,
+        "text_column": data.text_column,
+        "label_column": data.label_column,
+        "empty_rows": sum(source.survey.empty_rows for source in data.sources),
+    }
+    print(json.dumps(report, ensure_ascii=False))

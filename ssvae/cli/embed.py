@@ -1,0 +1,70 @@
+"""Writes each row with its embedding: the mean of the latent variable z."""
+
+import argparse
+import random
+from pathlib import Path
+
+from ssvae.cli import options
+from ssvae.cli.annotating import write_annotated
+from ssvae.cli.model_input import open_data_for_model
+from ssvae.cli.noise import divert_noise
+from ssvae.errors import InputError
+from ssvae.examples import Example, label_names
+from ssvae.files import check_writable_file
+from ssvae.manifest import read_manifest
+from ssvae.reading.source import Source
+from ssvae.storage import load_model
+from ssvae.writing import check_output, short_floats
+
+HELP = "turn texts into vectors, and plot them"
+_MOST_POINTS = 2000
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_model_argument(parser)
+    options.add_data_arguments(parser, nargs=1)
+    options.add_rows_output_option(parser)
+    parser.add_argument(
+        "--plot", metavar="PNG", type=Path, help="draw a t-SNE; rows are then written only to --out"
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    if read_manifest(args.model).settings.supervised:
+        raise InputError(f"{args.model} was trained with --supervised, so it has no embeddings")
+    if args.out:
+        check_output(args.out, args.data)
+    if args.plot:
+        if args.plot.suffix.lower() != ".png":
+            raise InputError(f"{args.plot}: the plot's name must end in .png")
+        check_writable_file(args.plot, args.data)
+    (source,) = open_data_for_model(args, labeled=bool(args.plot)).sources
+    with divert_noise() as terminal:
+        model = load_model(args.model)
+        if args.out or not args.plot:
+            write_annotated(
+                source,
+                ["embedding"],
+                lambda texts: zip(short_floats(model.embed(texts))),
+                args.out,
+                terminal,
+            )
+        if args.plot:
+            from ssvae.plots import latent_figure, save_figure
+
+            sample = _sample(source)
+            z = model.embed([text for text, _ in sample])
+            labels = [next(iter(label_names(label)), "") for _, label in sample]
+            save_figure(latent_figure(z, labels), args.plot)
+            print(f"Plotted {len(sample):,} rows in {args.plot}", file=terminal)
+
+
+def _sample(source: Source) -> list[Example]:
+    """Rows for the plot. Up to half of the places go to labelled ones first, as they may be few."""
+    is_labeled = [label is not None for _, label in source.examples()]
+    if not is_labeled:
+        raise InputError(f"{source.path} has no texts to plot")
+    order = random.Random(0).sample(range(len(is_labeled)), len(is_labeled))
+    favoured = [index for index in order if is_labeled[index]][: _MOST_POINTS // 2]
+    chosen = set(list(dict.fromkeys(favoured + order))[:_MOST_POINTS])
+    return [example for index, example in enumerate(source.examples()) if index in chosen]

@@ -1,0 +1,52 @@
+"""Scores a model on labelled rows that it was not trained on."""
+
+import argparse
+import json
+
+from ssvae.cli import options
+from ssvae.cli.model_input import open_data_for_model
+from ssvae.cli.noise import divert_noise
+from ssvae.errors import InputError
+from ssvae.manifest import read_manifest
+from ssvae.storage import load_model
+from ssvae.wording import counted, listed
+
+HELP = "score a model on labelled texts"
+_LINES = {
+    "rows": "rows               {:,}",
+    "error": "error              {:.2%}",
+    "macro_f1": "macro F1           {:.2%}",
+    "micro_f1": "micro F1           {:.2%}",
+    "ece": "calibration error  {:.2%}",
+    "perplexity": "perplexity         {:,.1f}",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_model_argument(parser)
+    options.add_data_arguments(parser)
+    options.add_json_option(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    manifest = read_manifest(args.model)
+    data = open_data_for_model(args, labeled=bool(manifest.classes))
+    summary = data.summary()
+    if not summary.labeled and manifest.settings.model != "nvdm":
+        raise InputError("no labelled rows to evaluate; name their column with --label-column")
+    with divert_noise() as terminal:
+        from ssvae.evaluation import evaluate
+
+        scores = evaluate(load_model(args.model), data.examples())
+        if manifest.classes and (unlabeled := summary.rows - summary.labeled):
+            print(f"No label to compare with in {counted(unlabeled, 'row')}.", file=terminal)
+        if unknown := [name for name in summary.classes if name not in manifest.classes]:
+            print(
+                f"Counted as wrong: {counted(int(scores['unknown_label_rows']), 'row')} with "
+                f"labels that the model does not know ({listed(unknown)}).",
+                file=terminal,
+            )
+    if args.json:
+        print(json.dumps(scores))
+    else:
+        print("\n".join(line.format(scores[key]) for key, line in _LINES.items() if key in scores))

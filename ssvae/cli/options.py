@@ -1,0 +1,134 @@
+"""Options that several commands share."""
+
+import argparse
+import math
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NoReturn, get_args
+
+from ssvae.cli.running import BAD_INPUT
+from ssvae.errors import InputError
+from ssvae.presets import make_settings
+from ssvae.reading import ReadOptions
+from ssvae.settings import Settings
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+_SETTING_FLAGS = ("model", "preset", "minutes", "epochs", "seed", "supervised", "vectors")
+
+
+class Parser(argparse.ArgumentParser):
+    """Reports a bad option in one line, like any other bad input."""
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(BAD_INPUT, f"error: {message} (see {self.prog} --help)\n")
+
+
+def at_least(minimum: float, kind: type = int) -> Callable[[str], Any]:
+    def number(text: str) -> Any:
+        value = kind(text)
+        if not minimum <= value < math.inf:
+            raise argparse.ArgumentTypeError(f"must be at least {minimum}")
+        return value
+
+    return number
+
+
+def add_model_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", type=Path, help="a folder that train wrote")
+
+
+def add_json_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def add_rows_output_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--out",
+        metavar="FILE",
+        type=Path,
+        help="a .jsonl, .csv or .tsv file; default: JSON Lines on standard output",
+    )
+
+
+def add_data_arguments(parser: argparse.ArgumentParser, nargs: int | str = "+") -> None:
+    parser.add_argument(
+        "data", metavar="DATA", type=Path, nargs=nargs, help="CSV, TSV or JSON Lines, or gzipped"
+    )
+    add = parser.add_argument_group("reading files").add_argument
+    add("--text-column", metavar="NAME", help="default: found from the file")
+    add("--label-column", metavar="NAME", help="default: found from the file; '' for none")
+    add("--label-separator", metavar="TEXT", help="splits a cell into several labels, such as ';'")
+    add("--encoding", metavar="NAME", default=ReadOptions.encoding, help="default: utf-8")
+
+
+def add_unlabeled_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--unlabeled",
+        metavar="FILE",
+        type=Path,
+        action="append",
+        default=[],
+        help="more texts, whose labels are ignored; may be repeated",
+    )
+
+
+def add_training_options(parser: argparse.ArgumentParser) -> None:
+    add_data_arguments(parser)
+    parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="where to save")
+    add_unlabeled_option(parser)
+    add = parser.add_argument_group("training").add_argument
+    for name in ("model", "preset"):
+        field = Settings.model_fields[name]
+        add(f"--{name}", choices=get_args(field.annotation), help=f"default: {field.default}")
+    add("--minutes", metavar="N", type=float, help="train for this long")
+    add("--epochs", metavar="N", type=int, help="train for this many passes, reproducibly")
+    add("--seed", metavar="N", type=int, help="default: 0")
+    add("--supervised", action="store_true", default=None, help="use the labelled rows alone")
+    add("--vectors", metavar="FILE", help="word vectors, in GloVe's or word2vec's text format")
+    add("--logs", metavar="DIR", help="write plots and TensorBoard logs here")
+    add("--config", metavar="FILE", type=Path, help="settings in TOML; flags win over them")
+    add(
+        "--set",
+        metavar="KEY=VALUE",
+        action="append",
+        default=[],
+        help="one setting, such as ssvae.units=128; may be repeated",
+    )
+
+
+def read_options(args: argparse.Namespace) -> ReadOptions:
+    return ReadOptions(args.text_column, args.label_column, args.encoding, args.label_separator)
+
+
+def settings_from(args: argparse.Namespace) -> Settings:
+    """From weakest to strongest: the preset, --config, --set, the named flags."""
+    config = _read_config(args.config) if args.config else {}
+    flags = {name: value for name in _SETTING_FLAGS if (value := getattr(args, name)) is not None}
+    if args.logs is not None:
+        flags["training"] = {"log_dir": args.logs}
+    return make_settings(config, *map(_parse_assignment, args.set), flags)
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is not valid TOML in UTF-8: {error}") from error
+
+
+def _parse_assignment(assignment: str) -> dict[str, Any]:
+    key, equals, text = (part.strip() for part in assignment.partition("="))
+    if not (key and equals):
+        raise InputError(f"--set takes KEY=VALUE, such as ssvae.units=128, not {assignment!r}")
+    try:
+        value = tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        value = text  # The shell has taken the quotes.
+    for name in reversed(key.split(".")):
+        value = {name: value}
+    return value

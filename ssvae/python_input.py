@@ -1,0 +1,82 @@
+"""Python's texts and labels as examples. Models know labels only by name."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ssvae.errors import InputError
+from ssvae.examples import Example, Label
+from ssvae.reading.cells import encodable
+
+Value = str | bool | int | float
+
+
+def as_texts(texts: Iterable[str], argument: str = "X") -> list[str]:
+    """A missing value is an empty text, as it is in a file."""
+    result = []
+    for index, text in enumerate(_column(texts, argument)):
+        if not (isinstance(text, str) or _is_missing(text)):
+            raise InputError(f"{argument}[{index}] is of type {type(text).__name__}, not a string")
+        result.append(encodable(text) if isinstance(text, str) else "")
+    return result
+
+
+class LabelNames:
+    """Names each label as it is first seen, and remembers the value that the name stands for."""
+
+    def __init__(self, known: Mapping[str, Value], unlabeled_value: Value | None) -> None:
+        self.values = dict(known)
+        self._names = {value: name for name, value in known.items()}  # 1 and 1.0 are one label.
+        self._unlabeled_value = unlabeled_value
+
+    def examples(self, X: Iterable[str], y: Iterable[Any] | None) -> list[Example]:
+        texts = as_texts(X)
+        labels = [None] * len(texts) if y is None else list(map(self._label, _column(y, "y")))
+        if len(labels) != len(texts):
+            raise InputError(f"X has {len(texts):,} texts, but y has {len(labels):,} labels")
+        if any(isinstance(label, tuple) for label in labels):
+            labels = [(label,) if isinstance(label, str) else label for label in labels]
+        return list(map(Example, texts, labels))
+
+    def name(self, value: Any) -> str:
+        value = _plain(value)
+        if not isinstance(value, Value):
+            raise InputError(f"a label must be a string, a number or a bool, not {value!r}")
+        if value not in self._names:
+            self._names[value] = name = encodable(str(value))
+            self.values.setdefault(name, value)
+        return self._names[value]
+
+    def has_mixed_types(self) -> bool:
+        return len({isinstance(value, str) for value in self._names}) > 1
+
+    def _label(self, value: Any) -> Label:
+        if isinstance(value, list | tuple | set | frozenset | np.ndarray):
+            return tuple(sorted({self.name(item) for item in value if not _is_missing(item)}))
+        if _is_missing(value) or value in ("", self._unlabeled_value):
+            return None
+        return self.name(value)
+
+
+def _column(values: Any, argument: str) -> list[Any]:
+    """Iterating over a string or a DataFrame would succeed, and give letters or column names."""
+    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+        raise InputError(f"{argument} must be a list, not of type {type(values).__name__}")
+    if getattr(values, "ndim", 1) != 1:
+        raise InputError(
+            f"{argument} must be one column, not of shape {np.shape(values)}"  # type: ignore[arg-type]
+            + ("; for several labels a text, pass lists of labels" if argument == "y" else "")
+        )
+    return list(values)
+
+
+def _plain(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _is_missing(value: Any) -> bool:
+    """None, or a value that does not equal itself: NaN and pandas' NA."""
+    if value is None or isinstance(value, np.ndarray):
+        return value is None
+    return _plain(value == value) is not True

@@ -1,0 +1,137 @@
+"""Saves and loads a model's folder. docs/serving.md describes the format.
+
+TensorFlow is imported only inside the functions, so that a bad path is reported at once.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ssvae.errors import InputError
+from ssvae.files import check_writable_folder, scratch_folder
+from ssvae.manifest import (
+    MANIFEST_NAME,
+    Manifest,
+    Parts,
+    checked_part,
+    digest,
+    read_manifest,
+    read_record,
+)
+
+if TYPE_CHECKING:
+    import keras
+
+    from ssvae.trained_model import TrainedModel
+
+
+def check_destination(path: str | Path) -> None:
+    """Raises InputError unless `path` is new, an empty folder or a model, and can be written."""
+    folder = Path(path)
+    check_writable_folder(folder)
+    if folder.exists() and any(folder.glob("[!.]*")):
+        try:
+            read_manifest(folder)
+        except InputError as error:
+            raise InputError(f"will not write to a folder that is in use ({error})") from error
+
+
+def save_model(model: TrainedModel, path: str | Path) -> None:
+    """Writes `model` to the folder `path`, in place of any model that is there.
+
+    Files are named after their content, so the new ones lie beside the old until one rename
+    swaps the manifest. A failure at any point leaves a whole model, and other files stay.
+    """
+    folder = Path(path)
+    check_destination(folder)
+    is_model = (folder / MANIFEST_NAME).exists()
+    old_names = read_manifest(folder).files.names() if is_model else set()
+    with scratch_folder(folder) as scratch:
+        new_names = _write(model, scratch).files.names()
+        for name in [*new_names, MANIFEST_NAME]:
+            (scratch / name).replace(folder / name)
+    for name in old_names - new_names:
+        (folder / name).unlink(missing_ok=True)
+
+
+def load_model(path: str | Path, custom_objects: Mapping[str, Any] | None = None) -> TrainedModel:
+    """`custom_objects` names the classes of a user's own classifier, as it does in Keras."""
+    folder = Path(path)
+    manifest = read_manifest(folder)
+    record = read_record(folder, manifest)
+    words = json.loads(checked_part(folder, manifest.files.vocabulary).read_bytes())
+    weights = checked_part(folder, manifest.files.weights)
+
+    from ssvae.building import build_network
+    from ssvae.tokenizer import TOKENIZER_VERSION
+    from ssvae.trained_model import TrainedModel
+
+    if manifest.tokenizer_version != TOKENIZER_VERSION:
+        raise InputError(
+            f"{folder} needs version {manifest.tokenizer_version} of the tokeniser, and this "
+            f"version of ssvae has {TOKENIZER_VERSION}"
+        )
+    settings, classes, multi_label = manifest.settings, manifest.classes, manifest.multi_label
+    classifier = None
+    if manifest.classifier is not None:
+        classifier = _rebuild_classifier(folder, manifest.classifier, custom_objects)
+    network = build_network(settings, len(words), len(classes), multi_label, classifier)
+    try:
+        network.load_weights(weights)
+    except ValueError as error:
+        raise InputError(
+            f"the model {folder} is damaged: its weights do not fit its manifest"
+        ) from error
+    return TrainedModel(settings, classes, multi_label, words, network, record, classifier)
+
+
+def _write(model: TrainedModel, folder: Path) -> Manifest:
+    import keras
+
+    from ssvae.tokenizer import TOKENIZER_VERSION
+
+    model.network.save_weights(folder / "model.weights.h5")
+    _write_json(folder / "vocabulary.json", model.words)
+    _write_json(folder / "record.json", model.record)
+    manifest = Manifest(
+        tokenizer_version=TOKENIZER_VERSION,
+        classes=model.classes,
+        multi_label=model.multi_label,
+        files=Parts(
+            vocabulary=_name_after_content(folder / "vocabulary.json"),
+            weights=_name_after_content(folder / "model.weights.h5"),
+            record=_name_after_content(folder / "record.json"),
+        ),
+        settings=model.settings,
+        classifier=keras.saving.serialize_keras_object(model.classifier),
+    )
+    _write_json(folder / MANIFEST_NAME, manifest.model_dump())
+    return manifest
+
+
+def _write_json(path: Path, value: Any) -> None:
+    text = json.dumps(value, indent=1, ensure_ascii=False) + "\n"
+    path.write_text(text, encoding="utf-8", errors="backslashreplace")
+
+
+def _name_after_content(path: Path) -> str:
+    return path.rename(path.with_name(f"{digest(path)}.{path.name}")).name
+
+
+def _rebuild_classifier(
+    folder: Path, config: dict[str, Any], custom_objects: Mapping[str, Any] | None
+) -> keras.Model:
+    import keras
+
+    try:
+        return keras.saving.deserialize_keras_object(
+            config, custom_objects=dict(custom_objects or {}), safe_mode=True
+        )
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"{folder} has a classifier of its own ({config.get('class_name')}); open it in Python "
+            "with its classes in custom_objects. Python lambdas are never loaded"
+        ) from error

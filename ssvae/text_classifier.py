@@ -1,0 +1,237 @@
+"""The Python interface. TensorFlow loads only once the input has been checked."""
+
+from __future__ import annotations
+
+import copy
+import sys
+from collections.abc import Iterable, Mapping
+from itertools import compress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from ssvae.decisions import chosen_classes
+from ssvae.errors import InputError
+from ssvae.evaluation import evaluate, has_perplexity
+from ssvae.examples import DataSummary, Example
+from ssvae.presets import make_settings
+from ssvae.python_input import LabelNames, Value, as_texts
+from ssvae.settings import Settings
+from ssvae.sizing import resolve
+from ssvae.storage import load_model, save_model
+
+if TYPE_CHECKING:
+    import keras
+
+    from ssvae.trained_model import TrainedModel
+
+_NAMED_SETTINGS = ("model", "preset", "minutes", "epochs", "seed", "supervised", "vectors")
+
+
+class TextClassifier(ClassifierMixin, BaseEstimator):
+    """A scikit-learn estimator that learns from labelled and unlabelled texts.
+
+    Example:
+        classifier = TextClassifier(minutes=2).fit(texts, labels, unlabeled=more_texts)
+        classifier.predict(["A text that it has not seen"])
+
+    Args:
+        model: "auto", "ssvae" or "nvdm".
+        preset: "regular", "sparse" or "paper".
+        minutes: How long to train.
+        epochs: How many passes to train for. With `seed`, this gives the same model each time.
+            With neither limit, training stops when it no longer improves.
+        seed: Seeds every random choice.
+        supervised: Whether to train the classifier alone, on the labelled texts alone.
+        vectors: A GloVe or word2vec text file.
+        settings: Other settings, nested as in a TOML file: `{"ssvae": {"units": 128}}`. The
+            arguments above win over it where they are not at their defaults.
+        classifier: A Keras model to use as SSVAE's classifier. A copy of it is trained.
+        unlabeled_value: A value in `y` that means unlabelled, such as -1. None and NaN always do.
+        verbose: Whether to show a progress bar on standard error.
+
+    Attributes:
+        classes_: The labels, sorted, in the order of `predict_proba`'s columns.
+    """
+
+    def __init__(
+        self,
+        *,
+        model: str = "auto",
+        preset: str = "regular",
+        minutes: float | None = None,
+        epochs: int | None = None,
+        seed: int = 0,
+        supervised: bool = False,
+        vectors: str | Path | None = None,
+        settings: Mapping[str, Any] | None = None,
+        classifier: keras.Model | None = None,
+        unlabeled_value: Value | None = None,
+        verbose: bool = True,
+    ) -> None:
+        self.model = model
+        self.preset = preset
+        self.minutes = minutes
+        self.epochs = epochs
+        self.seed = seed
+        self.supervised = supervised
+        self.vectors = vectors
+        self.settings = settings
+        self.classifier = classifier
+        self.unlabeled_value = unlabeled_value
+        self.verbose = verbose
+
+    def fit(
+        self,
+        X: Iterable[str],
+        y: Iterable[Any] | None = None,
+        unlabeled: Iterable[str] | None = None,
+    ) -> TextClassifier:
+        """Trains on the texts `X` and `unlabeled`. Lists of labels in `y` mean multi-label."""
+        names = LabelNames({}, self.unlabeled_value)
+        examples = names.examples(X, y)
+        if names.has_mixed_types():
+            raise InputError(
+                "y mixes strings and numbers; if one value means unlabelled, pass it as "
+                "unlabeled_value"
+            )
+        if unlabeled is not None:
+            examples += [Example(text, None) for text in as_texts(unlabeled, "unlabeled")]
+        settings = make_settings(self.settings or {}, self._changed_settings())
+        settings = resolve(settings, DataSummary.of(label for _, label in examples))
+
+        from ssvae.training import train_on_examples
+
+        trained = train_on_examples(
+            examples,
+            settings,
+            classifier=None if self.classifier is None else _copy_of(self.classifier, settings.seed),
+            progress=sys.stderr if self.verbose else None,
+        )
+        trained.record["label_values"] = names.values
+        return self._adopt(trained)
+
+    def predict(self, X: Iterable[str]) -> np.ndarray:
+        """A label for each text, of `y`'s type. For a multi-label model, a list for each."""
+        chosen = chosen_classes(self._trained.predict(as_texts(X)))[:, self._order]
+        if not self._trained.multi_label:
+            return self.classes_[chosen.argmax(axis=1)]
+        labels = self.classes_.tolist()
+        return np.fromiter((list(compress(labels, row)) for row in chosen), dtype=object)
+
+    def predict_proba(self, X: Iterable[str]) -> np.ndarray:
+        """Probabilities, [texts, classes]."""
+        return self._trained.predict(as_texts(X)).probabilities[:, self._order]
+
+    def score(self, X: Iterable[str], y: Iterable[Any]) -> float:
+        """Accuracy on the rows that have a label. A set of labels must match exactly."""
+        scores = self.evaluate(X, y)
+        if "error" not in scores:
+            raise InputError("score needs labels, both in training and in y")
+        return 1 - scores["error"]
+
+    def evaluate(self, X: Iterable[str], y: Iterable[Any] | None = None) -> dict[str, float]:
+        """The scores of `ssvae evaluate`."""
+        return evaluate(self._trained, self._label_names().examples(X, y))
+
+    def transform(self, X: Iterable[str]) -> np.ndarray:
+        """Embeddings, [texts, latent_dim]: the mean of the latent variable z."""
+        return self._trained.embed(as_texts(X))
+
+    def generate(
+        self,
+        labels: Iterable[Value] | Value | None = None,
+        count: int = 3,
+        *,
+        temperature: float = 0.7,
+        max_words: int = 40,
+        seed: int = 0,
+    ) -> list[dict[Any, str]]:
+        """For each of `count` draws of z, a new text under each label. SSVAE only."""
+        trained, known = self._trained, self._label_names()
+        if labels is None:
+            labels = self.classes_.tolist()
+        wanted = [labels] if isinstance(labels, Value | np.generic) else list(labels)
+        names = [known.name(label) for label in wanted]
+        if count < 1 or max_words < 1 or temperature < 0:
+            raise InputError("count and max_words must be positive, and temperature not negative")
+        groups = trained.generate(names, count, temperature, max_words, seed)
+        return [dict(zip(wanted, texts, strict=True)) for texts in groups]
+
+    def topics(self, words: int = 10) -> list[list[str]]:
+        """The top words of each latent unit. NVDM only."""
+        return self._trained.topic_words(words)
+
+    def perplexity(self, X: Iterable[str]) -> float:
+        """An upper bound on the perplexity of the words that the model knows. NVDM only."""
+        if not has_perplexity(self._trained):
+            raise InputError('perplexity needs model="nvdm", without supervised=True')
+        return self.evaluate(X)["perplexity"]
+
+    def export(self, directory: str | Path) -> Path:
+        """Writes the next numbered SavedModel under `directory`, and returns its path."""
+        from ssvae.export import export_version
+
+        return export_version(self._trained, directory)
+
+    def save(self, path: str | Path) -> None:
+        """Writes a model folder, which the `ssvae` command can use too."""
+        save_model(self._trained, path)
+
+    @classmethod
+    def load(
+        cls, path: str | Path, custom_objects: Mapping[str, Any] | None = None
+    ) -> TextClassifier:
+        """Opens a model folder. `custom_objects` names the classes of a classifier of your own."""
+        trained = load_model(path, custom_objects)
+        settings = trained.settings.model_dump()
+        named = {name: settings.pop(name) for name in _NAMED_SETTINGS}
+        return cls(**named, settings=settings, classifier=trained.classifier)._adopt(trained)
+
+    def __sklearn_clone__(self) -> TextClassifier:
+        # Keras cannot deep-copy unregistered classes, and `fit` never changes the classifier.
+        params = self.get_params(deep=False)
+        return type(self)(**params | {"settings": copy.deepcopy(self.settings)})
+
+    @property
+    def _trained(self) -> TrainedModel:
+        check_is_fitted(self)
+        return self.trained_model_
+
+    def _adopt(self, trained: TrainedModel) -> TextClassifier:
+        self.trained_model_ = trained
+        known = self._label_names().values
+        values = np.array([known[name] for name in trained.classes])
+        # The model sorts by name, which puts 10 before 2.
+        self._order = np.argsort(values)
+        self.classes_ = values[self._order]
+        return self
+
+    def _label_names(self) -> LabelNames:
+        trained = self._trained
+        known = trained.record.get("label_values") or {name: name for name in trained.classes}
+        return LabelNames(known, self.unlabeled_value)
+
+    def _changed_settings(self) -> dict[str, Any]:
+        given = {name: getattr(self, name) for name in _NAMED_SETTINGS}
+        if self.vectors is not None:
+            given["vectors"] = str(self.vectors)
+        defaults = Settings().model_dump()
+        return {name: value for name, value in given.items() if value != defaults[name]}
+
+
+def _copy_of(model: keras.Model, seed: int) -> keras.Model:
+    import keras
+
+    from ssvae.building import seeded_layers
+
+    with seeded_layers(seed):
+        copied = keras.models.clone_model(model)
+    if model.built:
+        if not copied.built:
+            copied.build_from_config(model.get_build_config())
+        copied.set_weights(model.get_weights())
+    return copied
