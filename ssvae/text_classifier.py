@@ -108,7 +108,9 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         trained = train_on_examples(
             examples,
             settings,
-            classifier=None if self.classifier is None else _copy_of(self.classifier, settings.seed),
+            classifier=None
+            if self.classifier is None
+            else _copy_of(self.classifier, settings.seed),
             progress=sys.stderr if self.verbose else None,
         )
         trained.record["label_values"] = names.values

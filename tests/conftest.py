@@ -1,0 +1,98 @@
+"""A synthetic corpus, and tiny models trained on it once for the whole run."""
+
+import json
+import random
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from ssvae.examples import DataSummary, Example
+
+TOPICS = {
+    "cooking": ["butter", "flour", "oven", "simmer", "garlic", "crème"],
+    "music": ["guitar", "chord", "tempo", "violin", "melody", "музыка"],
+    "space": ["orbit", "rocket", "comet", "lunar", "galaxy", "星"],
+}
+FILLER = ["the", "a", "of", "and", "with", "today"]
+TINY: dict[str, Any] = {
+    "epochs": 12,
+    "ssvae": {"embedding_dim": 12, "units": 12, "latent_dim": 4, "negatives": 0, "dropout": 0.1},
+    "nvdm": {"hidden_units": 16, "latent_dim": 4, "classifier_units": 16},
+    "training": {
+        "learning_rate": 0.02,
+        "warmup_steps": 10,
+        "labeled_batch_size": 16,
+        "unlabeled_batch_size": 16,
+    },
+}
+
+
+def _make_corpus(
+    labeled: int = 60, unlabeled: int = 60, seed: int = 0, multi_label: bool = False
+) -> list[Example]:
+    rng = random.Random(seed)
+    examples = []
+    for index in range(labeled + unlabeled):
+        topics = [list(TOPICS)[index % len(TOPICS)]]
+        if multi_label:
+            topics = sorted({*topics, rng.choice(list(TOPICS))})
+        words = [word for topic in topics for word in rng.choices(TOPICS[topic], k=6)]
+        words += rng.choices(FILLER, k=rng.randint(1, 4))
+        rng.shuffle(words)
+        label = tuple(topics) if multi_label else topics[0]
+        examples.append(Example(" ".join(words), label if index < labeled else None))
+    return examples
+
+
+def _write_examples(path: Path, examples: Iterable[Example]) -> Path:
+    lines = (json.dumps(example._asdict()) + "\n" for example in examples)
+    path.write_text("".join(lines), encoding="utf-8")
+    return path
+
+
+def _train(examples: list[Example], model: str):
+    from ssvae.presets import make_settings
+    from ssvae.sizing import resolve
+    from ssvae.training import train_on_examples
+
+    summary = DataSummary.of(example.label for example in examples)
+    return train_on_examples(examples, resolve(make_settings(TINY, {"model": model}), summary))
+
+
+@pytest.fixture(scope="session")
+def make_corpus() -> Callable[..., list[Example]]:
+    """Seeded texts on three topics, each with words of its own. The labelled ones come first."""
+    return _make_corpus
+
+
+@pytest.fixture(scope="session")
+def write_examples() -> Callable[[Path, Iterable[Example]], Path]:
+    return _write_examples
+
+
+@pytest.fixture
+def tiny_settings() -> dict[str, Any]:
+    """Settings that learn the synthetic corpus in seconds."""
+    return json.loads(json.dumps(TINY))
+
+
+@pytest.fixture(scope="session")
+def ssvae_model():
+    return _train(_make_corpus(), "ssvae")
+
+
+@pytest.fixture(scope="session")
+def nvdm_model():
+    return _train(_make_corpus(), "nvdm")
+
+
+@pytest.fixture(scope="session")
+def multi_label_model():
+    return _train(_make_corpus(labeled=150, multi_label=True), "auto")
+
+
+@pytest.fixture(scope="session")
+def unsupervised_model():
+    return _train(_make_corpus(labeled=0, unlabeled=120), "nvdm")

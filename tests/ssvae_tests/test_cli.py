@@ -1,0 +1,209 @@
+import argparse
+import csv
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from ssvae.cli import main
+from ssvae.cli.noise import divert_noise
+from ssvae.cli.options import add_training_options, settings_from
+from ssvae.cli.summary import wilson_interval
+from ssvae.storage import save_model
+
+CSV = "id,text,label\n007,orbit rocket comet,space\n8,,\n9,butter flour oven,cooking\n"
+
+
+@pytest.fixture(autouse=True)
+def workspace(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("data.csv").write_text(CSV)
+
+
+@pytest.fixture
+def run(capsys):
+    def run(command, status=0):
+        capsys.readouterr()
+        assert main(command.split()) == status
+        return capsys.readouterr()
+
+    return run
+
+
+def python(*arguments):
+    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=True)
+
+
+def json_rows(output):
+    return [json.loads(line) for line in output.splitlines()]
+
+
+def test_check(run):
+    report = json.loads(run("check data.csv --json --unlabeled data.csv").out)
+    assert report == {
+        "rows": 6,
+        "labeled": 2,
+        "classes": {"cooking": 1, "space": 1},
+        "multi_label": False,
+        "text_column": "text",
+        "label_column": "label",
+        "empty_rows": 0,
+    }
+
+
+def test_labels_that_look_alike_are_pointed_out(run):
+    Path("data.csv").write_text(CSV + "10,stars,Space\n")
+    assert "separate classes: 'Space', 'space'" in run("check data.csv --json").err
+
+
+MISTAKES = {
+    "train absent.csv --out m": "absent.csv: no such file",
+    "train data.csv --out m --text-column body": "no column 'body'",
+    "train unlabelled.csv --out m": "--label-column",
+    "train one.csv --out m": "class",
+    "train data.csv --out m --set ssvae.unit=3": "ssvae.unit",
+    "train data.csv --out m --set units": "KEY=VALUE",
+    "train data.csv --out m --minutes -1": "minutes",
+    "train data.csv --out m --config data.csv": "TOML",
+    "train data.csv --out m --config absent.toml": "absent.toml",
+    "train data.csv --out m --vectors absent.txt": "absent.txt",
+    "train data.csv --out m --encoding klingon": "--encoding",
+    "train data.csv --out m --logs m/logs": "outside",
+    "train data.csv --out data.csv": "not a folder",
+    "train data.csv --out .": "in use",
+    "predict absent data.csv": "not a model",
+    "predict model data.csv --out ./data.csv": "also the input",
+    "predict model data.csv --out out.xlsx": ".csv",
+    "evaluate model unlabelled.csv": "no labelled rows",
+    "export model --out data.csv": "not a folder",
+    "generate model --label sport": "'cooking', 'music', 'space'",
+    "topics model": "--model nvdm",
+    "embed model data.csv --plot z.gif": ".png",
+}
+
+
+def test_each_mistake_gets_one_line_and_changes_nothing(run, ssvae_model):
+    save_model(ssvae_model, "model")
+    Path("unlabelled.csv").write_text("text\nsome words\n")
+    Path("one.csv").write_text("text,label\na,x\nb,x\n")
+    before = set(Path().iterdir())
+    for command, cause in MISTAKES.items():
+        output = run(command, status=2)
+        assert (output.out, output.err.count("\n")) == ("", 1), command
+        assert cause in output.err, command
+    assert set(Path().iterdir()) == before
+    assert Path("data.csv").read_text() == CSV
+
+    commands = [command.split() for command in ["check data.csv", *MISTAKES]]
+    script = f"import sys, ssvae.cli; [*map(ssvae.cli.main, {commands})]; print(*sys.modules)"
+    assert not {"tensorflow", "keras", "sklearn"} & set(python("-c", script).stdout.split())
+
+
+def test_flags_win_over_set_and_set_over_the_config():
+    Path("a.toml").write_text("seed = 1\nepochs = 1\n[ssvae]\nunits = 1\nlatent_dim = 1\n")
+    parser = argparse.ArgumentParser()
+    add_training_options(parser)
+    command = (
+        "data.csv --out m --config a.toml --seed 3 --logs logs"
+        " --set seed=2 --set ssvae.units=2 --set ssvae.decoder=clstm1 --set training.decay=false"
+    )
+    settings = settings_from(parser.parse_args(command.split()))
+    ssvae, training = settings.ssvae, settings.training
+    assert (settings.seed, ssvae.units, ssvae.latent_dim, settings.epochs) == (3, 2, 1, 1)
+    assert (ssvae.decoder, training.decay, training.log_dir) == ("clstm1", False, "logs")
+
+
+def test_train_in_a_fresh_process_then_reuse_its_columns(run, make_corpus):
+    rows = [f"same,{text},{label or ''}\n" for text, label in make_corpus()]
+    Path("odd.csv").write_text("text,story,queue\n" + "".join(rows), encoding="utf-8")
+    command = (
+        "-m ssvae train odd.csv --out model --model nvdm --epochs 10 --logs logs"
+        " --text-column story --set nvdm.hidden_units=16 --set training.learning_rate=0.02"
+    )
+    result = python(*command.split())
+    assert "95% interval" in result.stdout
+    assert result.stderr.startswith("odd.csv: 120 rows, text in 'story', labels in 'queue'\n")
+    assert "tensorflow" not in result.stderr.lower()
+    assert {"ssvae.log", "accuracy.png", "latent.png"} <= {p.name for p in Path("logs").iterdir()}
+    scores = json.loads(run("evaluate model odd.csv --json").out)
+    assert (scores["rows"], scores["error"]) == (60, pytest.approx(0, abs=0.1))
+    assert {"macro_f1", "micro_f1", "ece", "perplexity"} <= set(scores)
+
+
+def test_predict_keeps_rows_and_columns(run, ssvae_model):
+    save_model(ssvae_model, "model")
+    output = run("predict model data.csv")
+    rows = json_rows(output.out)
+    assert output.err == ""
+    assert [row["id"] for row in rows] == ["007", "8", "9"]
+    assert [row["prediction"] for row in rows[::2]] == ["space", "cooking"]
+    for row in rows:
+        assert list(row) == ["id", "text", "label", "prediction", "confidence", "probabilities"]
+        assert row["confidence"] == row["probabilities"][row["prediction"]]
+        assert sum(row["probabilities"].values()) == pytest.approx(1)
+
+
+def test_predict_keeps_a_column_named_prediction(run, multi_label_model):
+    save_model(multi_label_model, "model")
+    Path("a.jsonl").write_text('{"text": "orbit rocket comet lunar", "prediction": "mine"}')
+    assert "input_prediction" in run("predict model a.jsonl --out out.csv").err
+    with Path("out.csv").open(encoding="utf-8-sig") as file:
+        (row,) = csv.DictReader(file)
+    assert (row["input_prediction"], row["prediction"]) == ("mine", '["space"]')
+
+
+def test_evaluate_names_unknown_labels(run, nvdm_model):
+    save_model(nvdm_model, "model")
+    Path("data.csv").write_text(CSV.replace("cooking", "baking"))
+    output = run("evaluate model data.csv")
+    assert "'baking'" in output.err
+    assert "error              50.00%" in output.out
+
+
+def test_generate_gives_each_z_under_every_label(run, ssvae_model):
+    save_model(ssvae_model, "model")
+    groups = run("generate model --count 2 --max-words 5").out.strip("\n").split("\n\n")
+    labels = [[line.split("\t")[0] for line in group.splitlines()] for group in groups]
+    assert labels == [ssvae_model.classes] * 2
+
+
+def test_a_model_without_labels(run, unsupervised_model, make_corpus, write_examples):
+    save_model(unsupervised_model, "model")
+    write_examples(Path("a.jsonl"), make_corpus(labeled=10, unlabeled=20))
+    report = json.loads(run("topics model a.jsonl --words 3 --json").out)
+    assert [topic["words"] for topic in report["topics"]] == unsupervised_model.topic_words(3)
+    assert 0 < report["npmi"] <= 1
+
+    run("embed model a.jsonl --out z.jsonl --plot z.png")
+    rows = json_rows(Path("z.jsonl").read_text(encoding="utf-8"))
+    (expected,) = unsupervised_model.embed([rows[-1]["text"]])
+    assert rows[-1]["embedding"] == pytest.approx(expected, abs=1e-4)
+    assert Path("z.png").read_bytes().startswith(b"\x89PNG")
+
+    assert Path(run("export model --out serving").out.strip(), "saved_model.pb").is_file()
+    assert "without labels" in run("predict model a.jsonl", status=2).err
+
+
+def test_noise_goes_to_a_log_that_only_a_crash_keeps(capfd, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    with divert_noise() as terminal:
+        os.write(2, b"noise\n")
+        print("progress", file=terminal)
+    assert capfd.readouterr().err == "progress\n"
+    assert not list(tmp_path.glob("*.log"))
+
+    with pytest.raises(RuntimeError), divert_noise():
+        os.write(2, b"from C++\n")
+        print("from Python", file=sys.stderr)
+        raise RuntimeError
+    (log,) = tmp_path.glob("*.log")
+    assert str(log) in capfd.readouterr().err
+    assert log.read_text() == "from C++\nfrom Python\n"
+
+
+def test_a_perfect_score_on_few_rows_has_a_wide_interval():
+    assert wilson_interval(1.0, 10) == pytest.approx((0.7225, 1), abs=1e-3)

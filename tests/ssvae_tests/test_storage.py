@@ -1,0 +1,74 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from ssvae import InputError
+from ssvae.storage import load_model, save_model
+
+TEXTS = ["rocket orbit", "", "butter and guitar"]
+
+
+@pytest.fixture
+def folder(tmp_path, nvdm_model):
+    save_model(nvdm_model, tmp_path / "model")
+    return tmp_path / "model"
+
+
+@pytest.mark.parametrize("name", ["ssvae_model", "nvdm_model", "multi_label_model"])
+def test_a_moved_folder_gives_the_same_model(request, tmp_path, name):
+    model = request.getfixturevalue(name)
+    save_model(model, tmp_path / "a")
+    loaded = load_model((tmp_path / "a").rename(tmp_path / "b"))
+    np.testing.assert_equal(tuple(loaded.predict(TEXTS)), tuple(model.predict(TEXTS)))
+    assert (loaded.settings, loaded.record) == (model.settings, model.record)
+
+
+def test_replacing_a_model_keeps_other_files(folder, ssvae_model):
+    (folder / "notes.txt").write_text("mine")
+    save_model(ssvae_model, folder)
+    assert load_model(folder).settings.model == "ssvae"
+    parts = json.loads((folder / "manifest.json").read_text())["files"].values()
+    assert {path.name for path in folder.iterdir()} == {"notes.txt", "manifest.json", *parts}
+
+
+def test_a_save_that_fails_at_the_last_step_leaves_the_old_model(folder, ssvae_model, monkeypatch):
+    replace = Path.replace
+
+    def fail_on_manifest(path, target):
+        if path.name == "manifest.json":
+            raise OSError("disk full")
+        return replace(path, target)
+
+    monkeypatch.setattr(Path, "replace", fail_on_manifest)
+    with pytest.raises(OSError, match="disk full"):
+        save_model(ssvae_model, folder)
+    assert load_model(folder).settings.model == "nvdm"
+
+
+@pytest.mark.parametrize("name", ["notes.txt", "manifest.json"])
+def test_a_folder_in_other_use_is_refused(tmp_path, nvdm_model, name):
+    (tmp_path / name).write_text('{"name": "mine"}')
+    with pytest.raises(InputError, match="in use"):
+        save_model(nvdm_model, tmp_path)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ['{"name": "mine"}']
+
+
+@pytest.mark.parametrize("pattern", ["manifest.json", "*.h5", "*.vocabulary.json"])
+def test_a_damaged_file_is_named(folder, pattern):
+    (path,) = folder.glob(pattern)
+    path.write_bytes(path.read_bytes()[:-20])
+    with pytest.raises(InputError, match="damaged") as raised:
+        load_model(folder)
+    assert path.name in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("key", "message"), [("format_version", "newer version"), ("tokenizer_version", "tokeniser")]
+)
+def test_a_newer_folder_is_refused(folder, key, message):
+    path = folder / "manifest.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {key: 99}))
+    with pytest.raises(InputError, match=message):
+        load_model(folder)

@@ -1,0 +1,123 @@
+import keras
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+
+from ssvae import InputError, TextClassifier
+from ssvae.python_input import LabelNames
+from ssvae.storage import save_model
+
+NUMBERS = {"cooking": 10, "music": 2, "space": -1, None: None}
+TEXTS = ["butter flour oven garlic", "guitar chord tempo violin", "orbit rocket comet lunar"]
+
+
+@pytest.fixture
+def numbered(make_corpus):
+    corpus = make_corpus()
+    return [text for text, _ in corpus], [NUMBERS[label] for _, label in corpus]
+
+
+def opened(model, tmp_path):
+    save_model(model, tmp_path)
+    return TextClassifier.load(tmp_path)
+
+
+def test_labels_keep_their_type_and_order_through_saving(numbered, tiny_settings, tmp_path):
+    fitted = TextClassifier(model="nvdm", settings=tiny_settings, verbose=False).fit(*numbered)
+    fitted.save(tmp_path)
+    for classifier in (fitted, TextClassifier.load(tmp_path)):
+        assert classifier.classes_.tolist() == [-1, 2, 10]
+        assert classifier.predict(TEXTS).tolist() == [10, 2, -1]
+        assert classifier.predict_proba(TEXTS).argmax(axis=1).tolist() == [2, 1, 0]
+        assert classifier.score(TEXTS, np.array([10.0, 2.0, 2.0])) == pytest.approx(2 / 3)
+    assert fitted.predict([]).shape == (0,)
+    assert fitted.transform(TEXTS).shape == (3, 4)
+    assert [len(topic) for topic in fitted.topics(5)] == [5] * 4
+    assert fitted.perplexity(TEXTS) < fitted.perplexity(["butter guitar orbit tempo flour comet"])
+
+
+def test_the_same_seed_and_epochs_give_the_same_model(ssvae_model, make_corpus, tiny_settings):
+    texts, labels = zip(*make_corpus(), strict=True)
+    classifier = clone(TextClassifier(model="ssvae", settings=tiny_settings, verbose=False))
+    classifier.fit(texts[:60], labels[:60], unlabeled=texts[60:])
+    np.testing.assert_equal(
+        classifier.predict_proba(TEXTS), ssvae_model.predict(TEXTS).probabilities
+    )
+
+
+class MeanClassifier(keras.Model):
+    def __init__(self, classes, **kwargs):
+        super().__init__(**kwargs)
+        self.classes = classes
+        self.dense = keras.layers.Dense(classes)
+
+    def call(self, inputs):
+        embeddings, padding_mask = inputs
+        weights = keras.ops.cast(padding_mask, embeddings.dtype)[..., None]
+        return self.dense(keras.ops.sum(embeddings * weights, axis=1))
+
+    def get_config(self):
+        return super().get_config() | {"classes": self.classes}
+
+
+def test_a_users_own_classifier_survives_saving(numbered, tiny_settings, tmp_path):
+    own = MeanClassifier(3)
+    unfitted = TextClassifier(classifier=own, settings=tiny_settings, verbose=False)
+    fitted = clone(unfitted).fit(*numbered)
+    assert not own.built
+    assert fitted.predict(TEXTS).tolist() == [10, 2, -1]
+    fitted.save(tmp_path)
+    with pytest.raises(InputError, match="custom_objects"):
+        TextClassifier.load(tmp_path)
+    loaded = TextClassifier.load(tmp_path, custom_objects={"MeanClassifier": MeanClassifier})
+    np.testing.assert_equal(loaded.predict_proba(TEXTS), fitted.predict_proba(TEXTS))
+
+
+def test_a_multi_label_model_predicts_lists(multi_label_model, tmp_path):
+    predictions = opened(multi_label_model, tmp_path).predict([TEXTS[0], " ".join(TEXTS[1:])])
+    assert predictions.tolist() == [["cooking"], ["music", "space"]]
+
+
+def test_generate(ssvae_model, tmp_path):
+    classifier = opened(ssvae_model, tmp_path)
+    assert [list(texts) for texts in classifier.generate("music", count=2)] == [["music"]] * 2
+    with pytest.raises(InputError, match="'sport'"):
+        classifier.generate("sport")
+
+
+@pytest.mark.parametrize(
+    ("y", "unlabeled_value", "expected"),
+    [
+        ([None, float("nan"), -1], None, [None, None, "-1"]),
+        (np.array([0, 1, -1]), -1, ["0", "1", None]),
+        (np.array([1, np.nan, 2], dtype=np.float32), None, ["1.0", None, "2.0"]),
+        (["NA", "", "None"], None, ["NA", None, "None"]),
+        ([{"b", "a"}, [], "a"], None, [("a", "b"), (), ("a",)]),
+    ],
+)
+def test_what_counts_as_unlabelled(y, unlabeled_value, expected):
+    examples = LabelNames({}, unlabeled_value).examples(TEXTS, y)
+    assert [label for _, label in examples] == expected
+
+
+@pytest.mark.parametrize(
+    ("X", "y", "message"),
+    [
+        ("abc", ["a", "b", "c"], "X must be a list"),
+        (np.array([TEXTS]).T, ["a", "b", "c"], "one column"),
+        ([1, 2, 3], ["a", "b", "c"], "not a string"),
+        (TEXTS, ["a", "b"], "3 texts, but y has 2"),
+        (TEXTS, ["a", "b", -1], "unlabeled_value"),
+        (TEXTS, np.eye(3), "lists of labels"),
+        (TEXTS, ["a", "a", None], "class"),
+    ],
+)
+def test_bad_input_is_refused(X, y, message):
+    with pytest.raises(InputError, match=message):
+        TextClassifier().fit(X, y)
+
+
+def test_an_unfitted_classifier_says_so():
+    with pytest.raises(NotFittedError):
+        TextClassifier().predict(TEXTS)

@@ -1,0 +1,34 @@
+import csv
+import gzip
+
+import pytest
+
+from ssvae.reading.json_lines import parse_json
+from ssvae.writing import write_rows
+
+
+def test_json_values_keep_their_spelling(tmp_path):
+    line = '{"id": 1.10, "text": "星 \\ud83d", "more": [true, null, {"n": 1e400}]}\n'
+    write_rows([parse_json(line)], [], tmp_path / "out.jsonl.gz")
+    assert gzip.decompress((tmp_path / "out.jsonl.gz").read_bytes()).decode() == line
+
+
+def test_text_is_never_a_formula_in_a_spreadsheet(tmp_path):
+    cells = ["=1+1", "@home", "-2+3", "+a", "-1", "-0.5", "a=b", "-"]
+    write_rows([{"text": cell} for cell in cells], ["text"], tmp_path / "out.csv")
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as file:
+        written = [row["text"] for row in csv.DictReader(file)]
+    assert written == ["'=1+1", "'@home", "'-2+3", "'+a", "-1", "-0.5", "a=b", "-"]
+
+
+def test_a_failure_leaves_the_old_file(tmp_path):
+    def rows():
+        yield {"text": "new"}
+        raise KeyboardInterrupt
+
+    path = tmp_path / "out.csv"
+    path.write_text("old")
+    with pytest.raises(KeyboardInterrupt):
+        write_rows(rows(), ["text"], path)
+    assert list(tmp_path.iterdir()) == [path]
+    assert path.read_text() == "old"
