@@ -108,17 +108,11 @@ def latent_figure(z: np.ndarray, labels: Sequence[str]) -> Figure:
     if "" in labels:
         styles[""] = ("o", (0.8, 0.8, 0.8, 1))
     size = 18 if len(z) > 300 else 36
-    handles = [
-        axes.scatter(
-            *points[[label == name for label in labels]].T,
-            s=size,
-            marker=marker,
-            color=colour,
-            linewidths=0,
-            zorder=2 if name else 1,
-        )
-        for name, (marker, colour) in styles.items()
-    ]
+    handles = []
+    for name, (marker, colour) in styles.items():
+        x, y = points[[label == name for label in labels]].T
+        layer = 2 if name else 1
+        handles.append(axes.scatter(x, y, size, marker=marker, color=colour, lw=0, zorder=layer))
     if names:
         legend = axes.legend(
             handles,

@@ -32,7 +32,8 @@ class LabelNames:
 
     def examples(self, X: Iterable[str], y: Iterable[Any] | None) -> list[Example]:
         texts = as_texts(X)
-        labels = [None] * len(texts) if y is None else list(map(self._label, _column(y, "y")))
+        values = [None] * len(texts) if y is None else _column(y, "y")
+        labels = list(map(self._label, values))
         if len(labels) != len(texts):
             raise InputError(f"X has {len(texts):,} texts, but y has {len(labels):,} labels")
         if any(isinstance(label, tuple) for label in labels):
@@ -65,7 +66,7 @@ def _column(values: Any, argument: str) -> list[Any]:
         raise InputError(f"{argument} must be a list, not of type {type(values).__name__}")
     if getattr(values, "ndim", 1) != 1:
         raise InputError(
-            f"{argument} must be one column, not of shape {np.shape(values)}"  # type: ignore[arg-type]
+            f"{argument} must be one column, not a table"
             + ("; for several labels a text, pass lists of labels" if argument == "y" else "")
         )
     return list(values)
