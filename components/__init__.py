@@ -1,0 +1,1 @@
+"""The stages of the TFX pipeline, each a thin adapter over `ssvae`."""

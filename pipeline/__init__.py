@@ -1,0 +1,1 @@
+"""The TFX graph, its runner and the `ssvae-pipeline` command."""

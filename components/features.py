@@ -1,0 +1,6 @@
+"""The features of the `tf.Example`s that pass between the stages."""
+
+TEXT = "text"
+LABEL = "label"  # one name, or any number of them in multi-label data
+LABELED = "labeled"  # 0 or 1; it tells an unlabelled row from one with no topics
+TOKEN_IDS = "token_ids"  # Transform puts these in place of the text

@@ -1,0 +1,81 @@
+"""Pusher: puts a blessed model into service, as a model folder and as a served version."""
+
+import json
+import shutil
+import uuid
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from tfx import v1 as tfx
+from tfx.components.pusher import executor
+from tfx.dsl.components.base.executor_spec import ExecutorClassSpec
+from tfx.types import artifact_utils
+
+from ssvae.errors import InputError
+from ssvae.files import scratch_folder
+from ssvae.storage import load_model, save_model
+from ssvae_tfx.components.fingerprints import hash_folder
+from ssvae_tfx.components.trainer import MODEL_FOLDER
+
+
+class Executor(executor.Executor):
+    """Writes only what is not in service already, so it is safe to repeat."""
+
+    def Do(
+        self,
+        input_dict: dict[str, list[tfx.dsl.Artifact]],
+        output_dict: dict[str, list[tfx.dsl.Artifact]],
+        exec_properties: dict[str, Any],
+    ) -> None:
+        self._log_startup(input_dict, output_dict, exec_properties)
+        push = artifact_utils.get_single_instance(output_dict["pushed_model"])
+        if not self.CheckBlessing(input_dict):
+            self._MarkNotPushed(push)
+            return
+        config = json.loads(exec_properties["custom_config"])
+        saved_model = Path(self.GetModelPath(input_dict))
+        _push_model(saved_model.with_name(MODEL_FOLDER), Path(config["model_folder"]))
+        version = _push_version(saved_model, Path(config["serving_folder"]))
+        self._MarkPushed(push, pushed_destination=str(version), pushed_version=version.name)
+
+
+class Pusher(tfx.components.Pusher):
+    """Pushes `model` if `blessing` allows it, or if there is no `blessing` to ask."""
+
+    EXECUTOR_SPEC = ExecutorClassSpec(Executor)
+
+    def __init__(
+        self,
+        model: tfx.types.BaseChannel,
+        blessing: tfx.types.BaseChannel | None,
+        model_folder: Path,
+        serving_folder: Path,
+    ) -> None:
+        config = {
+            "model_folder": str(model_folder),
+            "serving_folder": str(serving_folder),
+            # A model that was pushed once may have been replaced since, so this stage must not
+            # be cached, and TFX has no switch for one stage alone.
+            "nonce": uuid.uuid4().hex,
+        }
+        super().__init__(model=model, model_blessing=blessing, custom_config=config)
+
+
+def _push_model(source: Path, destination: Path) -> None:
+    model = load_model(source)
+    with suppress(InputError):  # There is no model yet, or a damaged one.
+        if load_model(destination).record == model.record:
+            return
+    save_model(model, destination)
+
+
+def _push_version(saved_model: Path, base: Path) -> Path:
+    """Makes `saved_model` the newest version. It appears whole, since a server may be watching."""
+    versions = {int(path.name): path for path in base.glob("*") if path.name.isdecimal()}
+    newest = max(versions, default=0)
+    if versions and hash_folder(versions[newest]) == hash_folder(saved_model):
+        return versions[newest]
+    with scratch_folder(base) as scratch:
+        shutil.copytree(saved_model, scratch / "draft")
+        return (scratch / "draft").rename(base / str(newest + 1))

@@ -1,0 +1,121 @@
+"""Trainer: Transform's token ids to a model folder and a SavedModel."""
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from itertools import chain, repeat
+from pathlib import Path
+from typing import Any, TextIO
+
+import tensorflow as tf
+from tfx import v1 as tfx
+
+from ssvae.corpus import Corpus
+from ssvae.examples import DataSummary, Label
+from ssvae.export import write_saved_model
+from ssvae.presets import make_settings
+from ssvae.settings import Settings
+from ssvae.sizing import resolve
+from ssvae.storage import save_model
+from ssvae.training import train
+from ssvae_tfx.components import features
+from ssvae_tfx.components.fingerprints import hash_files
+from ssvae_tfx.components.splits import TRAIN
+from ssvae_tfx.components.transform import read_vocabulary
+
+# In the Model artifact, beside TFX's own "Format-Serving".
+MODEL_FOLDER = "Format-Ssvae"
+
+_progress: ContextVar[TextIO | None] = ContextVar("progress", default=None)
+_FEATURE_SPEC = {
+    features.TOKEN_IDS: tf.io.RaggedFeature(tf.int64, row_splits_dtype=tf.int64),
+    features.LABEL: tf.io.RaggedFeature(tf.string),
+    features.LABELED: tf.io.FixedLenFeature([], tf.int64),
+}
+_ROWS_PER_READ = 1024
+
+
+def make_trainer(
+    transform: tfx.components.Transform,
+    settings: Settings,
+    multi_label: bool,
+    columns: Mapping[str, str | None],
+) -> tfx.components.Trainer:
+    return tfx.components.Trainer(
+        examples=transform.outputs["transformed_examples"],
+        transform_graph=transform.outputs["transform_graph"],
+        run_fn="ssvae_tfx.run_fn",
+        custom_config={
+            "settings": settings.model_dump(mode="json"),
+            "multi_label": multi_label,
+            "layout": dict(columns),
+            "vectors_hash": hash_files([Path(settings.vectors)]) if settings.vectors else None,
+        },
+        # Training takes its validation rows from its own split, and never sees the Evaluator's.
+        eval_args=tfx.proto.EvalArgs(splits=[TRAIN]),
+    )
+
+
+@contextmanager
+def progress_to(stream: TextIO) -> Iterator[None]:
+    """Shows `run_fn`'s progress bar. A stream cannot travel in a stage's execution properties."""
+    token = _progress.set(stream)
+    try:
+        yield
+    finally:
+        _progress.reset(token)
+
+
+def run_fn(fn_args: tfx.components.FnArgs) -> None:
+    """Trains on the output of `preprocessing_fn`.
+
+    `custom_config["settings"]` is the tree of settings, as nested dicts, and
+    `custom_config["multi_label"]` says whether a row may have any number of labels.
+    """
+    started = time.monotonic()
+    config = fn_args.custom_config
+    corpus = read_corpus(fn_args.train_files, fn_args.transform_graph_path, config["multi_label"])
+    settings = resolve(make_settings(config["settings"]), _summarize(corpus))
+    model = train(corpus, settings, progress=_progress.get(), started=started)
+    if "layout" in config:
+        model.record["layout"] = config["layout"]
+    saved_model = Path(fn_args.serving_model_dir)
+    save_model(model, saved_model.with_name(MODEL_FOLDER))
+    write_saved_model(model, saved_model)
+
+
+def read_corpus(patterns: list[str], transform_graph: str, multi_label: bool) -> Corpus:
+    """Holds the labelled rows in memory, and leaves the others to stream from disk."""
+    files = sorted(file for pattern in patterns for file in tf.io.gfile.glob(pattern))
+    batches = (
+        tf.data.TFRecordDataset(files, compression_type="GZIP")
+        .batch(_ROWS_PER_READ)
+        .map(lambda records: tf.io.parse_example(records, _FEATURE_SPEC))
+    )
+    labeled_ids = []
+    labels: list[Label] = []
+    for batch in batches:
+        labeled_ids.append(_token_ids(batch, labeled=True))
+        for row in _select(batch, features.LABEL, labeled=True).to_list():
+            names = tuple(name.decode() for name in row)
+            labels.append(names if multi_label else names[0])
+    return Corpus(
+        words=read_vocabulary(transform_graph),
+        labeled_ids=tf.concat(labeled_ids, axis=0),
+        labels=labels,
+        unlabeled=batches.map(lambda batch: _token_ids(batch, labeled=False)),
+    )
+
+
+def _summarize(corpus: Corpus) -> DataSummary:
+    unlabeled = sum(int(batch.nrows()) for batch in corpus.unlabeled)
+    return DataSummary.of(chain(corpus.labels, repeat(None, unlabeled)))
+
+
+def _token_ids(batch: dict[str, Any], labeled: bool) -> tf.RaggedTensor:
+    return tf.cast(_select(batch, features.TOKEN_IDS, labeled), tf.int32)
+
+
+def _select(batch: dict[str, Any], feature: str, labeled: bool) -> tf.RaggedTensor:
+    return tf.ragged.boolean_mask(batch[feature], batch[features.LABELED] == int(labeled))

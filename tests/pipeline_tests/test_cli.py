@@ -1,0 +1,64 @@
+"""Whatever can be answered without running the pipeline."""
+
+import subprocess
+import sys
+from importlib import metadata
+from pathlib import Path
+
+import pytest
+
+from ssvae.examples import Example
+from ssvae_tfx.pipeline.cli import main
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch, make_corpus, write_examples):
+    monkeypatch.chdir(tmp_path)
+    write_examples(Path("data.jsonl"), make_corpus())
+    write_examples(Path("three.jsonl"), make_corpus(3, 20))
+    write_examples(Path("plain.jsonl"), make_corpus(0, 20))
+    write_examples(Path("numbers.jsonl"), [Example("one text", "0"), Example("another", "1")])
+    Path("used/model").mkdir(parents=True)
+    Path("used/model/notes.txt").write_text("mine")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("absent.csv", "absent.csv: no such file"),
+        ("data.jsonl --eval absent.csv", "absent.csv: no such file"),
+        ("data.jsonl --vectors absent.txt", "absent.txt: no such file"),
+        ("data.jsonl --set ssvae.unit=3", "no setting 'ssvae.unit'"),
+        ("plain.jsonl", "no row has a label"),
+        ("three.jsonl", "too few labels to hold some out"),
+        ("data.jsonl --eval plain.jsonl", "plain.jsonl has no labelled rows"),
+        ("data.jsonl --eval data.jsonl", "which are not trained on"),
+        ("data.jsonl --eval numbers.jsonl", "but has '0', '1'"),
+        ("data.jsonl --out data.jsonl", "is not a folder"),
+        ("data.jsonl --out used", "in use"),
+        ("data.jsonl --logs out/model/logs", "--logs must be a folder outside"),
+    ],
+)
+def test_bad_input_gets_one_line_and_writes_nothing(arguments, cause, capsys):
+    before = sorted(Path().rglob("*"))
+    assert main(["run", "--out", "out", *arguments.split()]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line
+    assert sorted(Path().rglob("*")) == before
+
+
+def test_the_data_is_checked_before_tensorflow_loads():
+    code = (
+        "import sys; from ssvae_tfx.pipeline.cli import main; "
+        "print(main(['run', 'three.jsonl', '--out', 'out']), 'tensorflow' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "2 False\n"
+
+
+def test_without_tfx_it_says_how_to_get_it(monkeypatch, capsys):
+    def missing(name):
+        raise metadata.PackageNotFoundError(name)
+
+    monkeypatch.setattr(metadata, "version", missing)
+    assert main(["run", "data.jsonl", "--out", "out"]) == 2
+    assert 'pip install ".[tfx]"' in capsys.readouterr().err

@@ -1,0 +1,213 @@
+"""Whole runs of the pipeline. Each takes many seconds, so the tests share them."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+import tensorflow as tf
+
+from ssvae.evaluation import evaluate
+from ssvae.examples import Example
+from ssvae.manifest import read_manifest, read_record
+from ssvae.storage import load_model
+from ssvae_tfx.components.fingerprints import hash_folder
+from ssvae_tfx.components.splits import EVAL, Sources, Splits
+
+from . import worker
+
+# The synthetic corpus has 24 words, so this limit falls among the tied words of ODD_ROWS.
+VOCABULARY_SIZE = 31
+ODD_ROWS = [
+    Example("", "music"),
+    Example("", None),
+    Example("Ｚebra zebra apple APPLE mango mango Ωμέγα ωμέγα", None),
+    Example("東京東京 ёж ёж\tمرحبا مرحبا 🙂🙂 Straße strasse\nonce", None),
+]
+SETTINGS = f"""
+epochs = 12
+text.vocabulary_size = {VOCABULARY_SIZE}
+ssvae = {{ embedding_dim = 12, units = 12, latent_dim = 4, negatives = 0, dropout = 0.1 }}
+nvdm = {{ hidden_units = 16, latent_dim = 4, classifier_units = 16 }}
+
+[training]
+learning_rate = 0.02
+warmup_steps = 10
+labeled_batch_size = 16
+unlabeled_batch_size = 16
+"""
+ALL_STAGES = [
+    *("ExampleGen", "StatisticsGen", "SchemaGen", "ExampleValidator"),
+    *("Transform", "Trainer", "Evaluator", "Pusher"),
+]
+
+
+def rename(examples: list[Example], names: dict[str, str]) -> list[Example]:
+    return [Example(text, names.get(label, label)) for text, label in examples]
+
+
+def in_service(out: Path) -> SimpleNamespace:
+    versions = sorted((out / "serving").iterdir())
+    manifest = read_manifest(out / "model")
+    return SimpleNamespace(
+        model=hash_folder(out / "model"),
+        kind=manifest.settings.model,
+        record=read_record(out / "model", manifest),
+        versions={path.name: hash_folder(path) for path in versions},
+    )
+
+
+@pytest.fixture(scope="module")
+def config(workplace) -> str:
+    (workplace / "tiny.toml").write_text(SETTINGS)
+    return "--config=tiny.toml"
+
+
+@pytest.fixture(scope="module")
+def story(in_tfx_process, workplace, source_copy, config, make_corpus, write_examples):
+    """Five runs into one folder, and what was in service after each."""
+    accented = {"cooking": "café ☕"}
+    rows = rename(make_corpus() + ODD_ROWS, accented)
+    unseen = [*rename(make_corpus(30, 0, seed=1), accented), Example("the orbit", "new")]
+    leaks = [unseen[0], Example(unseen[1].text.upper(), None)]
+    data = write_examples(workplace / "texts [1].jsonl", rows + leaks)
+    write_examples(workplace / "unseen.jsonl", unseen)
+    story = SimpleNamespace(rows=rows, unseen=unseen, out=workplace / "out")
+    arguments = [data.name, "--eval=unseen.jsonl", config]
+
+    def run(*extra: str) -> tuple[worker.Run, SimpleNamespace]:
+        result = in_tfx_process(worker.run_command, *arguments, f"--out={story.out.name}", *extra)
+        return result, in_service(story.out)
+
+    story.first = run()
+    story.corpus = in_tfx_process(worker.corpus_of_transform, story.out)
+
+    story.out = story.out.rename(workplace / "moved [*] 100%")
+    script = Path(sys.executable).with_name("ssvae-pipeline")
+    command = [script, "run", *arguments, "--out", story.out]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(source_copy))
+        done = subprocess.run(command, cwd=workplace, capture_output=True, encoding="utf-8")
+    story.unchanged = worker.Run(done.returncode, done.stdout, done.stderr), in_service(story.out)
+
+    story.new_settings = run("--model=nvdm")
+    story.old_settings = run()
+    write_examples(data, rename(rows, {"café ☕": "music", "music": "space", "space": "café ☕"}))
+    story.wrong_labels = run("--model=nvdm")
+    return story
+
+
+def test_a_first_run_pushes_a_model_and_a_version_that_agree(story, tmp_path):
+    run, service = story.first
+    assert (run.status, run.executed, list(service.versions)) == (0, ALL_STAGES, ["1"])
+    assert "training 100%" in run.stderr
+    assert run.stdout.endswith("Model:   out/model\nServing: out/serving/1\n")
+
+    model = load_model(story.out / "model")
+    assert model.classes == ["café ☕", "music", "space"]
+    assert model.record["layout"]["text_column"] == "text"
+    texts = [text for text, _ in story.unseen]
+    # TensorFlow would take the folder's name for a pattern.
+    served = tf.saved_model.load(str(shutil.copytree(story.out / "serving/3", tmp_path / "3")))
+    outputs = served.signatures["serving_default"](text=tf.constant(texts))
+    expected = model.predict(texts).probabilities
+    assert outputs["probabilities"].numpy() == pytest.approx(expected, abs=1e-5)
+
+
+def test_the_evaluator_counts_a_label_unknown_to_training_as_an_error(story):
+    run, _ = story.first
+    model = load_model(story.out / "model")
+    correct = 30 * (1 - evaluate(model, story.unseen[:30])["error"])
+    assert f"accuracy {correct / 31:.1%} on 31 unseen rows, against {10 / 31:.1%}" in run.stdout
+    assert "count as errors: 'new'" in run.stderr
+
+
+def test_both_routes_give_the_same_vocabulary_and_token_ids(story, in_tfx_process):
+    assert story.corpus == in_tfx_process(worker.corpus_of_train, story.rows, VOCABULARY_SIZE)
+    assert story.corpus[0][24:] == ["🙂", "東", "京", "مرحبا", "ёж", "ωμέγα", "zebra"]
+
+
+def test_an_unchanged_rerun_uses_the_cache_though_the_folder_has_moved(story):
+    run, service = story.unchanged
+    assert (run.status, run.executed) == (0, ["Pusher"])
+    assert service == story.first[1]
+    # A line for the rows, a warning and two for each stage: the libraries' noise is in the log.
+    assert len(run.stderr.splitlines()) == 2 + 2 * len(ALL_STAGES)
+    assert (story.out / "pipeline.log").stat().st_size > 0
+
+
+def test_new_settings_retrain_on_the_cached_data(story):
+    run, service = story.new_settings
+    assert (run.status, run.executed) == (0, ["Trainer", "Evaluator", "Pusher"])
+    assert (service.kind, list(service.versions)) == ("nvdm", ["1", "2"])
+
+
+def test_going_back_to_old_settings_puts_the_old_model_into_service_again(story):
+    run, service = story.old_settings
+    assert (run.status, run.executed) == (0, ["Pusher"])
+    assert (service.kind, service.record) == ("ssvae", story.first[1].record)
+    assert service.versions["3"] == service.versions["1"] != service.versions["2"]
+
+
+def test_new_data_retrains_and_a_model_that_fails_is_not_pushed(story):
+    run, service = story.wrong_labels
+    assert (run.status, run.executed) == (3, ALL_STAGES)
+    assert "does not beat the majority class" in run.stderr
+    assert service == story.old_settings[1]
+
+
+def test_multi_label_rows_without_the_unlabelled_ones(
+    in_tfx_process, workplace, config, make_corpus, write_examples
+):
+    no_topics = [Example("the a of " + "and " * count, ()) for count in range(20)]
+    rows = [*make_corpus(150, 0, multi_label=True), *no_topics, Example("zebra " * 99, None)]
+    data = write_examples(workplace / "topics.jsonl", rows)
+    run = in_tfx_process(worker.run_command, data.name, "--out=topics", "--supervised", config)
+    assert run.status == 0, run.stderr
+
+    splits = Splits(Sources(data=(data,)))
+    held_out = [example for split, example in splits if split == EVAL]
+    assert any(label == () for _, label in held_out)
+    model = load_model(workplace / "topics/model")
+    assert (model.record["labeled"], model.record["unlabeled"]) == (170 - len(held_out), 0)
+    assert "zebra" not in model.words
+    score = evaluate(model, held_out)["micro_f1"]
+    assert f"micro F1 {score:.1%} on {len(held_out)} unseen rows" in run.stdout
+
+
+def test_with_no_labels_a_model_is_pushed_unchecked_and_new_code_retrains(
+    in_tfx_process, workplace, source_copy, make_corpus, write_examples
+):
+    data = write_examples(workplace / "plain.jsonl", make_corpus(0, 40))
+    out = workplace / "plain"
+    settings = {"model": "nvdm", "epochs": 1, "nvdm": {"hidden_units": 8}}
+    in_tfx_process(worker.run_with_tfx_runner, [data], out, settings=settings)
+    manifest = read_manifest(out / "model")
+    assert (manifest.classes, read_record(out / "model", manifest)["unlabeled"]) == ([], 40)
+
+    arguments = [data.name, "--out=plain", "--model=nvdm", "--epochs=1"]
+    arguments.append("--set=nvdm.hidden_units=8")
+    assert in_tfx_process(worker.run_command, *arguments).executed == ["Pusher"]
+
+    with (source_copy / "keras_models/nvdm.py").open("a") as file:
+        file.write("# edited\n")
+    run = in_tfx_process(worker.run_command, *arguments)
+    assert run.executed == [stage for stage in ALL_STAGES if stage != "Evaluator"]
+    assert run.status == 0
+    assert "pushed unchecked" in run.stdout
+
+
+def test_the_trainer_is_keyed_by_the_content_of_the_vectors_file(
+    in_tfx_process, tmp_path, make_corpus, write_examples
+):
+    data = write_examples(tmp_path / "texts.jsonl", make_corpus())
+    vectors = tmp_path / "vectors.txt"
+
+    def properties(values: list[float]) -> str:
+        vectors.write_text(f"orbit {' '.join(map(str, values))}\n")
+        settings = {"vectors": str(vectors)}
+        return in_tfx_process(worker.trainer_properties, [data], tmp_path, settings=settings)
+
+    assert properties([0.1, 0.2]) == properties([0.1, 0.2]) != properties([0.1, 0.3])

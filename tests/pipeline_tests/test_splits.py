@@ -1,0 +1,57 @@
+import pytest
+
+from ssvae.examples import Example
+from ssvae_tfx.components.splits import EVAL, TRAIN, Sources, Splits, choose_held_out, text_hash
+
+
+def numbered(count: int, start: int = 0) -> list[Example]:
+    return [Example(f"text number {index}", "ab"[index % 2]) for index in range(start, count)]
+
+
+def test_the_hash_never_changes():
+    # `printf 'one text' | sha256sum`. Another hash would evaluate old models on their own rows.
+    assert text_hash("  One\nTEXT ") == 0xB94DDD8EA66566C0
+
+
+def test_about_15_percent_is_held_out_and_stays_so_as_the_data_grows():
+    small, large = choose_held_out(numbered(200)), choose_held_out(numbered(4000))
+    assert len(large) == pytest.approx(600, abs=70)
+    assert small == large & {text_hash(text) for text, _ in numbered(200)}
+
+
+def test_with_four_labels_each_split_has_both_classes():
+    for start in range(0, 800, 4):
+        rows = numbered(start + 4, start)
+        held_out = choose_held_out(rows)
+        assert sorted(label for text, label in rows if text_hash(text) in held_out) == ["a", "b"]
+
+
+def test_the_only_example_of_a_class_stays_in_training():
+    rows = numbered(100)
+    lowest = min(rows, key=lambda row: text_hash(row.text))
+    assert text_hash(lowest.text) in choose_held_out(rows)
+    rows[rows.index(lowest)] = Example(lowest.text, "rare")
+    assert text_hash(lowest.text) not in choose_held_out(rows)
+
+
+def test_no_copy_of_a_held_out_text_is_trained_on(tmp_path, write_examples):
+    rows = numbered(100)
+    copies = [Example(f" {text.upper()}", None) for text, _ in rows]
+    data = write_examples(tmp_path / "data.jsonl", rows)
+    extra = write_examples(tmp_path / "extra.jsonl", copies)
+    splits = list(Splits(Sources(data=(data,), unlabeled=(extra,))))
+
+    held_out = [example for split, example in splits if split == EVAL]
+    kept = [index for index, row in enumerate(rows) if row not in held_out]
+    assert len(kept) + len(held_out) == 100 > len(kept)
+    training = [example for split, example in splits if split == TRAIN]
+    assert training == [rows[index] for index in kept] + [copies[index] for index in kept]
+
+
+def test_an_eval_file_gives_its_labelled_rows_and_takes_their_copies(tmp_path, write_examples):
+    rows = numbered(20)
+    data = write_examples(tmp_path / "data.jsonl", rows)
+    unseen = [rows[0], Example("a new text", "b")]
+    eval_file = write_examples(tmp_path / "eval.jsonl", [*unseen, Example(rows[1].text, None)])
+    splits = list(Splits(Sources(data=(data,), eval_file=eval_file)))
+    assert splits == [(EVAL, row) for row in unseen] + [(TRAIN, row) for row in rows[1:]]

@@ -1,0 +1,79 @@
+"""The functions that run in the TFX process. They import late, after `start`."""
+
+import io
+import os
+import re
+import sys
+from contextlib import redirect_stderr, redirect_stdout
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+
+class Run(NamedTuple):
+    status: int
+    stdout: str
+    stderr: str
+
+    @property
+    def executed(self) -> list[str]:
+        """The stages that did not come from the cache."""
+        stages = re.split(r"^\[\d/\d\] ", self.stderr, flags=re.MULTILINE)[1:]
+        return [stage.split()[0] for stage in stages if "done in" in stage]
+
+
+def start(source: Path, workplace: Path) -> None:
+    os.chdir(workplace)
+    sys.path[:0] = [str(workplace), str(source)]
+    # The order that breaks TensorFlow Probability, unless `ssvae_tfx` mends it.
+    for name in ("tensorflow", "tensorflow_transform", "ssvae_tfx"):
+        import_module(name)
+
+
+def run_command(*arguments: str) -> Run:
+    from ssvae_tfx.pipeline.cli import main
+
+    with redirect_stdout(io.StringIO()) as stdout, redirect_stderr(io.StringIO()) as stderr:
+        status = main(["run", *arguments])
+    return Run(status, stdout.getvalue(), stderr.getvalue())
+
+
+def run_with_tfx_runner(*args, **kwargs) -> None:
+    from tfx import v1 as tfx
+
+    from ssvae_tfx import create_pipeline
+
+    tfx.orchestration.LocalDagRunner().run(create_pipeline(*args, **kwargs))
+
+
+def trainer_properties(*args, **kwargs) -> str:
+    from ssvae_tfx import create_pipeline
+
+    stages = {stage.id: stage for stage in create_pipeline(*args, **kwargs).components}
+    return str(stages["Trainer"].exec_properties)
+
+
+def corpus_of_transform(out: Path) -> tuple:
+    """What the first Transform in `out` gave to the Trainer."""
+    from ssvae_tfx.components.trainer import read_corpus
+
+    def first(name: str) -> Path:
+        return min((out / "artifacts/Transform" / name).iterdir(), key=lambda path: int(path.name))
+
+    pattern = first("transformed_examples") / "Split-train/*"
+    return _as_lists(read_corpus([str(pattern)], str(first("transform_graph")), multi_label=False))
+
+
+def corpus_of_train(examples: list, vocabulary_size: int) -> tuple:
+    from ssvae.corpus import build_corpus
+    from ssvae.presets import make_settings
+
+    settings = make_settings({"text": {"vocabulary_size": vocabulary_size}})
+    with TemporaryDirectory() as scratch:
+        return _as_lists(build_corpus(examples, settings, Path(scratch)))
+
+
+def _as_lists(corpus) -> tuple:
+    unlabeled = sorted(ids for batch in corpus.unlabeled for ids in batch.to_list())
+    return corpus.words, corpus.labeled_ids.to_list(), corpus.labels, unlabeled
