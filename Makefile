@@ -29,8 +29,9 @@ lock: | $(UV)
 	$(UV) pip compile --quiet --universal --python-version 3.10 --extra tfx --extra dev \
 		--custom-compile-command 'make lock' pyproject.toml -o requirements.txt
 
+# Without bytecode, every import of TensorFlow is slow wherever Python may not cache it.
 $(INSTALLED): requirements.txt pyproject.toml | $(UV) $(BIN)/python
-	$(UV) pip sync --python $(BIN)/python requirements.txt
+	$(UV) pip sync --compile-bytecode --python $(BIN)/python requirements.txt
 	$(UV) pip install --python $(BIN)/python --no-deps --editable .
 	touch $@
 
