@@ -133,5 +133,6 @@ def _rebuild_classifier(
     except (TypeError, ValueError) as error:
         raise InputError(
             f"{folder} has a classifier of its own ({config.get('class_name')}); open it in Python "
-            "with its classes in custom_objects. Python lambdas are never loaded"
+            "with its classes in custom_objects, and with a Keras no older than the one that "
+            "saved it. Python lambdas are never loaded"
         ) from error
