@@ -27,7 +27,7 @@ class Enumeration(keras.layers.Layer):
     ) -> tuple[Tensor, Tensor]:
         q = ops.exp(log_q)
         # A shift leaves the gradient as it is, and spares float32 a large common term.
-        rewards = rewards - ops.max(rewards, axis=1, keepdims=True)
+        rewards = rewards - ops.max(rewards, axis=1, keepdims=True, initial=float("-inf"))
         return q, ops.sum(q * rewards, axis=1)
 
 

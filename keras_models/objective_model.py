@@ -46,6 +46,8 @@ class ObjectiveModel(keras.Model):
         self.clip_value = clip_value
         self.clip_norm = clip_norm
         self.trackers = [keras.metrics.Mean(name=term) for term in self.terms]
+        # The number of rows to decode depends on the labels' values, which XLA cannot compile.
+        self.supports_jit = False
 
     @property
     def metrics(self) -> list[keras.metrics.Metric]:
@@ -53,10 +55,6 @@ class ObjectiveModel(keras.Model):
 
     def objective(self, inputs: Tensor, labels: Tensor, training: bool) -> dict[str, Tensor]:
         raise NotImplementedError
-
-    def compile(self, optimizer: Any = "adam", jit_compile: Any = False, **kwargs: Any) -> None:
-        # The number of rows to decode depends on the labels' values, which XLA cannot compile.
-        super().compile(optimizer, jit_compile=jit_compile, **kwargs)
 
     def train_step(self, data: Any) -> dict[str, Tensor]:
         with tf.GradientTape() as tape:
