@@ -49,7 +49,7 @@ class Corpus:
 
 def build_corpus(examples: Iterable[Example], settings: Settings, scratch: Path) -> Corpus:
     """Read `examples` once. The corpus streams from files in `scratch`, which must outlive it."""
-    if settings.supervised:
+    if settings.ignores_unlabeled:
         examples = (example for example in examples if example.label is not None)
     counts: Counter[bytes] = Counter()
     labeled_lines: list[bytes] = []

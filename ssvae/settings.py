@@ -86,6 +86,11 @@ class Settings(_Section):
     nvdm: NvdmSettings = NvdmSettings()
     training: TrainingSettings = TrainingSettings()
 
+    @property
+    def ignores_unlabeled(self) -> bool:
+        """A supervised run still pre-trains on the unlabelled texts: that is LM-LSTM."""
+        return self.supervised and not (self.model == "ssvae" and self.ssvae.pretraining > 0)
+
 
 Value = TypeVar("Value")
 

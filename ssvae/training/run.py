@@ -58,12 +58,13 @@ class Run:
         share = 0.0 if self.has_svm else settings.training.validation_share
         self.training, self.validation = hold_out(labeled, share, settings.seed)
         self.labeled_batch_size = resolved(settings.training.labeled_batch_size)
+        unlabeled_rows = 0 if settings.supervised else counts.unlabeled_rows
         self.unlabeled_batch_size = min(
-            resolved(settings.training.unlabeled_batch_size), counts.unlabeled_rows
+            resolved(settings.training.unlabeled_batch_size), unlabeled_rows
         )
         self.steps_per_epoch = max(
             math.ceil(len(self.training) / self.labeled_batch_size),
-            math.ceil(counts.unlabeled_rows / max(self.unlabeled_batch_size, 1)),
+            math.ceil(unlabeled_rows / max(self.unlabeled_batch_size, 1)),
         )
         self.step_limit = self.steps_per_epoch * (settings.epochs or MOST_EPOCHS)
         self.history: list[dict[str, Any]] = []
@@ -185,7 +186,7 @@ class Run:
         seed, sources = self.settings.seed, []
         if len(labeled):
             sources.append(batches.labeled_source(labeled, self.labeled_batch_size, seed))
-        if self.unlabeled_batch_size and not self.settings.supervised:
+        if self.unlabeled_batch_size:
             shape = labeled.targets.shape[1:]
             size = self.unlabeled_batch_size
             sources.append(batches.unlabeled_source(self.unlabeled, shape, size, seed))
