@@ -3,37 +3,37 @@
 from dataclasses import dataclass
 
 import tensorflow_model_analysis as tfma
+from google.protobuf import text_format
 from tfx import v1 as tfx
 
 from ssvae_tfx.components import features, label_metrics
 
-# TFMA's bounds are inclusive, and a tie must fail.
-_SMALLEST_LEAD = 1e-9
+_EVAL_CONFIG = f"""
+model_specs {{
+  model_type: "tf_generic"
+  signature_name: "examples"
+  label_key: "{features.LABEL}"
+}}
+slicing_specs {{}}
+slicing_specs {{ feature_keys: "{features.LABEL}" }}
+metrics_specs {{
+  metrics {{
+    module: "{label_metrics.__name__}"
+    class_name: "{label_metrics.LeadOverMajority.__name__}"
+    per_slice_thresholds {{
+      slicing_specs {{}}
+      # The bound is inclusive, and a tie must fail.
+      threshold {{ value_threshold {{ lower_bound {{ value: 1e-9 }} }} }}
+    }}
+  }}
+}}
+"""
 
 
 def make_evaluator(
     examples: tfx.types.BaseChannel, model: tfx.types.BaseChannel
 ) -> tfx.components.Evaluator:
-    all_rows = tfma.SlicingSpec()
-    threshold = tfma.MetricThreshold(
-        value_threshold=tfma.GenericValueThreshold(lower_bound={"value": _SMALLEST_LEAD})
-    )
-    lead = tfma.MetricConfig(
-        module=label_metrics.__name__,
-        class_name=label_metrics.LeadOverMajority.__name__,
-        per_slice_thresholds=[
-            tfma.PerSliceMetricThreshold(slicing_specs=[all_rows], threshold=threshold)
-        ],
-    )
-    config = tfma.EvalConfig(
-        model_specs=[
-            tfma.ModelSpec(
-                model_type=tfma.TF_GENERIC, signature_name="examples", label_key=features.LABEL
-            )
-        ],
-        metrics_specs=[tfma.MetricsSpec(metrics=[lead])],
-        slicing_specs=[all_rows, tfma.SlicingSpec(feature_keys=[features.LABEL])],
-    )
+    config = text_format.Parse(_EVAL_CONFIG, tfma.EvalConfig())
     return tfx.components.Evaluator(examples=examples, model=model, eval_config=config)
 
 
