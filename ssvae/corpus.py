@@ -13,6 +13,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_models.tokens import END_ID, RESERVED_TOKENS
+from ssvae.errors import InputError
 from ssvae.examples import Example, Label
 from ssvae.settings import Settings, resolved
 from ssvae.tokenizer import Tokenizer, split_words
@@ -66,6 +67,7 @@ def build_corpus(examples: Iterable[Example], settings: Settings, scratch: Path)
                 labels.append(label)
 
     words = _most_frequent(counts, resolved(settings.text.vocabulary_size))
+    require_words(words)
     tokenizer = Tokenizer(words)
 
     def to_ids(lines: tf.Tensor) -> tf.RaggedTensor:
@@ -74,6 +76,11 @@ def build_corpus(examples: Iterable[Example], settings: Settings, scratch: Path)
     unlabeled = tf.data.TFRecordDataset(shards).batch(CHUNK_ROWS).map(to_ids)
     labeled_ids = to_ids(tf.constant(labeled_lines, tf.string))
     return Corpus(words, labeled_ids, labels, unlabeled.cache(str(scratch / "ids")))
+
+
+def require_words(words: list[str]) -> None:
+    if not words:
+        raise InputError("the texts hold no words: is the text column the right one?")
 
 
 def _split_and_count(

@@ -19,7 +19,8 @@ def split_words(texts: tf.Tensor) -> tf.RaggedTensor:
     """NFKC-normalise and case-fold each text, and split it into words and punctuation marks."""
     # Replaces invalid bytes, which a client of the server can send.
     texts = tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8")
-    texts = tf.strings.regex_replace(texts, r"[\p{Cc}\x{200B}]", " ")
+    # Only plain spaces may reach WhitespaceTokenizer: it leaves part of a wider one in the word.
+    texts = tf.strings.regex_replace(texts, r"[\p{Cc}\pZ\x{200B}]", " ")
     texts = tf.strings.regex_replace(tf_text.case_fold_utf8(texts), _STANDS_ALONE, r" \0 ")
     return tf_text.WhitespaceTokenizer().tokenize(texts)
 

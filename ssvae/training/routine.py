@@ -10,8 +10,7 @@ from typing import TextIO
 import keras
 
 from ssvae.building import build_network
-from ssvae.corpus import Corpus, build_corpus
-from ssvae.errors import InputError
+from ssvae.corpus import Corpus, build_corpus, require_words
 from ssvae.examples import DataSummary, Example
 from ssvae.settings import Settings
 from ssvae.trained_model import TrainedModel
@@ -45,8 +44,7 @@ def train(
 ) -> TrainedModel:
     """Train under resolved `settings`. Their minutes count from `started`, a `time.monotonic()`."""
     started = time.monotonic() if started is None else started
-    if not corpus.words:
-        raise InputError("the texts hold no words: is the text column the right one?")
+    require_words(corpus.words)
     corpus, vectors = with_vectors(corpus, settings)
     counts = corpus.count_tokens()
     summary = DataSummary.of(corpus.labels)
