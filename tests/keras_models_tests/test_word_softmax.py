@@ -1,0 +1,59 @@
+from itertools import product
+
+import numpy as np
+import pytest
+from scipy.special import logsumexp
+
+from keras_models.word_softmax import WordSoftmax
+from ssvae.building import seeded_layers
+
+from .tiny import CLASSES, UNITS, randomise
+
+STATES = np.random.default_rng(1).standard_normal((2, 3, UNITS)).astype("float32")
+TARGETS = np.array([[0, 1, 3], [2, 3, 3]], "int32")
+LABELS = np.array([2, 0], "int32")
+
+
+def make_softmax(size, negatives, class_count=CLASSES):
+    """The layer, its targets' true logits, and their true denominators."""
+    with seeded_layers(0):
+        layer = WordSoftmax(size, negatives, class_count)
+        layer.build(STATES.shape)
+    layer.adapt(1000 / np.arange(1, size + 1) ** 2)
+    randomise(layer)
+    logits = STATES @ layer.kernel.numpy().T + layer.bias.numpy()
+    if class_count:
+        logits += layer.label_bias.numpy().T[LABELS][:, None]
+    of_targets = np.take_along_axis(logits, TARGETS[..., None], axis=-1)[..., 0]
+    return layer, of_targets, np.exp(logsumexp(logits, axis=-1))
+
+
+@pytest.mark.parametrize("class_count", [0, CLASSES])
+def test_sampled_denominator_is_unbiased_over_all_draws(class_count):
+    layer, target_logits, denominators = make_softmax(4, 2, class_count)
+    proposal, mean = np.exp(layer.log_proposal.numpy()), 0.0
+    for draw in map(np.array, product(range(4), repeat=2)):
+        log_p = layer.sampled_log_probabilities(STATES, TARGETS, LABELS, draw.astype("int32"))
+        assert np.all(log_p <= 1e-6)
+        mean += proposal[draw].prod() * np.exp(target_logits - log_p)
+    np.testing.assert_allclose(mean, denominators, rtol=1e-4)
+
+
+def test_negatives_come_from_the_proposal_that_weighs_them():
+    layer, target_logits, denominators = make_softmax(30, 25)
+    draws = [layer(STATES, TARGETS, LABELS, training=True) for _ in range(60)]
+    estimates = np.exp(target_logits - np.array(draws))
+    standard_error = estimates.std(axis=0) / np.sqrt(len(draws))
+    assert np.all(np.abs(estimates.mean(axis=0) - denominators) < 4 * standard_error)
+
+
+@pytest.mark.parametrize(("negatives", "training"), [(2, False), (0, True), (50, True)])
+def test_full_softmax_is_used_unless_sampling_saves_work_in_training(negatives, training):
+    layer, target_logits, denominators = make_softmax(6, negatives)
+    log_p = layer(STATES, TARGETS, LABELS, training=training)
+    np.testing.assert_allclose(log_p, target_logits - np.log(denominators), atol=1e-5)
+
+
+def test_huge_logits_stay_finite():
+    layer, _, _ = make_softmax(6, 3)
+    assert np.isfinite(layer(1e4 * STATES, TARGETS, LABELS, training=True)).all()

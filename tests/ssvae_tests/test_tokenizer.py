@@ -1,0 +1,60 @@
+import pytest
+import tensorflow as tf
+
+from keras_models.tokens import RESERVED_TOKENS, UNKNOWN_ID
+from ssvae.tokenizer import Tokenizer, split_words
+
+
+def words_of(text: str | bytes) -> list[str]:
+    return [word.decode() for word in split_words(tf.constant([text])).to_list()[0]]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("Don't stop, NOW!", "don ' t stop , now !"),
+        ("Straße ΣΟΦΌΣ Привет", "strasse σοφόσ привет"),
+        ("مرحبا بالعالم، שלום", "مرحبا بالعالم ، שלום"),
+        ("안녕하세요 세계", "안녕하세요 세계"),
+        ("我爱北京。iPhone很贵", "我 爱 北 京 。 iphone 很 贵"),
+        ("東京でラーメンを食べた", "東 京 で ラ ー メ ン を 食 べ た"),
+        ("हिन्दी में नमस्ते।", "हिन्दी में नमस्ते ।"),
+        ("ที่นี่", "ที่ นี่"),
+        ("great👍👍 $5", "great 👍 👍 $ 5"),
+        ("a\tb\r\nc\u00a0d\u3000e\u200bf\x00g\u2028h", "a b c d e f g h"),
+    ],
+)
+def test_any_script_is_split_into_words(text, words):
+    assert words_of(text) == words.split(" ")
+
+
+@pytest.mark.parametrize(
+    ("text", "same"),
+    [
+        ("cafe\u0301", "CAFÉ"),
+        ("ＡＢＣ１２ ﬁn", "abc12 fin"),
+        ("ｶﾞｷﾞ", "ガギ"),
+        ("\ufeffhy\u00adphen", "hyphen"),
+        ("\u0958", "\u0915\u093c"),
+    ],
+)
+def test_spellings_of_the_same_text_give_the_same_words(text, same):
+    assert words_of(text) == words_of(same) != []
+
+
+@pytest.mark.parametrize("invalid", [b"\xff", b"\xe4\xb8", b"\xed\xa0\x80", b"\xc0\xaf"])
+def test_invalid_bytes_spare_the_words_around_them(invalid):
+    first, *middle, last = words_of(b"Good" + invalid + b"day")
+    assert (first, set(middle), last) == ("good", {"\ufffd"}, "day")
+
+
+def test_ids_follow_the_reserved_ones_and_rows_may_be_empty():
+    tokenizer = Tokenizer(["cat", "猫"])
+    texts = tf.constant(["猫 CAT dog", "", " \n", "cat " * 5000])
+    cat = RESERVED_TOKENS
+    expected = [[cat + 1, cat, UNKNOWN_ID], [], [], [cat] * 5000]
+    assert tokenizer(texts).dtype == tf.int32
+    assert tokenizer(texts).to_list() == expected
+    traced = tf.function(tokenizer.__call__, input_signature=[tf.TensorSpec([None], tf.string)])
+    assert traced(texts).to_list() == expected
+    assert traced(tf.constant([], tf.string)).to_list() == []
