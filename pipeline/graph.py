@@ -60,7 +60,7 @@ def create_pipeline(
 def build_graph(plan: Plan, artifacts: Path) -> tfx.dsl.Pipeline:
     evaluated = plan.evaluation.rows > 0  # all but an NVDM with no labels
     example_gen = ExampleGen(
-        plan.sources, [TRAIN, EVAL] if evaluated else [TRAIN], plan.settings.supervised
+        plan.sources, [TRAIN, EVAL] if evaluated else [TRAIN], plan.settings.ignores_unlabeled
     )
     examples = example_gen.outputs["examples"]
     statistics_gen = make_statistics_gen(examples)

@@ -35,7 +35,8 @@ class Outcome:
         )
 
     def describe(self, out: Path) -> str:
-        lines = [describe_training(self.model), self._describe_scores()]
+        # The Evaluator's score takes the place of the third line, which has training's own.
+        lines = [*describe_training(self.model).splitlines()[:2], self._describe_scores()]
         if self.version is not None:
             lines.append(f"Model:   {out / layout.MODEL}")
             lines.append(f"Serving: {out / layout.SERVING / self.version}")

@@ -27,7 +27,9 @@ class Plan:
     evaluation: DataSummary
 
     def describe(self) -> str:
-        unlabeled = 0 if self.settings.supervised else self.training.rows - self.training.labeled
+        unlabeled = (
+            0 if self.settings.ignores_unlabeled else self.training.rows - self.training.labeled
+        )
         lines = [
             f"{self.training.labeled:,} labelled and {unlabeled:,} unlabelled rows to train on, "
             f"{counted(self.evaluation.rows, 'row')} to evaluate on"
