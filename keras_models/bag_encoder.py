@@ -35,7 +35,7 @@ class BagEncoder(keras.layers.Layer):
         self.hidden = keras.layers.Dense(hidden_units, activation="relu")
         self.posterior = GaussianPosterior(latent_dim)
 
-    def build(self, counts_shape: tuple[int, ...]) -> None:
+    def build(self, counts_shape: tuple[Any, ...]) -> None:
         self.idf = self.add_weight((counts_shape[-1],), "ones", trainable=False, name="idf")
         self.hidden.build((None, counts_shape[-1] + 1))
         self.posterior.build((None, self.hidden.units + 1))

@@ -61,7 +61,7 @@ class SequenceDecoder(keras.layers.Layer):
             return VanillaLSTMCell(self.units, self.class_count)
         raise ValueError(f"cell must be 'clstm1', 'clstm2' or 'vanilla', not {self.cell!r}")
 
-    def build(self, embeddings_shape: tuple[int, ...]) -> None:
+    def build(self, embeddings_shape: tuple[Any, ...]) -> None:
         self.start.build((None, self.class_count + self.latent_dim))
         self.normalisation.build((None, self.units))
         self.rnn.build((None, None, embeddings_shape[-1] + self.class_count))

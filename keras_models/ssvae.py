@@ -83,7 +83,8 @@ class SSVAE(SequenceClassifier):
         self.set_class_prior([1.0] * decoder.class_count if class_prior is None else class_prior)
 
     def set_class_prior(self, weights: Sequence[float] | np.ndarray) -> None:
-        self.log_prior.assign(np.log(np.divide(weights, np.sum(weights))))
+        prior = np.asarray(weights, float)
+        self.log_prior.assign(np.log(prior / prior.sum()))
 
     def build(self, input_shape: Any = None) -> None:
         super().build(input_shape)
@@ -163,7 +164,7 @@ class SSVAE(SequenceClassifier):
     def _rewards(
         self, parts: Reconstruction, candidates: Candidates, attention: Tensor | None
     ) -> tuple[Tensor, Tensor]:
-        """What the classifier earns for each candidate, and the factor by which length swells it."""
+        """Each candidate's reward to the classifier, and the factor by which length swells it."""
         if self.reweighting:
             if attention is None:
                 raise ValueError("Reweighting needs a classifier that returns `attention`.")

@@ -35,7 +35,7 @@ def build_network(
     multi_label: bool,
     classifier: keras.Model | None = None,
 ) -> ObjectiveModel:
-    """Build the network that resolved `settings` describe, around the user's `classifier` if any."""
+    """Build what resolved `settings` describe, around the user's `classifier` if there is one."""
     with seeded_layers(settings.seed):
         if settings.model == "ssvae":
             network = _build_sequence_model(settings, word_count, class_count, classifier)
@@ -118,8 +118,10 @@ def _check_classifier(network: SequenceClassifier, settings: Settings, class_cou
         raise InputError(
             "ssvae.reweighting needs a classifier with attention: ssvae.classifier = attention"
         )
-    if settings.ssvae.pretraining and not hasattr(network.classifier, "rnn"):
-        raise InputError("ssvae.pretraining needs a classifier whose recurrent layer is `rnn`")
+    if settings.ssvae.pretraining_epochs and not hasattr(network.classifier, "rnn"):
+        raise InputError(
+            "ssvae.pretraining_epochs needs a classifier whose recurrent layer is `rnn`"
+        )
 
 
 def _build_nvdm(

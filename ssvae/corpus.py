@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_models.tokens import END_ID, RESERVED_TOKENS
+from ssvae.chunks import chunks
 from ssvae.errors import InputError
 from ssvae.examples import Example, Label
 from ssvae.settings import Settings, resolved
@@ -38,13 +38,20 @@ class Corpus:
 
     def count_tokens(self) -> TokenCounts:
         size = len(self.words) + RESERVED_TOKENS
-        occurrences, documents = np.zeros(size, np.int64), np.zeros(size, np.int64)
-        for batch in chain([self.labeled_ids], self.unlabeled):
-            ids = batch.flat_values.numpy()
-            occurrences += np.bincount(ids, minlength=size)
-            occurrences[END_ID] += int(batch.nrows())
-            cells = np.unique(batch.value_rowids().numpy().astype(np.int64) * size + ids)
-            documents += np.bincount(cells % size, minlength=size)
+
+        def add(totals: tf.Tensor, batch: tf.RaggedTensor) -> tf.Tensor:
+            ids = tf.cast(batch.flat_values, tf.int64)
+            ends = tf.fill([batch.nrows()], tf.constant(END_ID, tf.int64))
+            once_per_text = tf.unique(tf.cast(batch.value_rowids(), tf.int64) * size + ids).y % size
+            return totals + tf.stack(
+                [
+                    tf.math.unsorted_segment_sum(tf.ones_like(each), each, size)
+                    for each in (tf.concat([ids, ends], axis=0), once_per_text)
+                ]
+            )
+
+        labeled = add(tf.zeros([2, size], tf.int64), self.labeled_ids)
+        occurrences, documents = self.unlabeled.reduce(labeled, add).numpy()
         return TokenCounts(occurrences, documents, int(occurrences[END_ID]) - len(self.labels))
 
 
@@ -55,11 +62,13 @@ def build_corpus(examples: Iterable[Example], settings: Settings, scratch: Path)
     counts: Counter[bytes] = Counter()
     labeled_lines: list[bytes] = []
     labels: list[Label] = []
+    rows = 0
     shards = [str(scratch / f"words-{index}") for index in range(SHARDS)]
     dealer = random.Random(settings.seed)
     with ExitStack() as stack:
         writers = [stack.enter_context(tf.io.TFRecordWriter(shard)) for shard in shards]
-        for line, label in _split_and_count(iter(examples), counts):
+        for line, label in _split_and_count(examples, counts):
+            rows += 1
             if label is None:
                 dealer.choice(writers).write(line)
             else:
@@ -75,7 +84,9 @@ def build_corpus(examples: Iterable[Example], settings: Settings, scratch: Path)
 
     unlabeled = tf.data.TFRecordDataset(shards).batch(CHUNK_ROWS).map(to_ids)
     labeled_ids = to_ids(tf.constant(labeled_lines, tf.string))
-    return Corpus(words, labeled_ids, labels, unlabeled.cache(str(scratch / "ids")))
+    if len(labels) < rows:  # TensorFlow warns about an empty cache.
+        unlabeled = unlabeled.cache(str(scratch / "ids"))
+    return Corpus(words, labeled_ids, labels, unlabeled)
 
 
 def require_words(words: list[str]) -> None:
@@ -84,7 +95,7 @@ def require_words(words: list[str]) -> None:
 
 
 def _split_and_count(
-    examples: Iterator[Example], counts: Counter[bytes]
+    examples: Iterable[Example], counts: Counter[bytes]
 ) -> Iterator[tuple[bytes, Label]]:
     """Yield each text as its words joined by spaces, adding them to `counts`."""
     split = tf.function(
@@ -92,7 +103,7 @@ def _split_and_count(
         input_signature=[tf.TensorSpec([None], tf.string)],
         autograph=False,
     )
-    while chunk := list(islice(examples, CHUNK_ROWS)):
+    for chunk in chunks(examples, CHUNK_ROWS):
         lines = split([example.text for example in chunk]).numpy()
         counts.update(b" ".join(lines).split())
         yield from zip(lines, (example.label for example in chunk), strict=True)

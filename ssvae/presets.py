@@ -33,14 +33,14 @@ PRESETS: dict[str, dict[str, Any]] = {
             "per_token_reward": True,
         },
         "nvdm": {"softmax_labels": True},
-        "training": {"learning_rate": 3e-4, "decay": False, "warmup_steps": 0},
+        "training": {"learning_rate": 3e-4, "decay": False, "weight_decay": 0.0, "warmup_steps": 0},
     },
 }
 
 
 def make_settings(*layers: Mapping[str, Any]) -> Settings:
     """Lay nested choices over their preset. A later layer wins."""
-    choices: dict[str, Any] = reduce(_merge, layers, {})
+    choices = merged(*layers)
     preset = PRESETS.get(str(choices.get("preset")), {})
     try:
         settings = Settings.model_validate(_merge(preset, choices))
@@ -50,13 +50,17 @@ def make_settings(*layers: Mapping[str, Any]) -> Settings:
     return settings
 
 
+def merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    return reduce(_merge, layers, {})
+
+
 def _merge(base: dict[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]:
-    merged = dict(base)
+    tree = dict(base)
     for key, value in layer.items():
-        if isinstance(value, Mapping) and isinstance(merged.get(key, {}), dict):
-            value = _merge(merged.get(key, {}), value)
-        merged[key] = value
-    return merged
+        if isinstance(value, Mapping) and isinstance(tree.get(key, {}), dict):
+            value = _merge(tree.get(key, {}), value)
+        tree[key] = value
+    return tree
 
 
 def _describe(error: ValidationError) -> str:

@@ -21,7 +21,7 @@ class _Section(BaseModel):
 class TextSettings(_Section):
     vocabulary_size: Size | None = None
     max_length: Size = 400
-    window: Size = 96
+    window: Size = 64
 
 
 class SsvaeSettings(_Section):
@@ -44,7 +44,7 @@ class SsvaeSettings(_Section):
     samples: Size | None = None
     reweighting: bool = False
     per_token_reward: bool = False
-    pretraining: Rate = 0.0
+    pretraining_epochs: Count = 0
 
 
 class NvdmSettings(_Section):
@@ -53,8 +53,8 @@ class NvdmSettings(_Section):
     classifier: Literal["mlp", "svm"] = "mlp"
     classifier_units: Size = 256
     alpha: Positive | None = None
-    dropout: Rate = 0.2
-    word_dropout: Rate = 0.2
+    dropout: Rate = 0.5
+    word_dropout: Rate = 0.05
     softmax_labels: bool = False
     threshold_l2: Weight = 0.001
 
@@ -62,7 +62,7 @@ class NvdmSettings(_Section):
 class TrainingSettings(_Section):
     learning_rate: Positive | None = None
     decay: bool = True
-    weight_decay: Weight = 0.0
+    weight_decay: Weight | None = None
     labeled_batch_size: Size | None = None
     unlabeled_batch_size: Size | None = None
     warmup_steps: Count | None = None
@@ -89,7 +89,7 @@ class Settings(_Section):
     @property
     def ignores_unlabeled(self) -> bool:
         """A supervised run still pre-trains on the unlabelled texts: that is LM-LSTM."""
-        return self.supervised and not (self.model == "ssvae" and self.ssvae.pretraining > 0)
+        return self.supervised and not (self.model == "ssvae" and self.ssvae.pretraining_epochs > 0)
 
 
 Value = TypeVar("Value")

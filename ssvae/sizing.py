@@ -41,6 +41,8 @@ def _check_data(settings: Settings, model: str, summary: DataSummary) -> None:
     if len(summary.classes) < 2:
         found = f"only {next(iter(summary.classes))!r}" if summary.classes else "none"
         raise InputError(f"a classifier needs at least two classes, and the labels hold {found}")
+    if summary.labeled < 2:
+        raise InputError("a classifier needs at least two labelled rows")
     if summary.multi_label and model == "ssvae":
         raise InputError("SSVAE cannot sum over sets of labels: use --model nvdm for this data")
 
@@ -57,7 +59,8 @@ def _ssvae_defaults(settings: Settings, summary: DataSummary) -> dict[str, Any]:
             "samples": 1 if estimator == "s1" else 2,
         },
         "training": {
-            "learning_rate": 3e-3,
+            "learning_rate": 1e-2,
+            "weight_decay": 0.0,
             "labeled_batch_size": 16 if few_labels else 32,
             "unlabeled_batch_size": 48,
             "warmup_steps": 150,
@@ -68,9 +71,10 @@ def _ssvae_defaults(settings: Settings, summary: DataSummary) -> dict[str, Any]:
 def _nvdm_defaults(summary: DataSummary) -> dict[str, Any]:
     return {
         "text": {"vocabulary_size": 10_000},
-        "nvdm": {"alpha": 50.0},
+        "nvdm": {"alpha": 30.0},
         "training": {
             "learning_rate": 2e-3,
+            "weight_decay": 0.3,
             "labeled_batch_size": 32 if summary.labeled < FEW_LABELS else 128,
             "unlabeled_batch_size": 128,
             "warmup_steps": 0,

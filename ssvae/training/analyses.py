@@ -73,7 +73,7 @@ class Analyses:
         classes, targets = self.model.classes, self.sample.targets
         if targets.ndim == 1:
             return [classes[target] if classes else "" for target in targets]
-        return [", ".join(classes[index] for index in np.flatnonzero(row)) for row in targets]
+        return [classes[row.argmax()] if row.any() else "" for row in targets]
 
 
 def _sample(rows: LabeledRows, count: int) -> LabeledRows:

@@ -22,4 +22,4 @@ class ProgressBar(tqdm):
         )
 
     def move_to(self, progress: float) -> None:
-        self.update(min(progress, self.total) - self.n)
+        self.update(min(progress, 1.0) - self.n)

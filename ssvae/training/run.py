@@ -26,6 +26,7 @@ from ssvae.training.validation import BestWeights, Plateau, error_on
 
 MOST_EPOCHS = 100
 # Shares of the time or the steps.
+PRETRAINING_AT_MOST = 0.4
 WARMUP_AT_MOST = 0.2
 VALIDATION_ENDS_AT = 0.85
 KEPT_FOR_SVM = 0.15
@@ -75,8 +76,8 @@ class Run:
         fits_svm = self.has_svm and len(self.labeled) > 0
         if fits_svm:
             deadline = _part_way(deadline, 1 - KEPT_FOR_SVM)
-        if self.settings.model == "ssvae" and self.settings.ssvae.pretraining:
-            self._pretrain(_part_way(deadline, self.settings.ssvae.pretraining))
+        if self.settings.model == "ssvae" and self.settings.ssvae.pretraining_epochs:
+            self._pretrain(_part_way(deadline, PRETRAINING_AT_MOST))
         record = self._train(deadline)
         if fits_svm:
             record["validation_rows"] = len(self.labeled)
@@ -97,11 +98,12 @@ class Run:
         texts = self.unlabeled.map(lambda ids: ids.with_row_splits_dtype(tf.int64))
         texts = tf.data.Dataset.from_tensors(self.labeled.token_ids).concatenate(texts)
         size = resolved(settings.training.unlabeled_batch_size)
-        dataset = self._batches([batches.unlabeled_source(texts, (), size, settings.seed)])
+        count = len(self.labeled) + self.counts.unlabeled_rows
+        source = batches.unlabeled_source(texts, count, (), size, settings.seed)
+        dataset = self._batches([source])
         stepper, rows = Stepper(language_model, settings, dataset), iter(dataset)
-        epochs = settings.epochs or MOST_EPOCHS
-        texts_seen = epochs * (len(self.labeled) + self.counts.unlabeled_rows)
-        schedule = Schedule(math.ceil(texts_seen / size), deadline)
+        steps = math.ceil(settings.ssvae.pretraining_epochs * count / source.batch_size)
+        schedule = Schedule(steps, deadline)
         with ProgressBar("pre-training", self.stream) as bar:
             while (progress := schedule.progress) < 1:
                 stepper.step(rows, progress)
@@ -117,7 +119,7 @@ class Run:
             rows = iter(dataset)
             error, plateau = self._train_and_validate(stepper, rows, schedule, bar)
             if len(self.validation):
-                rows = iter(self._batches(self._sources(self.labeled)))
+                rows = iter(self._batches(self._sources(self.labeled, reshuffle=True)))
             while (progress := schedule.progress) < 1:
                 stepper.step(rows, progress)
                 schedule.steps += 1
@@ -182,14 +184,14 @@ class Run:
         self.history.append(check)
         return check
 
-    def _sources(self, labeled: LabeledRows) -> list[batches.Source]:
-        seed, sources = self.settings.seed, []
+    def _sources(self, labeled: LabeledRows, reshuffle: bool = False) -> list[batches.Source]:
+        seed, sources = self.settings.seed + reshuffle, []
         if len(labeled):
             sources.append(batches.labeled_source(labeled, self.labeled_batch_size, seed))
         if self.unlabeled_batch_size:
             shape = labeled.targets.shape[1:]
-            size = self.unlabeled_batch_size
-            sources.append(batches.unlabeled_source(self.unlabeled, shape, size, seed))
+            count, size = self.counts.unlabeled_rows, self.unlabeled_batch_size
+            sources.append(batches.unlabeled_source(self.unlabeled, count, shape, size, seed))
         return sources
 
     def _batches(self, sources: list[batches.Source]) -> tf.data.Dataset:

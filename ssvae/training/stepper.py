@@ -35,7 +35,8 @@ class Stepper:
         any_rows = tuple(
             tf.TensorSpec([None, *spec.shape[1:]], spec.dtype) for spec in batches.element_spec
         )
-        self._step = tf.function(network.train_step).get_concrete_function(any_rows)
+        step = tf.function(network.train_step, autograph=False)
+        self._step = step.get_concrete_function(any_rows)
 
     def step(self, batches: Iterator[tuple[tf.Tensor, tf.Tensor]], progress: float) -> None:
         training = self.settings.training

@@ -26,7 +26,10 @@ def first_steps(dataset, steps):
 def test_rows_are_drawn_equally_often_with_their_labels_and_little_padding():
     lengths = np.random.default_rng(0).lognormal(2.5, 0.8, 300).astype(int) + 1
     chunks = tf.data.Dataset.from_tensors(numbered(lengths[100:], 1000))
-    sources = [labeled(numbered(lengths[:100]), 8), batches.unlabeled_source(chunks, (), 16, 0)]
+    sources = [
+        labeled(numbered(lengths[:100]), 8),
+        batches.unlabeled_source(chunks, 200, (), 16, 0),
+    ]
     steps = first_steps(batches.sequence_batches(sources, 400, 60, 0), 500)
 
     for token_ids, targets in steps:
@@ -47,6 +50,12 @@ def test_long_texts_give_every_stretch_of_the_window_within_the_maximum_length()
     assert stretches == {(5, 6), *(tuple(range(start, start + 8)) for start in range(10, 15))}
 
 
+def test_a_step_from_a_small_pool_is_not_filled_with_copies():
+    source = labeled(numbered(list(range(1, 33))), 16)
+    for _, targets in first_steps(batches.sequence_batches([source], 40, 40, 0), 24):
+        assert len(set(targets)) == 16
+
+
 def test_the_seed_fixes_the_order():
     def order(seed):
         source = labeled(numbered([1, 2, 3] * 10), 4, seed)
@@ -64,7 +73,7 @@ def test_empty_texts_still_fill_a_batch():
 def test_bags_hold_whole_texts_and_mark_unlabeled_label_sets():
     rows = LabeledRows(numbered([500, 2]), np.array([[1, 0], [0, 0]], "int32"))
     chunks = tf.data.Dataset.from_tensors(numbered([3], RESERVED_TOKENS + 2))
-    sources = [batches.labeled_source(rows, 32, 0), batches.unlabeled_source(chunks, (2,), 1, 0)]
+    sources = [batches.labeled_source(rows, 32, 0), batches.unlabeled_source(chunks, 1, (2,), 1, 0)]
     [(counts, targets)] = first_steps(batches.bag_batches(sources, 3), 1)
     assert sorted(zip(counts.tolist(), targets.tolist(), strict=True)) == [
         ([0, 0, 3], [-1, -1]),

@@ -56,7 +56,9 @@ def test_unlabeled_rows_are_mixed_and_the_same_on_every_pass(tmp_path):
 
 @pytest.mark.parametrize(("pretraining", "words", "rows"), [(0, "ab", 0), (1, "adécb", 2)])
 def test_supervised_drops_unlabeled_rows_unless_it_pretrains(pretraining, words, rows, tmp_path):
-    corpus = corpus_of(EXAMPLES, tmp_path, supervised=True, ssvae={"pretraining_epochs": pretraining})
+    corpus = corpus_of(
+        EXAMPLES, tmp_path, supervised=True, ssvae={"pretraining_epochs": pretraining}
+    )
     assert corpus.words == list(words)
     assert len(unlabeled_rows(corpus)) == rows
 
