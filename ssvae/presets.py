@@ -14,7 +14,16 @@ PRESETS: dict[str, dict[str, Any]] = {
     # Table IX of the paper.
     "sparse": {
         "text": {"window": 200},
-        "ssvae": {"classifier": "attention", "decoder": "clstm1", "reweighting": True},
+        "ssvae": {
+            "classifier": "attention",
+            "decoder": "clstm1",
+            "estimator": "s2",
+            "reweighting": True,
+            # A strong reward would have the classifier sort the texts by their other words.
+            "per_token_reward": True,
+            "label_bias": False,
+            "alpha": 2.0,
+        },
     },
     # Section VI-A of the paper, and the poster.
     "paper": {

@@ -1,0 +1,1 @@
+"""Measurements on public data sets. Not installed with the package."""

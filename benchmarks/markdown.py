@@ -1,0 +1,49 @@
+"""A grid's results as a Markdown table, and its place in the docs."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from statistics import mean, stdev
+
+from benchmarks.grid import Choices, Column, Grid, Published, Row, jobs_of
+from benchmarks.results import Results
+
+_FORMATS = {"perplexity": (1, ".0f"), "cpu_minutes": (1, ".1f")}
+_PERCENT = (100, ".1f")
+
+
+def table(grid: Grid, results: Results, overrides: Choices, times: dict[str, float] | None) -> str:
+    headings = ["", *(column.heading for column in grid.columns), *["ms a step"] * bool(times)]
+    lines = [_line(headings), _line(["---"] + ["---:"] * (len(headings) - 1))]
+    for row in grid.rows:
+        cells = [_cell(row, column, results, overrides) for column in grid.columns]
+        lines.append(_line([row.name, *cells, *([f"{times[row.name]:.0f}"] if times else [])]))
+    return "\n".join(lines)
+
+
+def put_into_docs(docs: Path, name: str, text: str) -> None:
+    """Replace the table that follows the line `<!-- grid: name -->`, on whichever page has it."""
+    place = re.compile(rf"(<!-- grid: {name} -->\n)(\|.*\n)*")
+    for page in docs.glob("*.md"):
+        content, found = place.subn(lambda match: f"{match[1]}{text}\n", page.read_text("utf-8"))
+        if found:
+            page.write_text(content, "utf-8")
+            return
+    raise SystemExit(f"no page in {docs} has the line <!-- grid: {name} -->")
+
+
+def _cell(row: Row, column: Column | Published, results: Results, overrides: Choices) -> str:
+    if isinstance(column, Published):
+        return column.figures.get(row.name, "")
+    runs = [results.get(job.name) for job in jobs_of(row, column, overrides)]
+    scale, form = _FORMATS.get(column.measure, _PERCENT)
+    values = [scale * scores[column.measure] for scores in runs if scores is not None]
+    if len(values) < len(runs):
+        return "not run"
+    if len(values) > 1:
+        return f"{mean(values):{form}} ± {stdev(values):{form}}"
+    return f"{values[0]:{form}}" if values else ""
+
+
+def _line(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"

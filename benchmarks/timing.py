@@ -1,0 +1,61 @@
+"""Timing several things in one process, so that their ratios hold on any machine."""
+
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import tensorflow as tf
+
+from ssvae.building import build_network
+from ssvae.corpus import Corpus, build_corpus
+from ssvae.examples import DataSummary, Example
+from ssvae.settings import Settings, resolved
+from ssvae.training import batches
+from ssvae.training.labeled_rows import LabeledRows, encode_labels
+from ssvae.training.stepper import Stepper
+
+Batch = tuple[tf.Tensor, tf.Tensor]
+ROUNDS = 3
+
+
+def seconds_in_turn(works: Mapping[str, Callable[[], object]]) -> dict[str, float]:
+    """Each one's median time. They take turns, after a first round that is not counted."""
+    seconds: dict[str, list[float]] = {name: [] for name in works}
+    for _ in range(1 + ROUNDS):
+        for name, work in works.items():
+            started = time.perf_counter()
+            work()
+            seconds[name].append(time.perf_counter() - started)
+    return {name: float(np.median(times[1:])) for name, times in seconds.items()}
+
+
+def training_steps(
+    examples: list[Example], settings: Settings
+) -> tuple[Callable[[], None], list[Batch]]:
+    """A function that trains on one draw of batches, short and long, and those batches."""
+    classes = list(DataSummary.of(label for _, label in examples).classes)
+    with TemporaryDirectory() as scratch:
+        corpus = build_corpus(examples, settings, Path(scratch))
+        dataset = _batches(corpus, classes, settings)
+        drawn = list(dataset.take(batches.STEPS_PER_DRAW))
+    network = build_network(settings, len(corpus.words), len(classes), multi_label=False)
+    stepper = Stepper(network, settings, dataset)
+
+    def steps() -> None:
+        rows = iter(drawn)
+        for _ in drawn:
+            stepper.step(rows, 0.0)
+
+    return steps, drawn
+
+
+def _batches(corpus: Corpus, classes: list[str], settings: Settings) -> tf.data.Dataset:
+    labeled = LabeledRows(corpus.labeled_ids, encode_labels(corpus.labels, classes, False))
+    sizes = settings.training
+    sources = [batches.labeled_source(labeled, resolved(sizes.labeled_batch_size), 0)]
+    if not settings.supervised:
+        count, size = corpus.count_tokens().unlabeled_rows, resolved(sizes.unlabeled_batch_size)
+        sources.append(batches.unlabeled_source(corpus.unlabeled, count, (), size, 0))
+    return batches.sequence_batches(sources, settings.text.max_length, settings.text.window, 0)
