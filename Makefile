@@ -15,7 +15,7 @@ PYTHON := $(if $(OLD_GLIBC),3.10)
 setup: $(INSTALLED)
 
 test: $(INSTALLED)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

@@ -1,21 +1,100 @@
-"""scikit-learn's models, for comparison. They learn from the labelled rows alone."""
+"""What people would try first, for comparison."""
+
+import re
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.decomposition import LatentDirichletAllocation
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.linear_model import LogisticRegressionCV
 from sklearn.metrics import f1_score
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neural_network import MLPClassifier
-from sklearn.preprocessing import MultiLabelBinarizer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, MultiLabelBinarizer, StandardScaler
 from sklearn.svm import LinearSVC
 
 from benchmarks.tasks import Task
+from ssvae.examples import Example
 
 
 def tfidf_svm(task: Task, seed: int) -> dict[str, float]:
     words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, min_df=2)
     return _score(words, OneVsRestClassifier(LinearSVC(random_state=seed)), task)
+
+
+def self_trained_svm(task: Task, seed: int) -> dict[str, float]:
+    """Five rounds, each adding more of every class's surest unlabelled texts, at weight 0.3."""
+    words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, min_df=2)
+    features = words.fit_transform([row.text for row in task.train])
+    is_labeled = np.array([row.label is not None for row in task.train])
+    given, pool = features[is_labeled], features[~is_labeled]
+    labels = np.array([row.label for row in task.train if row.label is not None])
+    svm = LinearSVC(random_state=seed).fit(given, labels)
+    for share in (0.1, 0.2, 0.4, 0.6, 0.8):
+        scores = svm.decision_function(pool)
+        scores = np.stack([-scores, scores], axis=1) if scores.ndim == 1 else scores
+        guesses, ranked = svm.classes_[scores.argmax(axis=1)], np.argsort(-scores.max(axis=1))
+        quotas = {name: int(share * np.mean(labels == name) * len(ranked)) for name in svm.classes_}
+        chosen = np.concatenate(
+            [ranked[guesses[ranked] == name][: quotas[name]] for name in quotas]
+        )
+        svm.fit(
+            sparse.vstack([given, pool[chosen]]),
+            np.concatenate([labels, guesses[chosen]]),
+            np.concatenate([np.ones(len(labels)), np.full(len(chosen), 0.3)]),
+        )
+    predicted = svm.predict(words.transform([row.text for row in task.test]))
+    return _measures([row.label for row in task.test], predicted)
+
+
+def fasttext(task: Task, seed: int) -> dict[str, float]:
+    model = train_fasttext(task.train, seed)
+    predicted, _ = model.predict([fasttext_line(row.text) for row in task.test])
+    truth = [_fasttext_label(row) for row in task.test]
+    return _measures(truth, [names[0] for names in predicted])
+
+
+def train_fasttext(rows: list[Example], seed: int) -> Any:
+    import fasttext
+
+    labeled = [row for row in rows if row.label is not None]
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "train.txt")
+        lines = (f"{_fasttext_label(row)} {fasttext_line(row.text)}\n" for row in labeled)
+        path.write_text("".join(lines), encoding="utf-8")
+        return fasttext.train_supervised(
+            str(path),
+            epoch=50,
+            lr=1.0,
+            wordNgrams=2,
+            bucket=500_000,
+            seed=seed,
+            thread=1,
+            verbose=0,
+        )
+
+
+def fasttext_line(text: str) -> str:
+    return " ".join(re.findall(r"\w+|[^\w\s]", text.lower()))
+
+
+def _fasttext_label(row: Example) -> str:
+    return f"__label__{row.label}".replace(" ", "_")
+
+
+def encoder_logistic(task: Task, seed: int, name: str) -> dict[str, float]:
+    from ssvae.encoder.cache import CachedEncoder
+    from ssvae.encoder.text_encoder import TextEncoder
+
+    encoder = FunctionTransformer(CachedEncoder(TextEncoder.pretrained(name)))
+    penalties = [0.001, 0.01, 0.1, 1.0]
+    model = LogisticRegressionCV(Cs=penalties, scoring="neg_log_loss", max_iter=1000)
+    return _score(make_pipeline(encoder, StandardScaler()), model, task)
 
 
 def mlp(task: Task, seed: int) -> dict[str, float]:
@@ -40,15 +119,18 @@ def lda(task: Task, seed: int, topics: int) -> dict[str, float]:
     return {"perplexity": float(np.exp(-bound / counts.sum()))}
 
 
-def _score(words: TfidfVectorizer, model: BaseEstimator, task: Task) -> dict[str, float]:
+def _score(words: Any, model: BaseEstimator, task: Task) -> dict[str, float]:
     train = [row for row in task.train if row.label is not None]
     labels, truth = [row.label for row in train], [row.label for row in task.test]
     if isinstance(labels[0], tuple):
         binarizer = MultiLabelBinarizer().fit(labels + truth)
         labels, truth = binarizer.transform(labels), binarizer.transform(truth)
     model.fit(words.fit_transform([row.text for row in train]), labels)
-    predicted = model.predict(words.transform([row.text for row in task.test]))
-    wrong = np.reshape(predicted != np.asarray(truth), (len(predicted), -1)).any(axis=1)
+    return _measures(truth, model.predict(words.transform([row.text for row in task.test])))
+
+
+def _measures(truth: Any, predicted: Any) -> dict[str, float]:
+    wrong = np.reshape(np.asarray(predicted) != np.asarray(truth), (len(predicted), -1)).any(axis=1)
     return {
         "error": float(wrong.mean()),
         "micro_f1": float(f1_score(truth, predicted, average="micro", zero_division=0)),

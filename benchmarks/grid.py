@@ -34,6 +34,7 @@ class Row:
     baseline: str | None = None
     uses_vectors: bool = False
     most_seeds: int = 3
+    measure: str | None = None  # in place of the columns' own
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from statistics import mean, stdev
 from benchmarks.grid import Choices, Column, Grid, Published, Row, jobs_of
 from benchmarks.results import Results
 
-_FORMATS = {"perplexity": (1, ".0f"), "cpu_minutes": (1, ".1f")}
+_FORMATS = {"perplexity": (1, ".0f"), "minutes": (1, ".1f")}
 _PERCENT = (100, ".1f")
 
 
@@ -36,8 +36,9 @@ def _cell(row: Row, column: Column | Published, results: Results, overrides: Cho
     if isinstance(column, Published):
         return column.figures.get(row.name, "")
     runs = [results.get(job.name) for job in jobs_of(row, column, overrides)]
-    scale, form = _FORMATS.get(column.measure, _PERCENT)
-    values = [scale * scores[column.measure] for scores in runs if scores is not None]
+    measure = row.measure or column.measure
+    scale, form = _FORMATS.get(measure, _PERCENT)
+    values = [scale * scores[measure] for scores in runs if scores is not None]
     if len(values) < len(runs):
         return "not run"
     if len(values) > 1:

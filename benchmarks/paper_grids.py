@@ -26,8 +26,8 @@ _SSVAE_II = _ssvae("SSVAE-II")
 _AG_NEWS_8000 = Column("`ag_news-8000`", "ag_news-8000", choices={"epochs": 2})
 _SELF_ATTENTION: Choices = {"classifier": "attention", "decoder": "clstm1", "estimator": "s2"}
 _NEWS_BOW: Choices = {"epochs": 100}
-_IMDB: Choices = {"epochs": 20}
-_REUTERS: Choices = {"epochs": 40}
+_IMDB: Choices = {"epochs": 8}
+_REUTERS: Choices = {"epochs": 30}
 
 PAPER_GRIDS = {
     "ag_news": Grid(

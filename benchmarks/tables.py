@@ -8,13 +8,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks import markdown
+from benchmarks.auto_grids import AUTO_GRIDS
 from benchmarks.grid import Choices, Column, Grid, Job, jobs_of
 from benchmarks.paper_grids import PAPER_GRIDS
 from benchmarks.results import Results
 from benchmarks.step_times import step_times
 from benchmarks.worker import run_job
 
-GRIDS = PAPER_GRIDS
+GRIDS = AUTO_GRIDS | PAPER_GRIDS
 # Section VI-A trains for this long.
 PAPER: Choices = {"preset": "paper", "epochs": 100}
 

@@ -35,7 +35,7 @@ def training_steps(
     examples: list[Example], settings: Settings
 ) -> tuple[Callable[[], None], list[Batch]]:
     """A function that trains on one draw of batches, short and long, and those batches."""
-    classes = list(DataSummary.of(label for _, label in examples).classes)
+    classes = list(DataSummary.of(row.label for row in examples).classes)
     with TemporaryDirectory() as scratch:
         corpus = build_corpus(examples, settings, Path(scratch))
         dataset = _batches(corpus, classes, settings)

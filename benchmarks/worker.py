@@ -1,6 +1,7 @@
 """Runs one job of a grid."""
 
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from benchmarks import baselines
@@ -18,16 +19,30 @@ def run_job(job: Job, data: Path) -> dict[str, float]:
     if job.baseline:
         scores = getattr(baselines, job.baseline)(task, job.seed, **job.choices)
     else:
-        from ssvae.evaluation import evaluate
-        from ssvae.training import train_on_examples
-
-        scores = evaluate(train_on_examples(task.train, settings_of(job, task, data)), task.test)
+        scores = _train_and_score(task, settings_of(job, task, data))
     if "error" in scores:
         scores["accuracy"] = 1 - scores["error"]
     return {**scores, "cpu_minutes": (time.process_time() - started) / 60}
 
 
+def _train_and_score(task: Task, settings: Settings) -> dict[str, float]:
+    from ssvae.committee_model import CommitteeModel
+    from ssvae.encoder.cache import CachedEncoder
+    from ssvae.evaluation import evaluate
+    from ssvae.training import train_on_examples
+
+    model = train_on_examples(task.train, settings)
+    if isinstance(model, CommitteeModel) and model.text_encoder is not None:
+        model.cached_encoder = CachedEncoder(model.text_encoder)
+    scores = {**evaluate(model, task.test), "minutes": model.record["seconds"] / 60}
+    if isinstance(model, CommitteeModel):
+        model.committee.votes.assign([1.0, 0.0])
+        # A copy, since the first one has compiled its graph with the network in it.
+        scores["error_without_network"] = evaluate(replace(model), task.test)["error"]
+    return scores
+
+
 def settings_of(job: Job, task: Task, data: Path) -> Settings:
     vectors = {"vectors": str(data / VECTORS)} if job.uses_vectors else {}
     settings = make_settings({"seed": job.seed}, vectors, job.choices)
-    return resolve(settings, DataSummary.of(label for _, label in task.train))
+    return resolve(settings, DataSummary.of(row.label for row in task.train))

@@ -95,4 +95,5 @@ def _serialize(example: Example) -> bytes:
         tf.train.BytesList(value=[name.encode() for name in label_names(example.label)])
     )
     feature[features.LABELED].int64_list.value.append(int(example.label is not None))
+    feature[features.GROUP].bytes_list.value.append((example.group or "").encode())
     return record.SerializeToString(deterministic=True)

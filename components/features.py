@@ -3,4 +3,5 @@
 TEXT = "text"
 LABEL = "label"  # one name, or any number of them in multi-label data
 LABELED = "labeled"  # 0 or 1; it tells an unlabelled row from one with no topics
-TOKEN_IDS = "token_ids"  # Transform puts these in place of the text
+GROUP = "group"  # optional; empty for a row in no group
+TOKEN_IDS = "token_ids"  # Transform adds these

@@ -29,7 +29,7 @@ class Sources(BaseModel, frozen=True):
 
 
 class Splits:
-    """Streams each row with the name of its split. No text is in both splits."""
+    """Streams each row with the name of its split. No text or group is in both splits."""
 
     def __init__(self, sources: Sources) -> None:
         self.data = open_data(sources.data, sources.options, sources.unlabeled)
@@ -41,29 +41,29 @@ class Splits:
     def __iter__(self) -> Iterator[tuple[str, Example]]:
         if self._eval_data is None:
             held_out = choose_held_out(self.data.examples())
+            evaluated = (row for row in self.data.examples() if unit_hash(row) in held_out)
         else:
-            held_out = set()
-            for example in self._eval_data.examples():
-                if example.label is not None:
-                    held_out.add(text_hash(example.text))
-                    yield EVAL, example
-        for example in self.data.examples():
-            if text_hash(example.text) not in held_out:
-                yield TRAIN, example
-            elif self._eval_data is None and example.label is not None:
+            evaluated = (row for row in self._eval_data.examples())
+        taken = set()
+        for example in evaluated:
+            if example.label is not None:
+                taken |= {text_hash(example.text), unit_hash(example)}
                 yield EVAL, example
+        for example in self.data.examples():
+            if taken.isdisjoint((text_hash(example.text), unit_hash(example))):
+                yield TRAIN, example
 
 
 def choose_held_out(examples: Iterable[Example]) -> set[int]:
-    """The hashes of the labelled texts to evaluate on: those in the lowest 15% of the range.
+    """The `unit_hash`es of the labelled rows to evaluate on: the lowest 15% of the range.
 
     Two exceptions matter only with very few labels. Training keeps an example of every class,
     and more texts are taken if they are needed to evaluate on two classes.
     """
     classes_of: defaultdict[int, set[str]] = defaultdict(set)
-    for text, label in examples:
-        if label is not None:
-            classes_of[text_hash(text)].update(label_names(label))
+    for example in examples:
+        if example.label is not None:
+            classes_of[unit_hash(example)].update(label_names(example.label))
 
     in_training = Counter(name for names in classes_of.values() for name in names)
     evaluated: set[str] = set()
@@ -75,6 +75,11 @@ def choose_held_out(examples: Iterable[Example]) -> set[int]:
             evaluated |= names
             in_training.subtract(names)
     return held_out
+
+
+def unit_hash(example: Example) -> int:
+    """Of what is held out as a whole: the row's group, or else its text."""
+    return text_hash(example.text if example.group is None else f"\0{example.group}")
 
 
 def text_hash(text: str) -> int:

@@ -11,7 +11,8 @@ from typing import Any, TextIO
 import tensorflow as tf
 from tfx import v1 as tfx
 
-from ssvae.corpus import Corpus
+from ssvae.corpus import Corpus, Texts
+from ssvae.encoder.spec import fetch
 from ssvae.examples import DataSummary, Label
 from ssvae.export import write_saved_model
 from ssvae.presets import make_settings
@@ -20,7 +21,7 @@ from ssvae.sizing import resolve
 from ssvae.storage import save_model
 from ssvae.training import train
 from ssvae_tfx.components import features
-from ssvae_tfx.components.fingerprints import hash_files
+from ssvae_tfx.components.fingerprints import hash_files, hash_folder
 from ssvae_tfx.components.splits import TRAIN
 from ssvae_tfx.components.transform import read_vocabulary
 
@@ -32,6 +33,8 @@ _FEATURE_SPEC = {
     features.TOKEN_IDS: tf.io.RaggedFeature(tf.int64, row_splits_dtype=tf.int64),
     features.LABEL: tf.io.RaggedFeature(tf.string),
     features.LABELED: tf.io.FixedLenFeature([], tf.int64),
+    features.TEXT: tf.io.FixedLenFeature([], tf.string),
+    features.GROUP: tf.io.FixedLenFeature([], tf.string, default_value=""),
 }
 _ROWS_PER_READ = 1024
 
@@ -51,6 +54,7 @@ def make_trainer(
             "multi_label": multi_label,
             "layout": dict(columns),
             "vectors_hash": hash_files([Path(settings.vectors)]) if settings.vectors else None,
+            "encoder_hash": hash_folder(fetch(settings.encoder)) if settings.encoder else None,
         },
         # Training takes its validation rows from its own split, and never sees the Evaluator's.
         eval_args=tfx.proto.EvalArgs(splits=[TRAIN]),
@@ -95,16 +99,24 @@ def read_corpus(patterns: list[str], transform_graph: str, multi_label: bool) ->
     )
     labeled_ids = []
     labels: list[Label] = []
+    texts: list[str] = []
+    groups: list[str | None] = []
     for batch in batches:
         labeled_ids.append(_token_ids(batch, labeled=True))
         for row in _select(batch, features.LABEL, labeled=True).to_list():
             names = tuple(name.decode() for name in row)
             labels.append(names if multi_label else names[0])
+        texts += map(bytes.decode, _select(batch, features.TEXT, labeled=True).numpy())
+        groups += (
+            name.decode() or None for name in _select(batch, features.GROUP, labeled=True).numpy()
+        )
     return Corpus(
         words=read_vocabulary(transform_graph),
         labeled_ids=tf.concat(labeled_ids, axis=0),
         labels=labels,
         unlabeled=batches.map(lambda batch: _token_ids(batch, labeled=False)),
+        groups=groups,
+        texts=Texts(texts, batches.map(lambda batch: _select(batch, features.TEXT, labeled=False))),
     )
 
 

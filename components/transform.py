@@ -23,7 +23,7 @@ def make_transform(
         examples=examples,
         schema=schema,
         preprocessing_fn="ssvae_tfx.preprocessing_fn",
-        custom_config={"vocabulary_size": settings.text.vocabulary_size},
+        custom_config={"vocabulary_size": settings.words_kept},
         # The Evaluator gives the model raw text, as a client would.
         splits_config=tfx.proto.SplitsConfig(analyze=[TRAIN], transform=[TRAIN]),
         disable_statistics=True,
@@ -32,7 +32,7 @@ def make_transform(
 
 
 def preprocessing_fn(inputs: Mapping[str, Any], custom_config: Mapping[str, Any]) -> dict[str, Any]:
-    """Replaces `text` by `token_ids`, and passes `label` and `labeled` on.
+    """Adds `token_ids` to `text`, `label`, `labeled` and, if there is one, `group`.
 
     `custom_config["vocabulary_size"]` is the number of words to keep.
     """
@@ -47,10 +47,10 @@ def preprocessing_fn(inputs: Mapping[str, Any], custom_config: Mapping[str, Any]
         vocab_filename=_VOCABULARY,
         file_format="tfrecord_gzip",
     )
+    passed_on = (features.TEXT, features.LABEL, features.LABELED, features.GROUP)
     return {
         features.TOKEN_IDS: (ranks + RESERVED_TOKENS).to_sparse(),
-        features.LABEL: inputs[features.LABEL],
-        features.LABELED: inputs[features.LABELED],
+        **{name: inputs[name] for name in passed_on if name in inputs},
     }
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tfx import v1 as tfx
 
-from ssvae.cli.summary import describe_training
+from ssvae.cli.training_summary import describe_training
 from ssvae.storage import load_model
 from ssvae.trained_model import TrainedModel
 from ssvae_tfx.components.evaluator import Scores, read_scores
@@ -35,8 +35,7 @@ class Outcome:
         )
 
     def describe(self, out: Path) -> str:
-        # The Evaluator's score takes the place of the third line, which has training's own.
-        lines = [*describe_training(self.model).splitlines()[:2], self._describe_scores()]
+        lines = [describe_training(self.model), self._describe_scores()]
         if self.version is not None:
             lines.append(f"Model:   {out / layout.MODEL}")
             lines.append(f"Serving: {out / layout.SERVING / self.version}")

@@ -106,6 +106,8 @@ def _anchor_settings(settings: Settings) -> Settings:
     for section, key in ((tree, "vectors"), (tree["training"], "log_dir")):
         if section[key]:
             section[key] = str(_anchor(Path(section[key])))
+    if settings.encoder and Path(settings.encoder).is_dir():
+        tree["encoder"] = str(_anchor(Path(settings.encoder)))
     return Settings.model_validate(tree)
 
 

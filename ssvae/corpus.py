@@ -15,7 +15,7 @@ from keras_models.tokens import END_ID, RESERVED_TOKENS
 from ssvae.chunks import chunks
 from ssvae.errors import InputError
 from ssvae.examples import Example, Label
-from ssvae.settings import Settings, resolved
+from ssvae.settings import Settings
 from ssvae.tokenizer import Tokenizer, split_words
 
 CHUNK_ROWS = 512
@@ -29,12 +29,21 @@ class TokenCounts(NamedTuple):
     unlabeled_rows: int
 
 
+class Texts(NamedTuple):
+    """The raw texts, in the order of their token ids."""
+
+    labeled: list[str]
+    unlabeled: tf.data.Dataset  # of batches of strings
+
+
 @dataclass(frozen=True)
 class Corpus:
     words: list[str]
     labeled_ids: tf.RaggedTensor
     labels: list[Label]
     unlabeled: tf.data.Dataset  # of ragged batches
+    groups: list[str | None] | None = None  # of the labelled rows
+    texts: Texts | None = None  # only for a pretrained encoder
 
     def count_tokens(self) -> TokenCounts:
         size = len(self.words) + RESERVED_TOKENS
@@ -62,20 +71,29 @@ def build_corpus(examples: Iterable[Example], settings: Settings, scratch: Path)
     counts: Counter[bytes] = Counter()
     labeled_lines: list[bytes] = []
     labels: list[Label] = []
+    groups: list[str | None] = []
+    labeled_texts: list[str] = []
     rows = 0
     shards = [str(scratch / f"words-{index}") for index in range(SHARDS)]
+    text_shards = [f"{shard}-raw" for shard in shards] if settings.encoder else []
     dealer = random.Random(settings.seed)
     with ExitStack() as stack:
-        writers = [stack.enter_context(tf.io.TFRecordWriter(shard)) for shard in shards]
-        for line, label in _split_and_count(examples, counts):
+        writers = [stack.enter_context(tf.io.TFRecordWriter(name)) for name in shards + text_shards]
+        for line, example in _split_and_count(examples, counts):
             rows += 1
-            if label is None:
-                dealer.choice(writers).write(line)
+            if example.label is None:
+                shard = dealer.randrange(SHARDS)
+                writers[shard].write(line)
+                if text_shards:
+                    writers[SHARDS + shard].write(example.text.encode())
             else:
                 labeled_lines.append(line)
-                labels.append(label)
+                labels.append(example.label)
+                groups.append(example.group)
+                if text_shards:
+                    labeled_texts.append(example.text)
 
-    words = _most_frequent(counts, resolved(settings.text.vocabulary_size))
+    words = _most_frequent(counts, settings.words_kept)
     require_words(words)
     tokenizer = Tokenizer(words)
 
@@ -86,7 +104,10 @@ def build_corpus(examples: Iterable[Example], settings: Settings, scratch: Path)
     labeled_ids = to_ids(tf.constant(labeled_lines, tf.string))
     if len(labels) < rows:  # TensorFlow warns about an empty cache.
         unlabeled = unlabeled.cache(str(scratch / "ids"))
-    return Corpus(words, labeled_ids, labels, unlabeled)
+    texts = None
+    if text_shards:
+        texts = Texts(labeled_texts, tf.data.TFRecordDataset(text_shards).batch(CHUNK_ROWS))
+    return Corpus(words, labeled_ids, labels, unlabeled, groups, texts)
 
 
 def require_words(words: list[str]) -> None:
@@ -96,7 +117,7 @@ def require_words(words: list[str]) -> None:
 
 def _split_and_count(
     examples: Iterable[Example], counts: Counter[bytes]
-) -> Iterator[tuple[bytes, Label]]:
+) -> Iterator[tuple[bytes, Example]]:
     """Yield each text as its words joined by spaces, adding them to `counts`."""
     split = tf.function(
         lambda texts: tf.strings.reduce_join(split_words(texts), axis=1, separator=" "),
@@ -106,7 +127,7 @@ def _split_and_count(
     for chunk in chunks(examples, CHUNK_ROWS):
         lines = split([example.text for example in chunk]).numpy()
         counts.update(b" ".join(lines).split())
-        yield from zip(lines, (example.label for example in chunk), strict=True)
+        yield from zip(lines, chunk, strict=True)
 
 
 def _most_frequent(counts: Counter[bytes], size: int) -> list[str]:

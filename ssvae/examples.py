@@ -12,6 +12,7 @@ Label = str | tuple[str, ...] | None
 class Example(NamedTuple):
     text: str
     label: Label
+    group: str | None = None  # a thread or a customer: its rows are never validated on each other
 
 
 def label_names(label: Label) -> tuple[str, ...]:

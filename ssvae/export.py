@@ -22,8 +22,8 @@ def write_saved_model(model: TrainedModel, directory: str | Path) -> None:
 
     # Tracking the variables alone keeps the training graph out of the SavedModel.
     module = tf.Module()
-    module.tokenizer = model.tokenizer
-    module.network_variables = [variable.value for variable in model.network.variables]
+    module.lookup_tables = model.lookup_tables
+    module.network_variables = [variable.value for variable in model.weights.variables]
     signatures = {"serving_default": from_text, "examples": from_examples}
     tf.saved_model.save(module, str(directory), signatures=signatures)
 

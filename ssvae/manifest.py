@@ -21,9 +21,10 @@ class Parts(BaseModel):
     vocabulary: PartName
     weights: PartName
     record: PartName
+    encoder: PartName | None = None
 
     def names(self) -> set[str]:
-        return set(self.model_dump().values())
+        return set(self.model_dump(exclude_none=True).values())
 
 
 class Manifest(BaseModel):
@@ -34,6 +35,11 @@ class Manifest(BaseModel):
     files: Parts
     settings: Settings
     classifier: dict[str, Any] | None  # the Keras config of a user's own classifier
+    pair_count: int = 0  # the word pairs that `auto` knows
+
+    @property
+    def vae(self) -> str | None:
+        return self.settings.vae(self.multi_label)
 
 
 def read_manifest(folder: Path) -> Manifest:

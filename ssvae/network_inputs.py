@@ -1,13 +1,21 @@
 """Turning ragged token ids into the dense batch that each kind of network reads."""
 
 from collections.abc import Callable
+from typing import Any, TypeAlias
 
 import numpy as np
 import tensorflow as tf
 
-from keras_models.tokens import PADDING_ID, RESERVED_TOKENS
+from keras_models.tokens import PADDING_ID, RESERVED_TOKENS, UNKNOWN_ID
 
 RAGGED_IDS = tf.RaggedTensorSpec([None, None], tf.int32, ragged_rank=1)
+Rows: TypeAlias = Any  # ragged token ids, or a tensor of texts
+
+
+def within(token_ids: tf.RaggedTensor, word_count: int) -> tf.RaggedTensor:
+    """The ids under a vocabulary of the first words alone."""
+    ids = token_ids.flat_values
+    return token_ids.with_flat_values(tf.where(ids < word_count + RESERVED_TOKENS, ids, UNKNOWN_ID))
 
 
 def padded(token_ids: tf.RaggedTensor, max_length: int) -> tf.Tensor:
@@ -29,18 +37,19 @@ def bags_of_words(token_ids: tf.RaggedTensor, word_count: int) -> tf.Tensor:
 
 
 def map_by_length(
-    function: Callable[[tf.RaggedTensor], dict[str, tf.Tensor]],
-    token_ids: tf.RaggedTensor,
-    batch_size: int = 128,
+    function: Callable[[Rows], dict[str, tf.Tensor]], rows: Rows, batch_size: int = 128
 ) -> dict[str, np.ndarray]:
     """Apply `function` to batches of similar lengths, and return its rows in the first order."""
-    order = np.argsort(token_ids.row_lengths().numpy(), kind="stable")
+    is_ragged = isinstance(rows, tf.RaggedTensor)
+    order = np.argsort(rows.row_lengths() if is_ragged else tf.strings.length(rows), kind="stable")
     if not order.size:
         # One empty text shows the outputs' shapes.
-        blank = tf.RaggedTensor.from_row_lengths(token_ids.flat_values, tf.zeros([1], tf.int64))
+        blank = tf.constant([""])
+        if is_ragged:
+            blank = tf.RaggedTensor.from_row_lengths(rows.flat_values, tf.zeros([1], tf.int64))
         return {name: value.numpy()[:0] for name, value in function(blank).items()}
     batches = [
-        function(tf.gather(token_ids, order[start : start + batch_size]))
+        function(tf.gather(rows, order[start : start + batch_size]))
         for start in range(0, len(order), batch_size)
     ]
     restore = np.argsort(order)

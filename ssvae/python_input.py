@@ -22,6 +22,16 @@ def as_texts(texts: Iterable[str], argument: str = "X") -> list[str]:
     return result
 
 
+def in_groups(examples: list[Example], groups: Iterable[Any] | None) -> list[Example]:
+    if groups is None:
+        return examples
+    values = _column(groups, "groups")
+    if len(values) != len(examples):
+        raise InputError(f"X has {len(examples):,} texts, but groups has {len(values):,} values")
+    names = (None if _is_missing(value) else str(value).strip() or None for value in values)
+    return [row._replace(group=name) for row, name in zip(examples, names, strict=True)]
+
+
 class LabelNames:
     """Names each label as it is first seen, and remembers the value that the name stands for."""
 

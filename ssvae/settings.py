@@ -59,6 +59,19 @@ class NvdmSettings(_Section):
     threshold_l2: Weight = 0.001
 
 
+class AutoSettings(_Section):
+    vocabulary_size: Size = 100_000
+    penalty: Positive = 0.3
+    piece_weight: Weight = 1.0
+    rounds: Count = 7
+    pseudo_weight: Annotated[float, Field(gt=0, lt=1)] = 0.3
+    network: Literal["vae", "classifier", "none"] = "vae"
+    network_steps: Size = 600
+    class_weights: Literal["balanced"] | dict[str, Positive] = {}
+    encoded_rows: Count = 10_000
+    prefix: str | None = None
+
+
 class TrainingSettings(_Section):
     learning_rate: Positive | None = None
     decay: bool = True
@@ -81,7 +94,9 @@ class Settings(_Section):
     minutes: Positive | None = None
     epochs: Size | None = None
     vectors: str | None = None
+    encoder: str | None = None
     text: TextSettings = TextSettings()
+    auto: AutoSettings = AutoSettings()
     ssvae: SsvaeSettings = SsvaeSettings()
     nvdm: NvdmSettings = NvdmSettings()
     training: TrainingSettings = TrainingSettings()
@@ -91,6 +106,32 @@ class Settings(_Section):
         """A supervised run still pre-trains on the unlabelled texts: that is LM-LSTM."""
         return self.supervised and not (self.model == "ssvae" and self.ssvae.pretraining_epochs > 0)
 
+    @property
+    def words_kept(self) -> int:
+        """The size of the model's vocabulary. In `auto`, the network knows only the start of it."""
+        size = resolved(self.text.vocabulary_size)
+        return max(size, self.auto.vocabulary_size) if self.model == "auto" else size
+
+    def of_network(self, multi_label: bool) -> "Settings | None":
+        """The settings that the model's neural network has, if there is one."""
+        if self.model != "auto":
+            return self
+        if self.auto.network == "none":
+            return None
+        supervised = self.supervised or self.auto.network == "classifier"
+        model = "nvdm" if multi_label else "ssvae"
+        return self.model_copy(update={"model": model, "supervised": supervised})
+
+    def vae(self, multi_label: bool) -> str | None:
+        """Which VAE the model holds: "ssvae", "nvdm" or None."""
+        network = self.of_network(multi_label)
+        return None if network is None or network.supervised else network.model
+
+
+# These also have a flag and an argument of their own.
+NAMED_SETTINGS = tuple(
+    name for name, field in Settings.model_fields.items() if not isinstance(field.default, _Section)
+)
 
 Value = TypeVar("Value")
 

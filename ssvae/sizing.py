@@ -2,11 +2,13 @@
 
 from typing import Any
 
+from ssvae.encoder.spec import read_spec
 from ssvae.errors import InputError
 from ssvae.examples import DataSummary
-from ssvae.presets import make_settings
+from ssvae.presets import PRESETS, make_settings, merged
 from ssvae.settings import Settings
 from ssvae.vectors import vector_width
+from ssvae.wording import listed
 
 # Enumeration decodes a text once per class. Past this many, sampling is much cheaper.
 MOST_CLASSES_TO_ENUMERATE = 6
@@ -15,24 +17,50 @@ FEW_LABELS = 1000
 
 def resolve(settings: Settings, summary: DataSummary) -> Settings:
     """Return the settings with nothing left open. What the user chose stays as it is."""
-    model = settings.model
-    if model == "auto":
-        model = "nvdm" if summary.multi_label else "ssvae"
-    _check_data(settings, model, summary)
-    fixed: dict[str, Any] = {"model": model}
+    _check_data(settings, summary)
+    _check_auto(settings, summary)
+    fixed: dict[str, Any] = {}
+    reads_bags = settings.model == "nvdm" or summary.multi_label
     if settings.vectors is not None:
-        if model == "nvdm":
+        if reads_bags:
             raise InputError("NVDM reads bags of words and has no use for --vectors")
         fixed["ssvae"] = {"embedding_dim": vector_width(settings.vectors)}
-    defaults = _nvdm_defaults(summary) if model == "nvdm" else _ssvae_defaults(settings, summary)
-    return make_settings(defaults, settings.model_dump(exclude_none=True), fixed)
+    chosen = settings.model_dump(exclude_unset=True, exclude_none=True)
+    if reads_bags:
+        return make_settings(_nvdm_defaults(summary), chosen)
+    if settings.model == "auto" and settings.preset == "regular":
+        chosen = merged(_committee_member(settings), chosen)
+    return make_settings(_ssvae_defaults(make_settings(chosen), summary), chosen, fixed)
 
 
-def _check_data(settings: Settings, model: str, summary: DataSummary) -> None:
+def _check_auto(settings: Settings, summary: DataSummary) -> None:
+    weights = settings.auto.class_weights
+    if settings.model != "auto" and (weights or settings.encoder):
+        option = "auto.class_weights" if weights else "--encoder"
+        raise InputError(f"{option} needs --model auto")
+    if weights != "balanced" and (unknown := sorted(weights.keys() - summary.classes.keys())):
+        raise InputError(
+            f"auto.class_weights names {listed(unknown)}; the classes are {listed(summary.classes)}"
+        )
+    if settings.encoder is not None:
+        read_spec(settings.encoder, settings.auto.prefix)
+
+
+def _committee_member(settings: Settings) -> dict[str, Any]:
+    """N-grams find a text's topic, so the SSVAE beside them attends to its telling phrases."""
+    member = merged(
+        PRESETS["sparse"], {"text": {"window": 128}, "training": {"unlabeled_batch_size": 32}}
+    )
+    if "classifier" in settings.ssvae.model_fields_set:
+        member["ssvae"]["reweighting"] = settings.ssvae.classifier == "attention"
+    return member
+
+
+def _check_data(settings: Settings, summary: DataSummary) -> None:
     if not summary.rows:
         raise InputError("the data has no rows")
     if not summary.labeled:
-        if model == "nvdm" and not settings.supervised:
+        if settings.model == "nvdm" and not settings.supervised:
             return
         raise InputError(
             "no row has a label: name the column with --label-column, "
@@ -43,8 +71,8 @@ def _check_data(settings: Settings, model: str, summary: DataSummary) -> None:
         raise InputError(f"a classifier needs at least two classes, and the labels hold {found}")
     if summary.labeled < 2:
         raise InputError("a classifier needs at least two labelled rows")
-    if summary.multi_label and model == "ssvae":
-        raise InputError("SSVAE cannot sum over sets of labels: use --model nvdm for this data")
+    if summary.multi_label and settings.model == "ssvae":
+        raise InputError("SSVAE cannot sum over sets of labels: use --model auto or nvdm")
 
 
 def _ssvae_defaults(settings: Settings, summary: DataSummary) -> dict[str, Any]:

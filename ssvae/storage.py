@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ssvae.encoder.spec import EncoderSpec
 from ssvae.errors import InputError
 from ssvae.files import check_writable_folder, scratch_folder
 from ssvae.manifest import (
@@ -66,6 +67,8 @@ def load_model(path: str | Path, custom_objects: Mapping[str, Any] | None = None
     weights = checked_part(folder, manifest.files.weights)
 
     from ssvae.building import build_network
+    from ssvae.committee_model import CommitteeModel
+    from ssvae.encoder.text_encoder import TextEncoder
     from ssvae.tokenizer import TOKENIZER_VERSION
     from ssvae.trained_model import TrainedModel
 
@@ -75,38 +78,59 @@ def load_model(path: str | Path, custom_objects: Mapping[str, Any] | None = None
             f"version of ssvae has {TOKENIZER_VERSION}"
         )
     settings, classes, multi_label = manifest.settings, manifest.classes, manifest.multi_label
-    classifier = None
-    if manifest.classifier is not None:
-        classifier = _rebuild_classifier(folder, manifest.classifier, custom_objects)
-    network = build_network(settings, len(words), len(classes), multi_label, classifier)
+    model: TrainedModel
+    if settings.model == "auto":
+        encoder = None
+        if name := manifest.files.encoder:
+            spec = EncoderSpec.model_validate_json(checked_part(folder, name).read_bytes())
+            encoder = TextEncoder(spec)
+        pair_count = manifest.pair_count
+        model = CommitteeModel.build(settings, classes, multi_label, words, pair_count, encoder)
+    else:
+        classifier = None
+        if manifest.classifier is not None:
+            classifier = _rebuild_classifier(folder, manifest.classifier, custom_objects)
+        network = build_network(settings, len(words), len(classes), multi_label, classifier)
+        model = TrainedModel(settings, classes, multi_label, words, network, classifier=classifier)
     try:
-        network.load_weights(weights)
+        model.weights.load_weights(weights)
     except ValueError as error:
         raise InputError(
             f"the model {folder} is damaged: its weights do not fit its manifest"
         ) from error
-    return TrainedModel(settings, classes, multi_label, words, network, record, classifier)
+    model.record = record
+    return model
 
 
 def _write(model: TrainedModel, folder: Path) -> Manifest:
     import keras
 
+    from ssvae.committee_model import CommitteeModel
     from ssvae.tokenizer import TOKENIZER_VERSION
 
-    model.network.save_weights(folder / "model.weights.h5")
-    _write_json(folder / "vocabulary.json", model.words)
-    _write_json(folder / "record.json", model.record)
+    def json_part(name: str, value: Any) -> str:
+        _write_json(folder / name, value)
+        return _name_after_content(folder / name)
+
+    pair_count, encoder = 0, None
+    if isinstance(model, CommitteeModel):
+        pair_count = model.committee.ngrams.pair_count
+        if model.text_encoder is not None:
+            encoder = json_part("encoder.json", model.text_encoder.spec.model_dump())
+    model.weights.save_weights(folder / "model.weights.h5")
     manifest = Manifest(
         tokenizer_version=TOKENIZER_VERSION,
         classes=model.classes,
         multi_label=model.multi_label,
         files=Parts(
-            vocabulary=_name_after_content(folder / "vocabulary.json"),
+            vocabulary=json_part("vocabulary.json", model.words),
             weights=_name_after_content(folder / "model.weights.h5"),
-            record=_name_after_content(folder / "record.json"),
+            record=json_part("record.json", model.record),
+            encoder=encoder,
         ),
         settings=model.settings,
         classifier=keras.saving.serialize_keras_object(model.classifier),
+        pair_count=pair_count,
     )
     _write_json(folder / MANIFEST_NAME, manifest.model_dump())
     return manifest

@@ -18,8 +18,8 @@ from ssvae.errors import InputError
 from ssvae.evaluation import evaluate, has_perplexity
 from ssvae.examples import DataSummary, Example
 from ssvae.presets import make_settings
-from ssvae.python_input import LabelNames, Value, as_texts
-from ssvae.settings import Settings
+from ssvae.python_input import LabelNames, Value, as_texts, in_groups
+from ssvae.settings import NAMED_SETTINGS, Settings
 from ssvae.sizing import resolve
 from ssvae.storage import load_model, save_model
 
@@ -27,8 +27,6 @@ if TYPE_CHECKING:
     import keras
 
     from ssvae.trained_model import TrainedModel
-
-_NAMED_SETTINGS = ("model", "preset", "minutes", "epochs", "seed", "supervised", "vectors")
 
 
 class TextClassifier(ClassifierMixin, BaseEstimator):
@@ -41,15 +39,17 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
     Args:
         model: "auto", "ssvae" or "nvdm".
         preset: "regular", "sparse" or "paper".
-        minutes: How long to train.
+        minutes: How long to train, at most.
         epochs: How many passes to train for. With `seed`, this gives the same model each time.
             With neither limit, training stops when it no longer improves.
         seed: Seeds every random choice.
         supervised: Whether to train the classifier alone, on the labelled texts alone.
         vectors: A GloVe or word2vec text file.
+        encoder: A BERT sentence encoder for "auto" to use: a Hugging Face name or a folder.
         settings: Other settings, nested as in a TOML file: `{"ssvae": {"units": 128}}`. The
             arguments above win over it where they are not at their defaults.
-        classifier: A Keras model to use as SSVAE's classifier. A copy of it is trained.
+        classifier: A Keras model to use as SSVAE's classifier. A copy of it is trained, and
+            "auto" then means "ssvae".
         unlabeled_value: A value in `y` that means unlabelled, such as -1. None and NaN always do.
         verbose: Whether to show a progress bar on standard error.
 
@@ -67,6 +67,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         seed: int = 0,
         supervised: bool = False,
         vectors: str | Path | None = None,
+        encoder: str | Path | None = None,
         settings: Mapping[str, Any] | None = None,
         classifier: keras.Model | None = None,
         unlabeled_value: Value | None = None,
@@ -79,6 +80,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         self.seed = seed
         self.supervised = supervised
         self.vectors = vectors
+        self.encoder = encoder
         self.settings = settings
         self.classifier = classifier
         self.unlabeled_value = unlabeled_value
@@ -89,10 +91,15 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         X: Iterable[str],
         y: Iterable[Any] | None = None,
         unlabeled: Iterable[str] | None = None,
+        *,
+        groups: Iterable[Any] | None = None,
     ) -> TextClassifier:
-        """Trains on the texts `X` and `unlabeled`. Lists of labels in `y` mean multi-label."""
+        """Trains on the texts `X` and `unlabeled`. Lists of labels in `y` mean multi-label.
+
+        Rows of `X` with the same value in `groups` are held out together.
+        """
         names = LabelNames({}, self.unlabeled_value)
-        examples = names.examples(X, y)
+        examples = in_groups(names.examples(X, y), groups)
         if names.has_mixed_types():
             raise InputError(
                 "y mixes strings and numbers; if one value means unlabelled, pass it as "
@@ -101,7 +108,9 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         if unlabeled is not None:
             examples += [Example(text, None) for text in as_texts(unlabeled, "unlabeled")]
         settings = make_settings(self.settings or {}, self._changed_settings())
-        settings = resolve(settings, DataSummary.of(label for _, label in examples))
+        if self.classifier is not None and settings.model == "auto":
+            settings = settings.model_copy(update={"model": "ssvae"})
+        settings = resolve(settings, DataSummary.of(example.label for example in examples))
 
         from ssvae.training import train_on_examples
 
@@ -190,7 +199,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         """Opens a model folder. `custom_objects` names the classes of a classifier of your own."""
         trained = load_model(path, custom_objects)
         settings = trained.settings.model_dump()
-        named = {name: settings.pop(name) for name in _NAMED_SETTINGS}
+        named = {name: settings.pop(name) for name in NAMED_SETTINGS}
         return cls(**named, settings=settings, classifier=trained.classifier)._adopt(trained)
 
     def __sklearn_clone__(self) -> TextClassifier:
@@ -218,9 +227,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         return LabelNames(known, self.unlabeled_value)
 
     def _changed_settings(self) -> dict[str, Any]:
-        given = {name: getattr(self, name) for name in _NAMED_SETTINGS}
-        if self.vectors is not None:
-            given["vectors"] = str(self.vectors)
+        given = {name: getattr(self, name) for name in NAMED_SETTINGS}
+        given |= {name: str(value) for name, value in given.items() if isinstance(value, Path)}
         defaults = Settings().model_dump()
         return {name: value for name, value in given.items() if value != defaults[name]}
 

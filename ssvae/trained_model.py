@@ -38,6 +38,19 @@ class TrainedModel:
     def __post_init__(self) -> None:
         self.tokenizer = Tokenizer(self.words)
 
+    @property
+    def weights(self) -> keras.Model:
+        """What holds all of the model's variables."""
+        return self.network
+
+    @property
+    def lookup_tables(self) -> list[tf.Module]:
+        return [self.tokenizer]
+
+    @property
+    def network_words(self) -> list[str]:
+        return self.words
+
     # These take tensors, and can be traced into a SavedModel.
 
     def classify(self, texts: tf.Tensor) -> dict[str, tf.Tensor]:
@@ -59,7 +72,7 @@ class TrainedModel:
 
     def _inputs(self, token_ids: tf.RaggedTensor) -> tf.Tensor:
         if isinstance(self.network, NVDM):
-            return bags_of_words(token_ids, len(self.words))
+            return bags_of_words(token_ids, len(self.network_words))
         return padded(token_ids, self.settings.text.max_length)
 
     # These take any number of rows, and batch them.
@@ -67,10 +80,11 @@ class TrainedModel:
     def predict(self, texts: Sequence[str]) -> Predictions:
         if not self.classes:
             raise InputError("this model was trained without labels, so it has no classes")
-        return self.predict_ids(self._tokenize(texts))
+        outputs = map_by_length(self._compiled_classify, tf.constant(list(texts), tf.string))
+        return Predictions(outputs["probabilities"], outputs.get("selected"))
 
     def predict_ids(self, token_ids: tf.RaggedTensor) -> Predictions:
-        outputs = map_by_length(self._compiled_classify, token_ids)
+        outputs = map_by_length(self._compiled_classify_ids, token_ids)
         return Predictions(outputs["probabilities"], outputs.get("selected"))
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
@@ -105,7 +119,7 @@ class TrainedModel:
     ) -> list[list[str]]:
         """Draw `count` values of z from the prior, and write each under every one of `labels`."""
         if not isinstance(self.network, SSVAE):
-            raise InputError("only an SSVAE trained without --supervised can generate text")
+            raise InputError("this model holds no SSVAE, so it cannot generate text")
         for label in labels:
             if label not in self.classes:
                 raise InputError(f"the model has no class {label!r}: {', '.join(self.classes)}")
@@ -126,7 +140,11 @@ class TrainedModel:
         return self.tokenizer(tf.constant(list(texts), tf.string))
 
     @cached_property
-    def _compiled_classify(self) -> Callable[[tf.RaggedTensor], dict[str, tf.Tensor]]:
+    def _compiled_classify(self) -> Callable[[tf.Tensor], dict[str, tf.Tensor]]:
+        return tf.function(self.classify, input_signature=[tf.TensorSpec([None], tf.string)])
+
+    @cached_property
+    def _compiled_classify_ids(self) -> Callable[[tf.RaggedTensor], dict[str, tf.Tensor]]:
         return tf.function(self.classify_ids, input_signature=[RAGGED_IDS])
 
     @cached_property
@@ -135,7 +153,7 @@ class TrainedModel:
 
     def _require_latent(self) -> None:
         if not isinstance(self.network, SSVAE | NVDM):
-            raise InputError("a model trained with --supervised has no latent space")
+            raise InputError("this model holds no VAE, so it has no latent space")
 
     def _nvdm(self, purpose: str) -> NVDM:
         if not isinstance(self.network, NVDM):

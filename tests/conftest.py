@@ -52,13 +52,14 @@ def _write_examples(path: Path, examples: Iterable[Example]) -> Path:
     return path
 
 
-def _train(examples: list[Example], model: str):
+def _train(examples: list[Example], model: str, **choices: Any):
     from ssvae.presets import make_settings
     from ssvae.sizing import resolve
     from ssvae.training import train_on_examples
 
     summary = DataSummary.of(example.label for example in examples)
-    return train_on_examples(examples, resolve(make_settings(TINY, {"model": model}), summary))
+    settings = make_settings(TINY, {"model": model}, choices)
+    return train_on_examples(examples, resolve(settings, summary))
 
 
 @pytest.fixture(scope="session")
@@ -89,7 +90,17 @@ def nvdm_model():
 
 
 @pytest.fixture(scope="session")
+def auto_model():
+    return _train(_make_corpus(), "auto", text={"vocabulary_size": 22})
+
+
+@pytest.fixture(scope="session")
 def multi_label_model():
+    return _train(_make_corpus(labeled=150, multi_label=True), "nvdm")
+
+
+@pytest.fixture(scope="session")
+def multi_label_auto_model():
     return _train(_make_corpus(labeled=150, multi_label=True), "auto")
 
 

@@ -30,8 +30,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    if read_manifest(args.model).settings.supervised:
-        raise InputError(f"{args.model} was trained with --supervised, so it has no embeddings")
+    if read_manifest(args.model).vae is None:
+        raise InputError(
+            f"{args.model} has no embeddings: they need a VAE, which --supervised or very few "
+            "--minutes leave out"
+        )
     if args.out:
         check_output(args.out, args.data)
     if args.plot:
@@ -53,15 +56,15 @@ def run(args: argparse.Namespace) -> None:
             from ssvae.plots import latent_figure, save_figure
 
             sample = _sample(source)
-            z = model.embed([text for text, _ in sample])
-            labels = [next(iter(label_names(label)), "") for _, label in sample]
+            z = model.embed([row.text for row in sample])
+            labels = [next(iter(label_names(row.label)), "") for row in sample]
             save_figure(latent_figure(z, labels), args.plot)
             print(f"Plotted {len(sample):,} rows in {args.plot}", file=terminal)
 
 
 def _sample(source: Source) -> list[Example]:
     """Rows for the plot. Up to half of the places go to labelled ones first, as they may be few."""
-    is_labeled = [label is not None for _, label in source.examples()]
+    is_labeled = [row.label is not None for row in source.examples()]
     if not is_labeled:
         raise InputError(f"{source.path} has no texts to plot")
     order = random.Random(0).sample(range(len(is_labeled)), len(is_labeled))

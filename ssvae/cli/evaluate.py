@@ -32,7 +32,7 @@ def run(args: argparse.Namespace) -> None:
     manifest = read_manifest(args.model)
     data = open_data_for_model(args, labeled=bool(manifest.classes))
     summary = data.summary()
-    if not summary.labeled and manifest.settings.model != "nvdm":
+    if not summary.labeled and manifest.vae != "nvdm":
         raise InputError("no labelled rows to evaluate; name their column with --label-column")
     with divert_noise() as terminal:
         from ssvae.evaluation import evaluate

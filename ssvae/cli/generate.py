@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     manifest = read_manifest(args.model)
-    if manifest.settings.model != "ssvae" or manifest.settings.supervised:
+    if manifest.vae != "ssvae":
         raise InputError("generate needs a model trained with --model ssvae, not --supervised")
     labels = args.label or manifest.classes
     if unknown := [label for label in labels if label not in manifest.classes]:

@@ -11,14 +11,12 @@ from ssvae.cli.running import BAD_INPUT
 from ssvae.errors import InputError
 from ssvae.presets import make_settings
 from ssvae.reading import ReadOptions
-from ssvae.settings import Settings
+from ssvae.settings import NAMED_SETTINGS, Settings
 
 if sys.version_info >= (3, 11):
     import tomllib
 else:
     import tomli as tomllib
-
-_SETTING_FLAGS = ("model", "preset", "minutes", "epochs", "seed", "supervised", "vectors")
 
 
 class Parser(argparse.ArgumentParser):
@@ -81,15 +79,21 @@ def add_training_options(parser: argparse.ArgumentParser) -> None:
     add_data_arguments(parser)
     parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="where to save")
     add_unlabeled_option(parser)
+    parser.add_argument(
+        "--group-column",
+        metavar="NAME",
+        help="rows with the same value here, such as a thread's, are held out together",
+    )
     add = parser.add_argument_group("training").add_argument
     for name in ("model", "preset"):
         field = Settings.model_fields[name]
         add(f"--{name}", choices=get_args(field.annotation), help=f"default: {field.default}")
-    add("--minutes", metavar="N", type=float, help="train for this long")
+    add("--minutes", metavar="N", type=float, help="train for at most this long")
     add("--epochs", metavar="N", type=int, help="train for this many passes, reproducibly")
     add("--seed", metavar="N", type=int, help="default: 0")
     add("--supervised", action="store_true", default=None, help="use the labelled rows alone")
     add("--vectors", metavar="FILE", help="word vectors, in GloVe's or word2vec's text format")
+    add("--encoder", metavar="NAME", help="a BERT sentence encoder: a Hugging Face name or folder")
     add("--logs", metavar="DIR", help="write plots and TensorBoard logs here")
     add("--config", metavar="FILE", type=Path, help="settings in TOML; flags win over them")
     add(
@@ -102,13 +106,16 @@ def add_training_options(parser: argparse.ArgumentParser) -> None:
 
 
 def read_options(args: argparse.Namespace) -> ReadOptions:
-    return ReadOptions(args.text_column, args.label_column, args.encoding, args.label_separator)
+    group = getattr(args, "group_column", None)  # only training has it
+    return ReadOptions(
+        args.text_column, args.label_column, args.encoding, args.label_separator, group
+    )
 
 
 def settings_from(args: argparse.Namespace) -> Settings:
     """From weakest to strongest: the preset, --config, --set, the named flags."""
     config = _read_config(args.config) if args.config else {}
-    flags = {name: value for name in _SETTING_FLAGS if (value := getattr(args, name)) is not None}
+    flags = {name: value for name in NAMED_SETTINGS if (value := getattr(args, name)) is not None}
     if args.logs is not None:
         flags["training"] = {"log_dir": args.logs}
     return make_settings(config, *map(_parse_assignment, args.set), flags)

@@ -25,8 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    settings = read_manifest(args.model).settings
-    if settings.model != "nvdm" or settings.supervised:
+    if read_manifest(args.model).vae != "nvdm":
         raise InputError("topics needs a model trained with --model nvdm, not --supervised")
     data = open_data_for_model(args, labeled=False) if args.data else None
     with divert_noise():
@@ -36,7 +35,7 @@ def run(args: argparse.Namespace) -> None:
         if data:
             from ssvae.coherence import npmi_coherence, split_documents
 
-            scores = npmi_coherence(words, split_documents(text for text, _ in data.examples()))
+            scores = npmi_coherence(words, split_documents(row.text for row in data.examples()))
             report["npmi"] = fmean(scores)
             for topic, score in zip(topics, scores, strict=True):
                 topic["npmi"] = score

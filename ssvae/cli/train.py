@@ -5,7 +5,8 @@ from pathlib import Path
 
 from ssvae.cli import options
 from ssvae.cli.noise import divert_noise
-from ssvae.cli.summary import describe_data, describe_training
+from ssvae.cli.summary import describe_data
+from ssvae.cli.training_summary import describe_training
 from ssvae.errors import InputError
 from ssvae.reading import open_data
 from ssvae.sizing import resolve

@@ -64,6 +64,15 @@ def find_label_column(
     return _only(found, "label") if found else None
 
 
+def find_group_column(columns: Columns, given: str | None) -> str | None:
+    """A file of unlabelled texts may lack it."""
+    return _given(columns, given, "--group-column") if given and _named(columns, given) else None
+
+
+def no_such_column(columns: Columns, wanted: str, flag: str) -> InputError:
+    return InputError(f"no column {wanted!r} for {flag}; the columns are {listed(columns)}")
+
+
 def _named(names: Iterable[str], wanted: str | None) -> list[str]:
     if wanted is None:
         return []
@@ -74,7 +83,7 @@ def _named(names: Iterable[str], wanted: str | None) -> list[str]:
 def _given(columns: Columns, wanted: str, flag: str) -> str:
     found = _named(columns, wanted)
     if len(found) != 1:
-        raise InputError(f"no column {wanted!r} for {flag}; the columns are {listed(columns)}")
+        raise no_such_column(columns, wanted, flag)
     return found[0]
 
 

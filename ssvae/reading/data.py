@@ -34,8 +34,10 @@ class Data:
     def examples(self) -> Iterator[Example]:
         multi_label = any(source.multi_label for source in self.sources)
         for source in self.sources:
-            for text, label in source.examples():
-                yield Example(text, (label,) if multi_label and isinstance(label, str) else label)
+            for example in source.examples():
+                if multi_label and isinstance(example.label, str):
+                    example = example._replace(label=(example.label,))
+                yield example
 
     def summary(self) -> DataSummary:
         return DataSummary.of(example.label for example in self.examples())

@@ -11,3 +11,4 @@ class ReadOptions:
     label_column: str | None = None
     encoding: str = "utf-8-sig"
     label_separator: str | None = None
+    group_column: str | None = None

@@ -9,7 +9,12 @@ from typing import Any, TypeVar
 from ssvae.errors import InputError
 from ssvae.examples import Example
 from ssvae.reading.cells import as_label, as_text
-from ssvae.reading.columns import find_label_column, find_text_column
+from ssvae.reading.columns import (
+    find_group_column,
+    find_label_column,
+    find_text_column,
+    no_such_column,
+)
 from ssvae.reading.formats import open_table
 from ssvae.reading.options import ReadOptions
 from ssvae.reading.rows import Row, Table
@@ -27,6 +32,7 @@ class Source:
     text_column: str
     label_column: str | None
     label_separator: str | None
+    group_column: str | None
 
     @property
     def multi_label(self) -> bool:
@@ -40,7 +46,8 @@ class Source:
         for row in self.table:
             if not row.is_empty:
                 label = self._cell(row, self.label_column, convert) if self.label_column else None
-                yield Example(self.text(row), label)
+                group = self._cell(row, self.group_column, as_text) if self.group_column else ""
+                yield Example(self.text(row), label, group.strip() or None)
 
     def describe(self) -> str:
         rows = self.survey.rows - self.survey.empty_rows
@@ -49,6 +56,8 @@ class Source:
             f"text in {self.text_column!r}",
             f"labels in {self.label_column!r}" if self.label_column else "no labels",
         ]
+        if self.group_column:
+            parts.append(f"groups in {self.group_column!r}")
         if textless := max(rows - self.survey.columns[self.text_column].filled, 0):
             parts.append(f"{textless:,} without text")
         if self.survey.empty_rows:
@@ -70,11 +79,15 @@ def open_source(path: Path, options: ReadOptions, preferred: ReadOptions, labele
     if not survey.columns:
         raise InputError(f"{path} has no rows")
     try:
+        group = find_group_column(survey.columns, options.group_column)
+        columns = {name: column for name, column in survey.columns.items() if name != group}
         text = find_text_column(
-            survey.columns, options.text_column, preferred.text_column, options.label_column
+            columns, options.text_column, preferred.text_column, options.label_column
         )
         given = options.label_column if labeled else ""
-        label = find_label_column(survey.columns, given, preferred.label_column, text)
+        label = find_label_column(columns, given, preferred.label_column, text)
+        if label is not None and options.group_column is not None and group is None:
+            raise no_such_column(columns, options.group_column, "--group-column")
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    return Source(path, table, survey, text, label, separator)
+    return Source(path, table, survey, text, label, separator, group)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import tensorflow as tf
+from scipy.cluster.hierarchy import DisjointSet
 
 from ssvae.examples import Label, label_names
 
@@ -19,12 +20,45 @@ FEWEST_VALIDATION_ROWS = 5
 class LabeledRows:
     token_ids: tf.RaggedTensor
     targets: np.ndarray  # class indices, or multi-hot rows
+    groups: np.ndarray | None = None  # a name or None for each row
 
     def __len__(self) -> int:
         return len(self.targets)
 
     def take(self, rows: np.ndarray) -> "LabeledRows":
-        return LabeledRows(tf.gather(self.token_ids, rows), self.targets[rows])
+        groups = None if self.groups is None else self.groups[rows]
+        return LabeledRows(tf.gather(self.token_ids, rows), self.targets[rows], groups)
+
+    def split(self, held_out: np.ndarray) -> tuple["LabeledRows", "LabeledRows"]:
+        return self.take(np.setdiff1d(np.arange(len(self)), held_out)), self.take(held_out)
+
+    def members(self, class_count: int) -> np.ndarray:
+        """`(rows, classes)`: whether each row has each class."""
+        if self.targets.ndim == 2:
+            return self.targets.astype(bool)
+        return self.targets[:, None] == np.arange(class_count)
+
+    def stratum(self, row: int) -> int:
+        """The row's class. Sets of labels are too varied to stratify by."""
+        return int(self.targets[row]) if self.targets.ndim == 1 else 0
+
+    def link_numbers(self) -> np.ndarray:
+        """The same number for rows that share a text or a group, directly or through others."""
+        links = DisjointSet(range(len(self)))
+        first_with: dict[bytes | str, int] = {}
+        for row, token_ids in enumerate(self.token_ids.numpy()):
+            links.merge(row, first_with.setdefault(token_ids.tobytes(), row))
+            if self.groups is not None and self.groups[row] is not None:
+                links.merge(row, first_with.setdefault(self.groups[row], row))
+        return np.array([links[row] for row in range(len(self))], np.int64)
+
+    def linked(self, seed: int) -> list[list[int]]:
+        """The sets of rows that must be held out together, in random order."""
+        rows_of = defaultdict(list)
+        for row, number in enumerate(self.link_numbers().tolist()):
+            rows_of[number].append(row)
+        sets = list(rows_of.values())
+        return [sets[index] for index in np.random.default_rng(seed).permutation(len(sets))]
 
 
 def encode_labels(labels: Sequence[Label], classes: list[str], multi_label: bool) -> np.ndarray:
@@ -40,19 +74,12 @@ def encode_labels(labels: Sequence[Label], classes: list[str], multi_label: bool
 def hold_out(rows: LabeledRows, share: float, seed: int) -> tuple[LabeledRows, LabeledRows]:
     """Split into training and validation rows, in the classes' proportions.
 
-    Copies of one text stay together, and every class keeps a row to train on.
+    Linked rows stay together, and every class keeps a row to train on.
     """
-    copies = defaultdict(list)
-    for row, token_ids in enumerate(rows.token_ids.numpy()):
-        copies[token_ids.tobytes()].append(row)
-    groups = list(copies.values())
-    groups = [groups[index] for index in np.random.default_rng(seed).permutation(len(groups))]
-
+    groups = rows.linked(seed)
     # Ranking each class's groups evenly between 0 and 1 makes any prefix a stratified sample.
-    strata = [
-        rows.targets[group[0]].tobytes() if rows.targets.ndim == 1 else b"" for group in groups
-    ]
-    sizes, seen = Counter(strata), Counter[bytes]()
+    strata = [rows.stratum(group[0]) for group in groups]
+    sizes, seen = Counter(strata), Counter[int]()
     ranks = []
     for stratum in strata:
         ranks.append((seen[stratum] + 0.5) / sizes[stratum])
@@ -70,8 +97,7 @@ def hold_out(rows: LabeledRows, share: float, seed: int) -> tuple[LabeledRows, L
         ):
             held += groups[index]
             remaining -= taken
-    validation = np.array(sorted(held) if len(held) >= FEWEST_VALIDATION_ROWS else [], np.int64)
-    return rows.take(np.setdiff1d(np.arange(len(rows)), validation)), rows.take(validation)
+    return rows.split(np.array(sorted(held) if len(held) >= FEWEST_VALIDATION_ROWS else [], int))
 
 
 def _class_counts(targets: np.ndarray) -> Counter[int]:

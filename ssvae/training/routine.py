@@ -11,12 +11,12 @@ import keras
 
 from ssvae.building import build_network
 from ssvae.corpus import Corpus, build_corpus, require_words
-from ssvae.examples import DataSummary, Example
+from ssvae.examples import Example
 from ssvae.settings import Settings
 from ssvae.trained_model import TrainedModel
-from ssvae.training.initialisation import initialise, with_vectors
-from ssvae.training.labeled_rows import LabeledRows, encode_labels
+from ssvae.training.auto.routine import fit_committee
 from ssvae.training.run import Run
+from ssvae.training.task import Task
 
 DEFAULT_MINUTES = 10
 
@@ -45,21 +45,18 @@ def train(
     """Train under resolved `settings`. Their minutes count from `started`, a `time.monotonic()`."""
     started = time.monotonic() if started is None else started
     require_words(corpus.words)
-    corpus, vectors = with_vectors(corpus, settings)
-    counts = corpus.count_tokens()
-    summary = DataSummary.of(corpus.labels)
-    classes, multi_label = list(summary.classes), summary.multi_label
-    network = build_network(settings, len(corpus.words), len(classes), multi_label, classifier)
-    model = TrainedModel(settings, classes, multi_label, corpus.words, network, {}, classifier)
-    initialise(model, summary, counts, vectors)
-
-    labeled = LabeledRows(corpus.labeled_ids, encode_labels(corpus.labels, classes, multi_label))
+    task = Task.of(corpus, settings)
     minutes = settings.minutes or (math.inf if settings.epochs else DEFAULT_MINUTES)
-    record = Run(model, labeled, corpus.unlabeled, counts, progress).fit(started + 60 * minutes)
-    model.record.update(
-        record,
-        labeled=len(labeled),
-        unlabeled=counts.unlabeled_rows,
-        seconds=time.monotonic() - started,
-    )
+    deadline = started + 60 * minutes
+    model: TrainedModel
+    if settings.model == "auto":
+        model = fit_committee(task, settings, deadline, progress)
+    else:
+        words, classes, multi_label = task.corpus.words, task.classes, task.multi_label
+        network = build_network(settings, len(words), len(classes), multi_label, classifier)
+        model = TrainedModel(settings, classes, multi_label, words, network, {}, classifier)
+        counts = task.initialise(model)
+        record = Run(model, task.labeled, corpus.unlabeled, counts, progress).fit(deadline)
+        model.record.update(record, unlabeled=counts.unlabeled_rows)
+    model.record.update(labeled=len(task.labeled), seconds=time.monotonic() - started)
     return model

@@ -19,7 +19,7 @@ from ssvae.training import batches
 from ssvae.training.analyses import Analyses
 from ssvae.training.labeled_rows import LabeledRows, hold_out
 from ssvae.training.progress_bar import ProgressBar
-from ssvae.training.schedule import Schedule
+from ssvae.training.schedule import Schedule, part_way
 from ssvae.training.stepper import Stepper
 from ssvae.training.svm import fit_svm
 from ssvae.training.validation import BestWeights, Plateau, error_on
@@ -32,6 +32,7 @@ VALIDATION_ENDS_AT = 0.85
 KEPT_FOR_SVM = 0.15
 # A check follows each epoch, within these numbers of steps.
 STEPS_BETWEEN_CHECKS = (50, 250)
+GUESSED_BATCH_SIZE = 32
 
 
 class Run:
@@ -48,7 +49,10 @@ class Run:
         unlabeled: tf.data.Dataset,
         counts: TokenCounts,
         stream: TextIO | None,
+        split: tuple[LabeledRows, LabeledRows] | None = None,
+        guessed: LabeledRows | None = None,
     ) -> None:
+        """A caller may choose the `split` for validation, and add rows with `guessed` labels."""
         self.model = model
         self.settings = settings = model.settings
         self.labeled = labeled
@@ -57,7 +61,10 @@ class Run:
         self.stream = stream
         self.has_svm = settings.model == "nvdm" and settings.nvdm.classifier == "svm"
         share = 0.0 if self.has_svm else settings.training.validation_share
-        self.training, self.validation = hold_out(labeled, share, settings.seed)
+        self.training, self.validation = split or hold_out(labeled, share, settings.seed)
+        # The validation rows' probabilities, from just before they were learnt from.
+        self.held_out = np.empty((0, len(model.classes)), np.float32)
+        self.guessed = guessed
         self.labeled_batch_size = resolved(settings.training.labeled_batch_size)
         unlabeled_rows = 0 if settings.supervised else counts.unlabeled_rows
         self.unlabeled_batch_size = min(
@@ -71,13 +78,14 @@ class Run:
         self.history: list[dict[str, Any]] = []
         self.analyses = self._start_analyses()
 
-    def fit(self, deadline: float) -> dict[str, Any]:
+    def fit(self, deadline: float, most_steps: int | None = None) -> dict[str, Any]:
         """Train until `deadline`, a `time.monotonic()`, at the latest. Return the run's record."""
+        self.step_limit = min(self.step_limit, most_steps or self.step_limit)
         fits_svm = self.has_svm and len(self.labeled) > 0
         if fits_svm:
-            deadline = _part_way(deadline, 1 - KEPT_FOR_SVM)
+            deadline = part_way(deadline, 1 - KEPT_FOR_SVM)
         if self.settings.model == "ssvae" and self.settings.ssvae.pretraining_epochs:
-            self._pretrain(_part_way(deadline, PRETRAINING_AT_MOST))
+            self._pretrain(part_way(deadline, PRETRAINING_AT_MOST))
         record = self._train(deadline)
         if fits_svm:
             record["validation_rows"] = len(self.labeled)
@@ -114,11 +122,12 @@ class Run:
         dataset = self._batches(self._sources(self.training))
         stepper = Stepper(self.model.network, self.settings, dataset)
         with ProgressBar("training", self.stream) as bar:
-            self._warm_up(stepper, _part_way(deadline, WARMUP_AT_MOST))
+            self._warm_up(stepper, part_way(deadline, WARMUP_AT_MOST))
             schedule = Schedule(self.step_limit, deadline)
             rows = iter(dataset)
             error, plateau = self._train_and_validate(stepper, rows, schedule, bar)
             if len(self.validation):
+                self.held_out = self.model.predict_ids(self.validation.token_ids).probabilities
                 rows = iter(self._batches(self._sources(self.labeled, reshuffle=True)))
             while (progress := schedule.progress) < 1:
                 stepper.step(rows, progress)
@@ -139,7 +148,7 @@ class Run:
         """Teach the classifier first, or the decoder would learn from labels that mean nothing."""
         steps = resolved(self.settings.training.warmup_steps)
         if steps and len(self.training):
-            rows = iter(self._batches(self._sources(self.training)[:1]))
+            rows = iter(self._batches(self._sources(self.training, warming_up=True)))
             for _ in range(steps):
                 if time.monotonic() < deadline:
                     stepper.step(rows, 0.0)
@@ -184,11 +193,15 @@ class Run:
         self.history.append(check)
         return check
 
-    def _sources(self, labeled: LabeledRows, reshuffle: bool = False) -> list[batches.Source]:
+    def _sources(
+        self, labeled: LabeledRows, reshuffle: bool = False, warming_up: bool = False
+    ) -> list[batches.Source]:
         seed, sources = self.settings.seed + reshuffle, []
         if len(labeled):
             sources.append(batches.labeled_source(labeled, self.labeled_batch_size, seed))
-        if self.unlabeled_batch_size:
+        if self.guessed:
+            sources.append(batches.labeled_source(self.guessed, GUESSED_BATCH_SIZE, seed))
+        if self.unlabeled_batch_size and not warming_up:
             shape = labeled.targets.shape[1:]
             count, size = self.counts.unlabeled_rows, self.unlabeled_batch_size
             sources.append(batches.unlabeled_source(self.unlabeled, count, shape, size, seed))
@@ -208,8 +221,3 @@ class Run:
             token_ids = next(iter(self.unlabeled)).with_row_splits_dtype(tf.int64)
             shown = LabeledRows(token_ids, np.full(int(token_ids.nrows()), UNLABELED))
         return Analyses(self.model, Path(self.settings.training.log_dir), shown, self.validation)
-
-
-def _part_way(deadline: float, share: float) -> float:
-    now = time.monotonic()
-    return now + share * (deadline - now)

@@ -43,3 +43,9 @@ class Schedule:
 
 def decayed(learning_rate: float, progress: float) -> float:
     return learning_rate * min((1.0 - progress) / DECAY_SHARE, 1.0)
+
+
+def part_way(deadline: float, share: float) -> float:
+    """The moment when this share of the time until `deadline` has passed."""
+    now = time.monotonic()
+    return now + share * (deadline - now)

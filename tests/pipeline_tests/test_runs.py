@@ -29,6 +29,7 @@ ODD_ROWS = [
 SETTINGS = f"""
 epochs = 12
 text.vocabulary_size = {VOCABULARY_SIZE}
+auto.vocabulary_size = {VOCABULARY_SIZE}
 ssvae = {{ embedding_dim = 12, units = 12, latent_dim = 4, negatives = 0, dropout = 0.1 }}
 nvdm = {{ hidden_units = 16, latent_dim = 4, classifier_units = 16 }}
 
@@ -45,7 +46,7 @@ ALL_STAGES = [
 
 
 def rename(examples: list[Example], names: dict[str, str]) -> list[Example]:
-    return [Example(text, names.get(label, label)) for text, label in examples]
+    return [Example(text, names.get(label, label)) for text, label, _ in examples]
 
 
 def in_service(out: Path) -> SimpleNamespace:
@@ -108,7 +109,7 @@ def test_a_first_run_pushes_a_model_and_a_version_that_agree(story, tmp_path):
     model = load_model(story.out / "model")
     assert model.classes == ["café ☕", "music", "space"]
     assert model.record["layout"]["text_column"] == "text"
-    texts = [text for text, _ in story.unseen]
+    texts = [text for text, *_ in story.unseen]
     # TensorFlow would take the folder's name for a pattern.
     served = tf.saved_model.load(str(shutil.copytree(story.out / "serving/3", tmp_path / "3")))
     outputs = served.signatures["serving_default"](text=tf.constant(texts))
@@ -147,7 +148,7 @@ def test_new_settings_retrain_on_the_cached_data(story):
 def test_going_back_to_old_settings_puts_the_old_model_into_service_again(story):
     run, service = story.old_settings
     assert (run.status, run.executed) == (0, ["Pusher"])
-    assert (service.kind, service.record) == ("ssvae", story.first[1].record)
+    assert (service.kind, service.record) == ("auto", story.first[1].record)
     assert service.versions["3"] == service.versions["1"] != service.versions["2"]
 
 
@@ -169,7 +170,7 @@ def test_multi_label_rows_without_the_unlabelled_ones(
 
     splits = Splits(Sources(data=(data,)))
     held_out = [example for split, example in splits if split == EVAL]
-    assert any(label == () for _, label in held_out)
+    assert any(label == () for _, label, _ in held_out)
     model = load_model(workplace / "topics/model")
     assert (model.record["labeled"], model.record["unlabeled"]) == (170 - len(held_out), 0)
     assert "zebra" not in model.words

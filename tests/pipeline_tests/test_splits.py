@@ -1,6 +1,7 @@
 import pytest
 
 from ssvae.examples import Example
+from ssvae.reading import ReadOptions
 from ssvae_tfx.components.splits import EVAL, TRAIN, Sources, Splits, choose_held_out, text_hash
 
 
@@ -16,14 +17,14 @@ def test_the_hash_never_changes():
 def test_about_15_percent_is_held_out_and_stays_so_as_the_data_grows():
     small, large = choose_held_out(numbered(200)), choose_held_out(numbered(4000))
     assert len(large) == pytest.approx(600, abs=70)
-    assert small == large & {text_hash(text) for text, _ in numbered(200)}
+    assert small == large & {text_hash(text) for text, *_ in numbered(200)}
 
 
 def test_with_four_labels_each_split_has_both_classes():
     for start in range(0, 800, 4):
         rows = numbered(start + 4, start)
         held_out = choose_held_out(rows)
-        assert sorted(label for text, label in rows if text_hash(text) in held_out) == ["a", "b"]
+        assert sorted(label for text, label, _ in rows if text_hash(text) in held_out) == ["a", "b"]
 
 
 def test_the_only_example_of_a_class_stays_in_training():
@@ -36,7 +37,7 @@ def test_the_only_example_of_a_class_stays_in_training():
 
 def test_no_copy_of_a_held_out_text_is_trained_on(tmp_path, write_examples):
     rows = numbered(100)
-    copies = [Example(f" {text.upper()}", None) for text, _ in rows]
+    copies = [Example(f" {text.upper()}", None) for text, *_ in rows]
     data = write_examples(tmp_path / "data.jsonl", rows)
     extra = write_examples(tmp_path / "extra.jsonl", copies)
     splits = list(Splits(Sources(data=(data,), unlabeled=(extra,))))
@@ -55,3 +56,12 @@ def test_an_eval_file_gives_its_labelled_rows_and_takes_their_copies(tmp_path, w
     eval_file = write_examples(tmp_path / "eval.jsonl", [*unseen, Example(rows[1].text, None)])
     splits = list(Splits(Sources(data=(data,), eval_file=eval_file)))
     assert splits == [(EVAL, row) for row in unseen] + [(TRAIN, row) for row in rows[1:]]
+
+
+def test_a_group_is_on_one_side_only(tmp_path, write_examples):
+    rows = [row._replace(group=f"g{index // 4}") for index, row in enumerate(numbered(200))]
+    data = write_examples(tmp_path / "data.jsonl", rows)
+    splits = list(Splits(Sources(data=(data,), options=ReadOptions(group_column="group"))))
+    groups = {name: {row.group for split, row in splits if split == name} for name in (TRAIN, EVAL)}
+    assert len(splits) == 200
+    assert groups[EVAL] and groups[EVAL].isdisjoint(groups[TRAIN])

@@ -69,7 +69,7 @@ def corpus_of_train(examples: list, vocabulary_size: int) -> tuple:
     from ssvae.corpus import build_corpus
     from ssvae.presets import make_settings
 
-    settings = make_settings({"text": {"vocabulary_size": vocabulary_size}})
+    settings = make_settings({"model": "ssvae", "text": {"vocabulary_size": vocabulary_size}})
     with TemporaryDirectory() as scratch:
         return _as_lists(build_corpus(examples, settings, Path(scratch)))
 

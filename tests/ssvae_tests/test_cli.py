@@ -12,7 +12,7 @@ import pytest
 from ssvae.cli import main
 from ssvae.cli.noise import divert_noise
 from ssvae.cli.options import add_training_options, settings_from
-from ssvae.cli.summary import wilson_interval
+from ssvae.intervals import wilson_interval
 from ssvae.storage import save_model
 
 CSV = "id,text,label\n007,orbit rocket comet,space\n8,,\n9,butter flour oven,cooking\n"
@@ -73,6 +73,9 @@ MISTAKES = {
     "train data.csv --out m --vectors absent.txt": "absent.txt",
     "train data.csv --out m --encoding klingon": "--encoding",
     "train data.csv --out m --logs m/logs": "outside",
+    "train data.csv --out m --group-column thread": "no column 'thread'",
+    "train data.csv --out m --encoder . --model ssvae": "needs --model auto",
+    "train data.csv --out m --encoder .": "no config.json",
     "train data.csv --out data.csv": "not a folder",
     "train data.csv --out .": "in use",
     "predict absent data.csv": "not a model",
@@ -118,7 +121,7 @@ def test_flags_win_over_set_and_set_over_the_config():
 
 
 def test_train_in_a_fresh_process_then_reuse_its_columns(run, make_corpus):
-    rows = [f"same,{text},{label or ''}\n" for text, label in make_corpus()]
+    rows = [f"same,{text},{label or ''}\n" for text, label, _ in make_corpus()]
     Path("odd.csv").write_text("text,story,queue\n" + "".join(rows), encoding="utf-8")
     command = (
         "-m ssvae train odd.csv --out model --model nvdm --epochs 10 --logs logs"

@@ -54,7 +54,7 @@ def test_a_classifier_needs_labels():
 
 def test_perplexity_needs_no_labels(nvdm_model, make_corpus):
     corpus = make_corpus(labeled=0, unlabeled=30, seed=1)
-    bound, words = nvdm_model.word_bound([text for text, _ in corpus])
+    bound, words = nvdm_model.word_bound([text for text, *_ in corpus])
     scores = evaluate(nvdm_model, corpus)
     assert scores == pytest.approx({"rows": 30, "perplexity": math.exp(-bound / words)}, rel=0.05)
     assert 1 < scores["perplexity"] < len(nvdm_model.words)

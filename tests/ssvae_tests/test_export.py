@@ -20,7 +20,9 @@ def serve(model, directory):
     return outputs
 
 
-@pytest.mark.parametrize("name", ["ssvae_model", "multi_label_model"])
+@pytest.mark.parametrize(
+    "name", ["ssvae_model", "multi_label_model", "auto_model", "multi_label_auto_model"]
+)
 def test_the_saved_model_agrees_with_predict(request, tmp_path, name):
     model = request.getfixturevalue(name)
     outputs = serve(model, tmp_path)

@@ -7,7 +7,9 @@ from ssvae.sizing import resolve
 
 
 def preset(name, **choices):
-    return resolve(make_settings({"preset": name}, choices), DataSummary.of(["a", "b", None]))
+    return resolve(
+        make_settings({"preset": name, "model": "ssvae"}, choices), DataSummary.of(["a", "b", None])
+    )
 
 
 def test_paper_preset_follows_section_vi_a():

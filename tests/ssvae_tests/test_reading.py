@@ -29,7 +29,8 @@ def write(tmp_path):
 @pytest.fixture
 def read(write):
     def read(name, content, **options):
-        return list(open_data([write(name, content)], ReadOptions(**options)).examples())
+        data = open_data([write(name, content)], ReadOptions(**options))
+        return [(row.text, row.label) for row in data.examples()]
 
     return read
 
@@ -217,4 +218,11 @@ def test_a_written_table_reads_back(tmp_path_factory, rows, form):
     csv.writer(content, delimiter=delimiter).writerows([("text", "label"), *rows])
     path = tmp_path_factory.mktemp("table") / name
     path.write_bytes(content.getvalue().encode())
-    assert list(open_data([path], ReadOptions()).examples()) == rows
+    assert [row[:2] for row in open_data([path], ReadOptions()).examples()] == rows
+
+
+def test_a_group_column_is_never_taken_for_the_labels(write):
+    grouped = write("a.csv", "text,Thread,queue\na,7,x\nb, 7 ,y\nc,,x\nd,8,y\ne,8,y\n")
+    data = open_data([grouped], ReadOptions(group_column="thread"), [write("b.csv", "text\nf\n")])
+    assert data.label_column == "queue"
+    assert [row.group for row in data.examples()] == ["7", "7", None, "8", "8", None]

@@ -15,9 +15,9 @@ def resolved(labels, **choices):
 
 @pytest.mark.parametrize("preset", PRESETS)
 @pytest.mark.parametrize(("labels", "model"), [(TWO_CLASSES, "ssvae"), (LABEL_SETS, "nvdm")])
-def test_auto_chooses_a_model_and_leaves_nothing_of_it_open(preset, labels, model):
+def test_auto_chooses_a_vae_and_leaves_nothing_of_it_open(preset, labels, model):
     settings = resolved(labels, preset=preset)
-    assert settings.model == model
+    assert settings.vae(multi_label=labels is LABEL_SETS) == model
     tree = settings.model_dump()
     still_open = {
         name
@@ -30,7 +30,7 @@ def test_auto_chooses_a_model_and_leaves_nothing_of_it_open(preset, labels, mode
 
 
 def test_few_classes_are_enumerated_and_77_are_sampled():
-    few, many = (resolved(map(str, range(count))).ssvae for count in (4, 77))
+    few, many = (resolved(map(str, range(count)), model="ssvae").ssvae for count in (4, 77))
     assert (few.estimator, many.estimator) == ("exact", "s2")
     assert 2 <= many.samples <= 4
 
@@ -70,7 +70,7 @@ def test_nvdm_needs_no_labels():
         ([None], {"model": "nvdm", "supervised": True}, "no row has a label"),
         (["a", "a", None], {}, "two classes.*'a'"),
         ([(), ()], {}, "two classes"),
-        (LABEL_SETS, {"model": "ssvae"}, "--model nvdm"),
+        (LABEL_SETS, {"model": "ssvae"}, "--model auto or nvdm"),
     ],
 )
 def test_data_that_cannot_be_trained_on_is_refused(labels, choices, message):

@@ -16,7 +16,10 @@ def folder(tmp_path, nvdm_model):
     return tmp_path / "model"
 
 
-@pytest.mark.parametrize("name", ["ssvae_model", "nvdm_model", "multi_label_model"])
+@pytest.mark.parametrize(
+    "name",
+    ["ssvae_model", "nvdm_model", "multi_label_model", "auto_model", "multi_label_auto_model"],
+)
 def test_a_moved_folder_gives_the_same_model(request, tmp_path, name):
     model = request.getfixturevalue(name)
     save_model(model, tmp_path / "a")
@@ -30,6 +33,7 @@ def test_replacing_a_model_keeps_other_files(folder, ssvae_model):
     save_model(ssvae_model, folder)
     assert load_model(folder).settings.model == "ssvae"
     parts = json.loads((folder / "manifest.json").read_text())["files"].values()
+    parts = filter(None, parts)
     assert {path.name for path in folder.iterdir()} == {"notes.txt", "manifest.json", *parts}
 
 

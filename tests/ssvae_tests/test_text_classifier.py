@@ -15,7 +15,7 @@ TEXTS = ["butter flour oven garlic", "guitar chord tempo violin", "orbit rocket 
 @pytest.fixture
 def numbered(make_corpus):
     corpus = make_corpus()
-    return [text for text, _ in corpus], [NUMBERS[label] for _, label in corpus]
+    return [text for text, *_ in corpus], [NUMBERS[label] for _, label, _ in corpus]
 
 
 def opened(model, tmp_path):
@@ -38,7 +38,7 @@ def test_labels_keep_their_type_and_order_through_saving(numbered, tiny_settings
 
 
 def test_the_same_seed_and_epochs_give_the_same_model(ssvae_model, make_corpus, tiny_settings):
-    texts, labels = zip(*make_corpus(), strict=True)
+    texts, labels, _ = zip(*make_corpus(), strict=True)
     classifier = clone(TextClassifier(model="ssvae", settings=tiny_settings, verbose=False))
     classifier.fit(texts[:60], labels[:60], unlabeled=texts[60:])
     np.testing.assert_equal(
@@ -98,7 +98,7 @@ def test_generate(ssvae_model, tmp_path):
 )
 def test_what_counts_as_unlabelled(y, unlabeled_value, expected):
     examples = LabelNames({}, unlabeled_value).examples(TEXTS, y)
-    assert [label for _, label in examples] == expected
+    assert [label for _, label, _ in examples] == expected
 
 
 @pytest.mark.parametrize(

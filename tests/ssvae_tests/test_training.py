@@ -18,7 +18,7 @@ TOPICS = ("red", "green", "blue")
 def train(tiny_settings):
     def train(examples, progress=None, **choices):
         summary = DataSummary.of(example.label for example in examples)
-        settings = resolve(make_settings(tiny_settings, choices), summary)
+        settings = resolve(make_settings(tiny_settings, {"model": "ssvae"}, choices), summary)
         return train_on_examples(iter(examples), settings, progress=progress)
 
     return train

@@ -1,0 +1,119 @@
+"""A linear classifier over a whole text's words, word pairs and character n-grams."""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from keras_models.tokens import RESERVED_TOKENS, UNKNOWN_ID
+
+PIECE_LENGTHS = [3, 4, 5]
+# Longer strings are addresses and codes, and would each give hundreds of pieces.
+LONGEST_WORD = 24
+PIECES_PER_WORD = 16
+MOST_PIECES = 2**17
+
+
+def pair_keys(token_ids: tf.RaggedTensor, vocabulary_size: int) -> tuple[tf.Tensor, tf.Tensor]:
+    """For each two neighbouring known words, their text's row and a number that names the pair."""
+    ids, rows = tf.cast(token_ids.flat_values, tf.int64), token_ids.value_rowids()
+    known = ids >= RESERVED_TOKENS
+    paired = tf.equal(rows[:-1], rows[1:]) & known[:-1] & known[1:]
+    keys = ids[:-1] * vocabulary_size + ids[1:]
+    return tf.cast(tf.boolean_mask(rows[1:], paired), tf.int64), tf.boolean_mask(keys, paired)
+
+
+class NgramClassifier(keras.layers.Layer):
+    """`scores = tfidf(text) · kernel + bias`, with sublinear counts and rows of unit length.
+
+    The kernel has a row for each token id, and then one for each of the sorted `pairs`. A known
+    word's row includes what its character n-grams ("pieces") say. An unknown word gets its row
+    from `piece_kernel` alone. It is fitted outside Keras, and reads ragged batches, so it uses
+    TensorFlow's ops directly.
+    """
+
+    def __init__(
+        self, vocabulary_size: int, pair_count: int, class_count: int, **kwargs: Any
+    ) -> None:
+        super().__init__(trainable=False, **kwargs)
+        self.vocabulary_size = vocabulary_size
+        self.pair_count = pair_count
+        self.term_count = vocabulary_size + pair_count
+        self.piece_count = min(PIECES_PER_WORD * vocabulary_size, MOST_PIECES)
+        self.pairs = self.add_weight((pair_count,), "zeros", dtype="int64", name="pairs")
+        self.idf = self.add_weight((self.term_count,), "ones", name="idf")
+        self.kernel = self.add_weight((self.term_count, class_count), "zeros", name="kernel")
+        self.bias = self.add_weight((class_count,), "zeros", name="bias")
+        self.piece_idf = self.add_weight((self.piece_count,), "zeros", name="piece_idf")
+        self.piece_kernel = self.add_weight(
+            (self.piece_count, class_count), "zeros", name="piece_kernel"
+        )
+        self.built = True
+
+    def terms(self, token_ids: tf.RaggedTensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """For each occurrence of a known word or pair, its text's row and its row of the kernel."""
+        ids = tf.cast(token_ids.flat_values, tf.int64)
+        known = ids >= RESERVED_TOKENS
+        rows = [tf.boolean_mask(tf.cast(token_ids.value_rowids(), tf.int64), known)]
+        terms = [tf.boolean_mask(ids, known)]
+        if self.pair_count:
+            pair_rows, keys = pair_keys(token_ids, self.vocabulary_size)
+            places = tf.searchsorted(self.pairs.value, keys, out_type=tf.int64)
+            places = tf.minimum(places, self.pair_count - 1)
+            found = tf.equal(tf.gather(self.pairs.value, places), keys)
+            rows.append(tf.boolean_mask(pair_rows, found))
+            terms.append(tf.boolean_mask(places, found) + self.vocabulary_size)
+        return tf.concat(rows, axis=0), tf.concat(terms, axis=0)
+
+    def pieces(self, words: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """For each different piece of each word, the word's index and the piece's bucket."""
+        words = "<" + tf.strings.substr(words, 0, LONGEST_WORD, unit="UTF8_CHAR") + ">"
+        grams = tf.strings.ngrams(tf.strings.unicode_split(words, "UTF-8"), PIECE_LENGTHS, "")
+        buckets = tf.strings.to_hash_bucket_fast(grams.flat_values, self.piece_count)
+        return _count(grams.value_rowids(), buckets, self.piece_count)[:2]
+
+    def scores(self, words: tf.RaggedTensor, token_ids: tf.RaggedTensor) -> tf.Tensor:
+        """`(texts, class_count)`, from the texts' words and those words' ids."""
+        rows, terms, counts = _count(*self.terms(token_ids), self.term_count)
+        unknown = tf.equal(token_ids.flat_values, UNKNOWN_ID)
+        new_words, numbers = tf.unique(tf.boolean_mask(words.flat_values, unknown), tf.int64)
+        new_rows, numbers, new_counts = _count(
+            tf.boolean_mask(token_ids.value_rowids(), unknown),
+            numbers,
+            tf.size(new_words, tf.int64),
+        )
+        # No training text holds UNKNOWN_ID as a term, so its IDF is that of a word never seen.
+        all_terms = tf.concat([terms, tf.fill(tf.shape(numbers), tf.cast(UNKNOWN_ID, tf.int64))], 0)
+        frequencies = 1.0 + tf.math.log(tf.cast(tf.concat([counts, new_counts], 0), tf.float32))
+        votes = tf.concat(
+            [tf.gather(self.kernel.value, terms), tf.gather(self._guess(new_words), numbers)], 0
+        )
+        return self.bias.value + _unit_length_sums(
+            frequencies * tf.gather(self.idf.value, all_terms),
+            votes,
+            tf.concat([rows, new_rows], axis=0),
+            token_ids.nrows(),
+        )
+
+    def _guess(self, words: tf.Tensor) -> tf.Tensor:
+        indices, buckets = self.pieces(words)
+        weights = tf.gather(self.piece_idf.value, buckets)
+        votes = tf.gather(self.piece_kernel.value, buckets)
+        return _unit_length_sums(weights, votes, indices, tf.size(words))
+
+
+def _count(
+    rows: tf.Tensor, columns: tf.Tensor, width: tf.Tensor | int
+) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+    """The different (row, column) cells, and how often each occurs."""
+    cells, _, counts = tf.unique_with_counts(tf.cast(rows, tf.int64) * width + columns)
+    return cells // width, cells % width, counts
+
+
+def _unit_length_sums(
+    weights: tf.Tensor, votes: tf.Tensor, rows: tf.Tensor, row_count: tf.Tensor
+) -> tf.Tensor:
+    """Each row's weighted sum of `votes`, with its weights scaled to unit length."""
+    sums = tf.math.unsorted_segment_sum(weights[:, None] * votes, rows, row_count)
+    lengths = tf.sqrt(tf.math.unsorted_segment_sum(tf.square(weights), rows, row_count))
+    return tf.math.divide_no_nan(sums, lengths[:, None])

@@ -1,0 +1,58 @@
+"""One layer of BERT."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from keras_models.tokens import Tensor
+
+
+def frozen_dense(inputs: int, units: int) -> keras.layers.Dense:
+    # Its weights are about to be loaded, and drawing random ones would take seconds.
+    layer = keras.layers.Dense(units, kernel_initializer="zeros")
+    layer.build((None, inputs))
+    return layer
+
+
+def layer_norm(width: int, epsilon: float) -> keras.layers.LayerNormalization:
+    layer = keras.layers.LayerNormalization(epsilon=epsilon)
+    layer.build((None, None, width))
+    return layer
+
+
+class TransformerBlock(keras.layers.Layer):
+    """Self-attention and then a GELU network, each added to its input and normalised.
+
+    Takes `states` of shape `(batch, length, width)` and a `padding_mask` that is true at real
+    tokens, and returns new states.
+    """
+
+    def __init__(
+        self, width: int, heads: int, inner_width: int, epsilon: float, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.heads = heads
+        self.head_width = width // heads
+        self.query, self.key, self.value, self.mixed = (frozen_dense(width, width) for _ in "qkvo")
+        self.attention_norm = layer_norm(width, epsilon)
+        self.widened = frozen_dense(width, inner_width)
+        self.narrowed = frozen_dense(inner_width, width)
+        self.output_norm = layer_norm(width, epsilon)
+        self.built = True
+
+    def call(self, states: Tensor, padding_mask: Tensor) -> Tensor:
+        batch, length, width = ops.shape(states)
+
+        def by_head(values: Tensor) -> Tensor:
+            values = ops.reshape(values, (batch, length, self.heads, self.head_width))
+            return ops.transpose(values, (0, 2, 1, 3))
+
+        queries = by_head(self.query(states)) * self.head_width**-0.5
+        scores = ops.matmul(queries, ops.swapaxes(by_head(self.key(states)), 2, 3))
+        scores += ops.where(padding_mask, 0.0, -1e9)[:, None, None, :]
+        context = ops.matmul(ops.softmax(scores), by_head(self.value(states)))
+        context = ops.reshape(ops.transpose(context, (0, 2, 1, 3)), (batch, length, width))
+        states = self.attention_norm(states + self.mixed(context))
+        inner = ops.gelu(self.widened(states), approximate=False)
+        return self.output_norm(states + self.narrowed(inner))

@@ -1,0 +1,94 @@
+"""A short account, for people, of what was trained and how good it is."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from ssvae.intervals import wilson_interval
+from ssvae.wording import counted
+
+if TYPE_CHECKING:
+    from ssvae.trained_model import TrainedModel
+
+_REASONS = {
+    "time": "the time was up",
+    "epochs": "the epochs were done",
+    "plateau": "it no longer improved",
+}
+_UNKNOWN = "No labels could be held out, so its accuracy is unknown; `ssvae evaluate` measures it."
+
+
+def describe_training(model: TrainedModel) -> str:
+    record = model.record
+    texts = f"{record['labeled']:,} labelled and {record['unlabeled']:,} unlabelled texts"
+    measure = "micro F1" if model.multi_label else "accuracy"
+    if model.settings.model == "auto":
+        lines = [f"Trained on {texts} in {record['seconds']:,.0f} s."]
+        lines += _describe_self_training(model, measure) + _describe_network(model, measure)
+        return "\n".join(lines)
+    name = model.settings.model.upper() + "'s classifier alone" * model.settings.supervised
+    lines = [
+        f"Trained {name} on {texts}.",
+        f"Stopped after {record['steps']:,} steps and {record['seconds']:,.0f} s: "
+        f"{_REASONS[record['stopped']]}.",
+    ]
+    if model.classes:
+        lines.append(_describe_validation(model))
+    return "\n".join(lines)
+
+
+def _describe_validation(model: TrainedModel) -> str:
+    error, rows = model.record["validation_error"], model.record["validation_rows"]
+    if error is None:
+        return _UNKNOWN
+    if model.multi_label:
+        return f"Micro F1 on {rows:,} held-out rows: {1 - error:.1%}."
+    accuracy = [1 - error, *wilson_interval(1 - error, rows)]
+    return f"Accuracy on {rows:,} held-out rows: {_share(accuracy)}."
+
+
+def _describe_self_training(model: TrainedModel, measure: str) -> list[str]:
+    stage = model.record["self_training"]
+    if (comparison := stage["comparison"]) is None:
+        return [_UNKNOWN]
+    heading = f"Cross-validated {measure} on {counted(comparison['rows'], 'row')}:"
+    if not stage["rounds"]:
+        return [f"{heading} {_share(comparison['before'])}."]
+    gain, low, high = comparison["gain"]
+    if not stage["kept"]:
+        verdict = "The unlabelled texts did not help, so the labels-only model was kept"
+    elif low > 0:
+        verdict = "The unlabelled texts helped"
+    else:
+        verdict = "So few rows cannot show whether the unlabelled texts helped"
+    lines = [
+        heading,
+        f"  from the labels alone      {_share(comparison['before'])}",
+        f"  with the unlabelled texts  {_share(comparison['after'])}",
+        f"{verdict}: {_points(gain, low, high)}.",
+    ]
+    if stage["rounds"] < (planned := model.settings.auto.rounds):
+        lines.append(f"The time allowed {stage['rounds']} of {planned} rounds of self-training.")
+    return lines
+
+
+def _describe_network(model: TrainedModel, measure: str) -> list[str]:
+    stage: dict[str, Any] | None = model.record.get("network")
+    if stage is None:
+        return ["There was no time left for the neural network."] * model.record["out_of_time"]
+    name = (model.settings.vae(model.multi_label) or "").upper() or "neural classifier"
+    if (comparison := stage["comparison"]) is None:
+        return []
+    return [
+        f"The {name} {'votes too' if stage['kept'] else 'has no vote'}: on "
+        f"{counted(comparison['rows'], 'held-out row')} it changes the {measure} by "
+        f"{_points(*comparison['gain'])}."
+    ]
+
+
+def _share(figure: list[float]) -> str:
+    return "{:.1%} (95% interval {:.0%} to {:.0%})".format(*figure)
+
+
+def _points(gain: float, low: float, high: float) -> str:
+    return f"{100 * gain:+.1f} points (95% interval {100 * low:+.1f} to {100 * high:+.1f})"

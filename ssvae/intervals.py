@@ -1,0 +1,12 @@
+"""How sure a measured share is."""
+
+import math
+
+
+def wilson_interval(share: float, rows: int) -> tuple[float, float]:
+    """The 95% interval of a proportion. Unlike the normal one, it holds for few rows."""
+    z = 1.96
+    centre = share + z**2 / (2 * rows)
+    margin = z * math.sqrt(share * (1 - share) / rows + z**2 / (4 * rows**2))
+    scale = 1 + z**2 / rows
+    return max((centre - margin) / scale, 0), min((centre + margin) / scale, 1)

@@ -1,0 +1,106 @@
+"""The linear members of the committee: n-grams, and a head on sentence vectors."""
+
+from dataclasses import dataclass
+from typing import Any, TextIO
+
+import numpy as np
+
+from keras_models.committee import Committee
+from ssvae.training.auto.comparison import compare
+from ssvae.training.auto.ridge import DenseRidge, NgramRidge
+from ssvae.training.auto.self_training import Member, SelfTraining
+from ssvae.training.auto.voting import Votes, answers, fit_votes
+from ssvae.training.progress_bar import ProgressBar
+
+# What calibration usually makes of a ridge regression's scores, and how far that varies.
+USUAL_VOTE = 3.0
+VOTE_SPREAD = 5.0
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Linear members and their votes. Together they are still one linear model."""
+
+    ngrams: list[Member]
+    heads: list[Member]
+    votes: Votes
+
+    @property
+    def held_out(self) -> np.ndarray:
+        return self.votes.logits([member.held_out for member in self.ngrams + self.heads])
+
+    def pool(self, fit: int, rows: int) -> np.ndarray:
+        """One fit's logits for the pool's first `rows`."""
+        return self.votes.logits([member.pool[fit][:rows] for member in self.ngrams + self.heads])
+
+    def install(self, committee: Committee) -> None:
+        def summed(members: list[Member], votes: np.ndarray) -> list[Any]:
+            parts = zip(*(member.linear for member in members), strict=True)
+            return [np.tensordot(votes, part, 1) for part in parts if part[0] is not None]
+
+        kernel, bias, piece_kernel = summed(self.ngrams, self.votes.weights[: len(self.ngrams)])
+        committee.ngrams.kernel.assign(kernel)
+        committee.ngrams.bias.assign(bias + self.votes.offset)
+        committee.ngrams.piece_kernel.assign(piece_kernel)
+        if self.heads:
+            committee.head.set_weights(summed(self.heads, self.votes.weights[len(self.ngrams) :]))
+
+
+@dataclass(frozen=True)
+class LinearStage:
+    training: SelfTraining
+    groups: np.ndarray  # of the labelled rows
+
+    def fit(
+        self,
+        ngrams: NgramRidge,
+        head: DenseRidge | None,
+        rounds: int,
+        deadline: float,
+        stream: TextIO | None,
+    ) -> tuple[Panel, dict[str, Any]]:
+        """The self-trained panel, or the labels-only one if that is better; and their record."""
+        training = self.training
+        with ProgressBar("self-training" if rounds else "fitting", stream) as bar:
+            start = training.fit(ngrams)
+            heads = [training.fit(head)] if head else []
+            baseline = panel = self._panel([start], heads)
+            improved, done = training.improve(ngrams, start, rounds, deadline, bar.move_to)
+            if done:
+                panel = self._panel([start, improved], heads)
+            if done and head and (read := len(heads[0].pool[0])):
+                teacher = [panel.pool(fit, read) for fit in range(len(start.pool))]
+                panel = self._panel([start, improved], [*heads, training.fit(head, teacher)])
+            bar.move_to(1.0)
+        comparison = self.compare(baseline.held_out, panel.held_out)
+        harmed = comparison is not None and comparison["gain"][0] < 0
+        record = {"rounds": done, "comparison": comparison, "kept": bool(done) and not harmed}
+        return baseline if harmed else panel, record
+
+    def compare(self, before: np.ndarray, after: np.ndarray) -> dict[str, Any] | None:
+        """Two sets of logits for the first of the scored rows."""
+        rows = self.training.folds.scored[: len(before)]
+        if not len(rows):
+            return None
+        members = self.training.members[rows]
+        chosen = [
+            answers(logits, members, self.training.multi_label, self.at_least_one)
+            for logits in (before, after)
+        ]
+        return compare(chosen[0], chosen[1], members, self.groups[rows])
+
+    @property
+    def at_least_one(self) -> bool:
+        return bool(self.training.members.any(axis=1).all())
+
+    @property
+    def scored_members(self) -> np.ndarray:
+        return self.training.members[self.training.folds.scored]
+
+    def _panel(self, ngrams: list[Member], heads: list[Member]) -> Panel:
+        # Unless held-out rows say otherwise, the last of each kind decides.
+        usual = [USUAL_VOTE * (member is kind[-1]) for kind in (ngrams, heads) for member in kind]
+        scores = [member.held_out for member in ngrams + heads]
+        multi_label = self.training.multi_label
+        votes = fit_votes(scores, self.scored_members, multi_label, usual, VOTE_SPREAD)
+        return Panel(ngrams, heads, votes)

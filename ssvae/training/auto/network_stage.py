@@ -1,0 +1,64 @@
+"""The committee's neural member: an SSVAE, or an NVDM for multi-label data."""
+
+from typing import Any, TextIO
+
+import numpy as np
+import tensorflow as tf
+
+from keras_models.committee import logits_of
+from ssvae.committee_model import CommitteeModel
+from ssvae.network_inputs import within
+from ssvae.training.auto.linear_stage import LinearStage, Panel
+from ssvae.training.auto.pool import Pool
+from ssvae.training.auto.self_training import surest
+from ssvae.training.auto.voting import fit_votes
+from ssvae.training.labeled_rows import LabeledRows
+from ssvae.training.run import Run
+from ssvae.training.task import Task
+
+# The votes of the linear panel and the network, until held-out rows say otherwise.
+USUAL_VOTES = (0.7, 0.35)
+VOTE_SPREAD = 0.2
+GUESSED_SHARE = 0.8
+
+
+def add_network(
+    model: CommitteeModel,
+    task: Task,
+    pool: Pool,
+    stage: LinearStage,
+    panel: Panel,
+    deadline: float,
+    stream: TextIO | None,
+) -> dict[str, Any]:
+    """Train the network without some rows of the first fold, and let those rows set its vote."""
+    member = model.network_model()
+    task = task.within(len(member.words))
+    counts, rows = task.initialise(member), stage.training.folds.for_network
+    # Guesses that did not clearly help the n-grams would only make the network repeat their errors.
+    linear = model.record["self_training"]["comparison"]
+    guessed = _guesses(task, pool, stage, panel) if linear and linear["gain"][1] > 0 else None
+    split = task.labeled.split(rows)
+    run = Run(member, task.labeled, task.corpus.unlabeled, counts, stream, split, guessed)
+    record = run.fit(deadline, None if model.settings.epochs else model.settings.auto.network_steps)
+    model.record["history"] = run.history
+
+    scores = [panel.held_out[: len(rows)], logits_of(run.held_out, task.multi_label).numpy()]
+    members = stage.scored_members[: len(rows)]
+    votes = fit_votes(scores, members, task.multi_label, USUAL_VOTES, VOTE_SPREAD)
+    comparison = stage.compare(scores[0], votes.logits(scores))
+    # So few rows are noisy: only a loss that they are sure of takes the network's vote away.
+    kept = comparison is not None and comparison["gain"][2] >= 0
+    if kept:
+        model.committee.votes.assign(votes.weights)
+        model.committee.offset.assign_add(np.full(len(task.classes), votes.offset))
+    return {**record, "comparison": comparison, "kept": kept, "votes": votes.weights.tolist()}
+
+
+def _guesses(task: Task, pool: Pool, stage: LinearStage, panel: Panel) -> LabeledRows:
+    """From the fit without the first fold, so that the network's held-out rows stay unseen."""
+    scores = panel.ngrams[-1].pool[0]
+    chosen, members = surest(scores, stage.training.members, GUESSED_SHARE, task.multi_label)
+    targets = members if task.multi_label else members.argmax(axis=1)
+    token_ids = within(tf.gather(pool.token_ids, chosen), len(task.corpus.words))
+    return LabeledRows(token_ids, targets.astype(np.int32))

@@ -1,0 +1,102 @@
+"""The stages of fitting the default model."""
+
+import time
+from typing import TextIO
+
+import numpy as np
+import tensorflow as tf
+
+from ssvae.committee_model import CommitteeModel
+from ssvae.corpus import Corpus
+from ssvae.encoder.cache import CachedEncoder
+from ssvae.encoder.text_encoder import TextEncoder
+from ssvae.settings import Settings, resolved
+from ssvae.training.auto import tfidf
+from ssvae.training.auto.encoding import read_texts
+from ssvae.training.auto.folds import make_folds
+from ssvae.training.auto.linear_stage import LinearStage
+from ssvae.training.auto.network_stage import add_network
+from ssvae.training.auto.pool import Pool, sample_pool, texts_at
+from ssvae.training.auto.ridge import DenseRidge, NgramRidge
+from ssvae.training.auto.self_training import SelfTraining
+from ssvae.training.auto.voting import best_threshold
+from ssvae.training.schedule import part_way
+from ssvae.training.task import Task
+
+# Shares of the time that is left.
+ENCODING_AT_MOST = 0.7
+SELF_TRAINING_AT_MOST = 0.8
+# Building the network's graph takes about half of this.
+FEWEST_SECONDS_FOR_NETWORK = 20
+
+
+def fit_committee(
+    task: Task, settings: Settings, deadline: float, stream: TextIO | None
+) -> CommitteeModel:
+    labeled, classes = task.labeled, task.classes
+    counts = task.corpus.count_tokens()
+    pool = sample_pool(task.corpus, counts, len(classes), settings.seed)
+    model, ngram_ridge = _start(task, pool, settings)
+    head = _encode(model, task.corpus, pool, part_way(deadline, ENCODING_AT_MOST), stream)
+
+    members = labeled.members(len(classes))
+    folds = make_folds(labeled, settings.seed)
+    training = SelfTraining(members, task.multi_label, folds, settings.auto.pseudo_weight)
+    stage = LinearStage(training, labeled.link_numbers())
+    rounds = settings.auto.rounds if len(pool.positions) else 0
+    panel, record = stage.fit(
+        ngram_ridge, head, rounds, part_way(deadline, SELF_TRAINING_AT_MOST), stream
+    )
+    del ngram_ridge
+    model.record.update(self_training=record, unlabeled=counts.unlabeled_rows, history=[])
+    model.record["encoded"] = len(head.features) if head else 0
+
+    committee = model.committee
+    panel.install(committee)
+    committee.votes.assign([1.0, 0.0])
+    committee.offset.assign(np.log(_class_weights(settings, task)))
+    committee.at_least_one.assign(float(stage.at_least_one))
+    committee.threshold.assign(best_threshold(panel.held_out, stage.scored_members))
+    no_time = deadline - time.monotonic() < FEWEST_SECONDS_FOR_NETWORK
+    model.record["out_of_time"] = model.network is not None and no_time
+    if no_time:
+        model.drop_network()
+    if model.network is not None:
+        model.record["network"] = add_network(model, task, pool, stage, panel, deadline, stream)
+    return model
+
+
+def _start(task: Task, pool: Pool, settings: Settings) -> tuple[CommitteeModel, NgramRidge]:
+    words = task.corpus.words
+    token_ids = tf.concat([task.labeled.token_ids, pool.token_ids], axis=0)
+    pairs = tfidf.frequent_pairs(token_ids, len(words), len(task.classes))
+    encoder = None
+    if settings.encoder is not None:
+        encoder = TextEncoder.pretrained(settings.encoder, settings.auto.prefix)
+    model = CommitteeModel.build(
+        settings, task.classes, task.multi_label, words, len(pairs), encoder
+    )
+    ngrams = model.committee.ngrams
+    ngrams.pairs.assign(pairs)
+    features, pieces = tfidf.adapt_terms(ngrams, token_ids), tfidf.adapt_pieces(ngrams, words)
+    return model, NgramRidge(features, pieces * settings.auto.piece_weight, settings.auto.penalty)
+
+
+def _encode(
+    model: CommitteeModel, corpus: Corpus, pool: Pool, deadline: float, stream: TextIO | None
+) -> DenseRidge | None:
+    if model.text_encoder is None:
+        return None
+    settings, texts = model.settings, resolved(corpus.texts)
+    unlabeled = texts_at(texts.unlabeled, pool.positions[: settings.auto.encoded_rows])
+    encoder = CachedEncoder(model.text_encoder)
+    return DenseRidge(read_texts(encoder, texts.labeled, unlabeled, deadline, stream))
+
+
+def _class_weights(settings: Settings, task: Task) -> np.ndarray:
+    """Multiplying a class's probability by its weight gives the answer of least weighted error."""
+    chosen = settings.auto.class_weights
+    if chosen == "balanced":
+        counts = np.array(list(task.summary.classes.values()))
+        return counts.mean() / counts
+    return np.array([chosen.get(name, 1.0) for name in task.classes])

@@ -1,0 +1,110 @@
+"""Linear classifiers that learn from their own surest predictions, cross-validated throughout."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import joblib
+import numpy as np
+
+from ssvae.training.auto.folds import Folds
+from ssvae.training.auto.ridge import DenseRidge, Linear, NgramRidge
+
+LAST_SHARE = 0.95
+# Each thread holds a copy of its rows.
+MOST_THREADS = 2
+
+
+@dataclass(frozen=True)
+class Member:
+    """A model fitted once without each fold, and once on every label."""
+
+    held_out: np.ndarray  # scores of `Folds.scored`, each from the fit that never saw it
+    pool: list[np.ndarray]  # each fit's scores of the unlabelled rows; the full fit comes last
+    linear: Linear  # the full fit
+
+
+@dataclass(frozen=True)
+class SelfTraining:
+    """The features of a `ridge` are of the labelled rows, and then of the unlabelled ones."""
+
+    members: np.ndarray  # (labelled rows, classes): 1 where a row has a class
+    multi_label: bool
+    folds: Folds
+    pseudo_weight: float
+
+    def fit(
+        self,
+        ridge: NgramRidge | DenseRidge,
+        teacher: list[np.ndarray] | None = None,
+        share: float = LAST_SHARE,
+    ) -> Member:
+        """Fit on the labels, and on the `share` of the pool that each fit's `teacher` is sure of.
+
+        A fold's teacher never saw the fold, so its labels cannot come back through the pool.
+        """
+        labeled = len(self.members)
+        held_out = [*self.folds.held_out, np.empty(0, np.int64)]
+
+        def fit_one(index: int) -> tuple[np.ndarray, np.ndarray, Linear | None]:
+            rows = np.setdiff1d(np.arange(labeled), held_out[index])
+            members, weights = self.members[rows], np.ones(len(rows))
+            if teacher is not None:
+                chosen, guessed = surest(teacher[index], members, share, self.multi_label)
+                rows = np.concatenate([rows, labeled + chosen])
+                members = np.concatenate([members, guessed])
+                weights = np.concatenate([weights, np.full(len(chosen), self.pseudo_weight)])
+            linear = ridge.fit(rows, members, weights)
+            scores = ridge.features @ linear.kernel + linear.bias
+            is_full = index == len(held_out) - 1
+            return scores[held_out[index]], scores[labeled:], linear if is_full else None
+
+        threads = joblib.Parallel(min(joblib.cpu_count(), MOST_THREADS), require="sharedmem")
+        fits = threads(joblib.delayed(fit_one)(index) for index in range(len(held_out)))
+        scores, pool, linears = zip(*fits, strict=True)
+        return Member(np.concatenate(scores), list(pool), linears[-1])
+
+    def improve(
+        self,
+        ridge: NgramRidge,
+        start: Member,
+        rounds: int,
+        deadline: float,
+        on_progress: Callable[[float], None],
+    ) -> tuple[Member, int]:
+        """Refit on a growing share of the pool. Return the last member, and the rounds done."""
+        member, seconds = start, 0.0
+        for done in range(rounds):
+            started = time.monotonic()
+            # The next round is larger than the last one.
+            if started + 1.5 * seconds > deadline:
+                return member, done
+            share = LAST_SHARE * np.sin(np.pi / 2 * (done + 1) / rounds)
+            member = self.fit(ridge, member.pool, share)
+            seconds = time.monotonic() - started
+            on_progress((done + 1) / rounds)
+        return member, rounds
+
+
+def surest(
+    scores: np.ndarray, members: np.ndarray, share: float, multi_label: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each class's surest rows, in the proportions of the labelled `members`, and their labels.
+
+    Without the quotas, the class that starts ahead would take over the pool.
+    """
+    best = scores.argmax(axis=1)
+    guessed = best[:, None] == np.arange(scores.shape[1])
+    if multi_label and len(scores):
+        # As many labels a text as the labelled rows have.
+        threshold = np.quantile(scores, 1 - members.mean())
+        guessed = (scores > threshold) | (guessed & members.any(axis=1).all())
+        margins = np.abs(scores - threshold).min(axis=1)
+    else:
+        margins = np.diff(np.partition(scores, -2, axis=1)[:, -2:], axis=1)[:, 0]
+    quotas = np.ceil(share * len(scores) * members.sum(axis=0) / max(members.sum(), 1))
+    ranked = np.argsort(-margins, kind="stable")
+    chosen = np.concatenate(
+        [ranked[best[ranked] == label][: int(quota)] for label, quota in enumerate(quotas)]
+    )
+    return chosen, guessed[chosen]

@@ -1,0 +1,79 @@
+"""How much each member's scores count, fitted on rows that the members never saw."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit, log_softmax, softmax
+
+from keras_models.committee import select_labels
+
+# Even a member that held-out rows say nothing for keeps the order of its scores.
+LEAST_VOTE = 1e-3
+
+
+class Votes(NamedTuple):
+    weights: np.ndarray
+    offset: float  # multi-label only: a softmax would ignore it
+
+    def logits(self, scores: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
+        return np.tensordot(self.weights, scores, 1) + self.offset
+
+
+def fit_votes(
+    scores: Sequence[np.ndarray],
+    members: np.ndarray,
+    multi_label: bool,
+    usual: Sequence[float],
+    spread: float,
+) -> Votes:
+    """Minimise the log loss, which also calibrates the probabilities.
+
+    The weights have a normal prior of mean `usual` and deviation `spread`, which decides where
+    there are few rows.
+    """
+    stacked = np.asarray(scores, float)
+    # As in Platt's scaling: n rows that are all right show only that errors are rarer than 1 / n.
+    doubt = 1 / (len(members) + 2)
+    targets = (1 - doubt) * members + doubt / members.shape[1]
+    centre = np.array([*usual, 0.0])
+
+    def loss_and_gradient(values: np.ndarray) -> tuple[float, np.ndarray]:
+        logits = Votes(values[:-1], values[-1]).logits(stacked)
+        if multi_label:
+            loss = np.sum(np.logaddexp(0, logits) - targets * logits)
+        else:
+            loss = -np.sum(targets * log_softmax(logits, axis=1))
+        errors = probabilities_of(logits, multi_label) - targets
+        gradient = np.append(np.tensordot(stacked, errors, 2), errors.sum())
+        distance = (values - centre) / spread
+        return loss + distance @ distance / 2, gradient + distance / spread
+
+    values = centre
+    if len(members):
+        bounds = [(LEAST_VOTE, None)] * len(usual) + [(None, None)]
+        values = minimize(loss_and_gradient, centre, jac=True, bounds=bounds).x
+    return Votes(values[:-1], float(values[-1]))
+
+
+def probabilities_of(logits: np.ndarray, multi_label: bool) -> np.ndarray:
+    return expit(logits) if multi_label else softmax(logits, axis=1)
+
+
+def best_threshold(logits: np.ndarray, members: np.ndarray) -> float:
+    """For calibrated probabilities, F1 peaks at a threshold of half of it (Lipton et al., 2014)."""
+    chosen = logits > 0
+    f1 = (2 * np.sum(chosen & members) + 1) / (chosen.sum() + members.sum() + 1)
+    return float(f1 / 2)
+
+
+def answers(
+    logits: np.ndarray, members: np.ndarray, multi_label: bool, at_least_one: bool
+) -> np.ndarray:
+    """The classes that a committee with these logits would choose, as a mask."""
+    if not multi_label:
+        return logits.argmax(axis=1)[:, None] == np.arange(logits.shape[1])
+    probabilities = expit(logits).astype(np.float32)
+    threshold = best_threshold(logits, members)
+    return np.asarray(select_labels(probabilities, threshold, float(at_least_one)))

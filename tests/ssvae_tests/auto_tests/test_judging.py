@@ -1,0 +1,96 @@
+"""Folds, votes and intervals: the parts that decide what is kept, and what is claimed."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from scipy.special import expit, softmax
+
+from ssvae.training.auto.comparison import compare
+from ssvae.training.auto.folds import make_folds
+from ssvae.training.auto.ridge import DenseRidge
+from ssvae.training.auto.self_training import SelfTraining, surest
+from ssvae.training.auto.voting import fit_votes
+from ssvae.training.labeled_rows import LabeledRows, hold_out
+
+
+def rows_of(targets, texts=None, groups=None):
+    texts = range(len(targets)) if texts is None else texts
+    token_ids = tf.ragged.constant([[text] for text in texts], tf.int32)
+    return LabeledRows(token_ids, np.array(targets), groups and np.array(groups, object))
+
+
+def test_folds_spread_each_class_and_never_take_its_only_example():
+    rows = rows_of([0] * 600 + [1] * 10 + [2])
+    folds = make_folds(rows, seed=0)
+    assert [np.bincount(rows.targets[fold]).tolist() for fold in folds.held_out] == [[120, 2]] * 5
+    assert sorted(folds.scored) == list(range(610))
+    assert folds.for_network.tolist() == folds.scored[:100].tolist()
+    assert make_folds(rows_of([0, 1]), seed=0).held_out == []
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_copies_and_groups_are_held_out_together(seed):
+    # Rows 0 to 2 are a group, row 3 is a copy of row 2, and rows 3 and 4 are another group.
+    texts = [text + 4 * chain for chain in range(20) for text in (0, 1, 2, 2, 3)]
+    groups = [f"{name}{chain}" for chain in range(20) for name in "aaabb"]
+    rows = rows_of(np.arange(100) // 5 % 2, texts, groups)
+    for fold in make_folds(rows, seed).held_out:
+        assert np.unique(fold // 5, return_counts=True)[1].tolist() == [5] * 4
+    _, validation = hold_out(rows, 0.2, seed)
+    assert (
+        np.unique(validation.token_ids.flat_values // 4, return_counts=True)[1].tolist() == [5] * 4
+    )
+
+
+def test_no_label_reaches_its_own_held_out_score_even_through_the_pool():
+    random = np.random.default_rng(0)
+    labeled = random.normal(size=(40, 6))
+    ridge = DenseRidge(np.concatenate([labeled, labeled]))  # the pool is a copy of them
+    rows = rows_of(np.arange(40) % 2)
+    folds = make_folds(rows, 0)
+
+    def held_out(members):
+        training = SelfTraining(members, False, folds, 0.9)
+        return training.fit(ridge, training.fit(ridge).pool).held_out
+
+    flipped = rows.members(2)
+    flipped[folds.held_out[0]] ^= True
+    changed = (held_out(rows.members(2)) != held_out(flipped)).any(axis=1)
+    assert changed.tolist() == [False] * 8 + [True] * 32
+
+
+def test_the_surest_rows_keep_the_labels_proportions():
+    margins = np.array([9, 8, 7, 6, 5, 4, -0.2, -0.1])
+    chosen, guessed = surest(np.c_[margins, -margins], np.eye(2)[[0, 0, 0, 1]], 0.5, False)
+    assert (chosen.tolist(), guessed.argmax(axis=1).tolist()) == ([0, 1, 2, 6], [0, 0, 0, 1])
+
+
+@pytest.mark.parametrize("multi_label", [False, True])
+def test_votes_recover_the_weights_that_drew_the_labels(multi_label):
+    random = np.random.default_rng(0)
+    useful, useless = random.normal(size=(2, 8000, 3))
+    if multi_label:
+        members = random.random((8000, 3)) < expit(2 * useful - 1)
+    else:
+        members = random.multinomial(1, softmax(2 * useful, axis=1))
+    votes = fit_votes([useful, useless], members, multi_label, [0, 3], 5)
+    np.testing.assert_allclose(votes.weights, [2, 0], atol=0.1)
+    assert votes.offset == pytest.approx(-1 if multi_label else 0, abs=0.1)
+
+
+def test_a_few_right_answers_do_not_make_a_model_certain():
+    members = np.eye(2)[[0, 1] * 3]
+    votes = fit_votes([members], members, False, [3], 5)
+    assert 0.8 < softmax(votes.logits([members]), axis=1).max() < 0.96
+
+
+def test_the_interval_of_a_gain_is_paired_and_counts_a_group_once():
+    members = np.eye(2, dtype=bool)[[0] * 400]
+    before, after = members.copy(), members.copy()
+    before[:160], after[:120] = ~members[:160], ~members[:120]
+    alone = compare(before, after, members, np.arange(400))
+    assert (alone["before"][0], alone["after"][0]) == (0.6, 0.7)
+    margin = 1.96 * np.sqrt(0.1 * 0.9 / 400)
+    assert alone["gain"] == pytest.approx([0.1, 0.1 - margin, 0.1 + margin], abs=0.006)
+    # All forty rows that changed are one customer's.
+    assert compare(before, after, members, np.arange(400) // 40)["gain"][1] == 0
