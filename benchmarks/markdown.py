@@ -8,7 +8,7 @@ from statistics import mean, stdev
 from benchmarks.grid import Choices, Column, Grid, Published, Row, jobs_of
 from benchmarks.results import Results
 
-_FORMATS = {"perplexity": (1, ".0f"), "minutes": (1, ".1f")}
+_FORMATS = {"perplexity": (1, ".0f"), "training_minutes": (1, ".1f")}
 _PERCENT = (100, ".1f")
 
 

@@ -19,6 +19,7 @@ from keras_models.tokens import RESERVED_TOKENS
 from ssvae.corpus import build_corpus
 from ssvae.encoder.text_encoder import TextEncoder
 from ssvae.examples import DataSummary, Example
+from ssvae.network_inputs import TEXTS, compiled
 from ssvae.presets import make_settings
 from ssvae.settings import Settings, resolved
 from ssvae.sizing import resolve
@@ -91,7 +92,7 @@ def predict_speedup(task: Task) -> dict[str, float]:
     model = train_on_examples(task.train, _settings(task.train, brief))
     model.weights.votes.assign([0.5, 0.5])
     texts = [row.text for row in task.test]
-    minilm = tf.function(TextEncoder.pretrained(MINILM).__call__)
+    minilm = compiled(TextEncoder.pretrained(MINILM).__call__, TEXTS)
     works: dict[str, Callable[[], object]] = {
         "auto": lambda: model.predict(texts),
         "minilm": lambda: minilm(tf.constant(texts[:MINILM_TEXTS])),

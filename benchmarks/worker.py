@@ -31,10 +31,12 @@ def _train_and_score(task: Task, settings: Settings) -> dict[str, float]:
     from ssvae.evaluation import evaluate
     from ssvae.training import train_on_examples
 
+    started = time.process_time()
     model = train_on_examples(task.train, settings)
+    minutes = (time.process_time() - started) / 60
     if isinstance(model, CommitteeModel) and model.text_encoder is not None:
         model.cached_encoder = CachedEncoder(model.text_encoder)
-    scores = {**evaluate(model, task.test), "minutes": model.record["seconds"] / 60}
+    scores = {**evaluate(model, task.test), "training_minutes": minutes}
     if isinstance(model, CommitteeModel):
         model.committee.votes.assign([1.0, 0.0])
         # A copy, since the first one has compiled its graph with the network in it.

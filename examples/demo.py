@@ -28,7 +28,6 @@ GROUPS = (
     "talk.politics.mideast",
 )
 LABELS_PER_GROUP = 10
-SUPERVISED_EPOCHS = 100
 NEW_TEXTS = (
     "The goalie made forty saves and the team won the playoff game in overtime.",
     "My doctor changed the treatment, but the pain and the other symptoms came back.",
@@ -110,7 +109,7 @@ def main() -> None:
     folder, baseline = args.out / "pipeline", args.out / "labels-only"
     options = ["--eval", test, "--minutes", args.minutes]
     print(run("ssvae-pipeline", "run", train, "--out", folder, *options), end="")
-    run("ssvae", "train", train, "--out", baseline, "--supervised", "--epochs", SUPERVISED_EPOCHS)
+    run("ssvae", "train", train, "--out", baseline, "--supervised")
     without, with_unlabeled = accuracy(baseline, test), accuracy(folder / "model", test)
     predictions = run("ssvae", "predict", folder / "model", new)
 

@@ -43,7 +43,8 @@ def create_pipeline(
     """The pipeline of `ssvae-pipeline run`, to give to a TFX runner. Create one for each run.
 
     `settings` is nested as in a settings file. `read_options` may have `text_column`,
-    `label_column`, `label_separator` and `encoding`. Bad input raises a `ValueError` here.
+    `label_column`, `group_column`, `label_separator` and `encoding`. Bad input raises a
+    `ValueError` here.
     """
     if set(str(Path(out).resolve())) & set("*?[\\"):
         raise InputError(f"TFX would take {out} for a pattern: choose a path without * ? [ or \\")

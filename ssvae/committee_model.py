@@ -17,7 +17,7 @@ from ssvae.tokenizer import split_words
 from ssvae.trained_model import TrainedModel
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class CommitteeModel(TrainedModel):
     """`network` is the committee's, or None. It knows only the first of `words`."""
 

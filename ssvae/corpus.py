@@ -15,6 +15,7 @@ from keras_models.tokens import END_ID, RESERVED_TOKENS
 from ssvae.chunks import chunks
 from ssvae.errors import InputError
 from ssvae.examples import Example, Label
+from ssvae.network_inputs import TEXTS, compiled
 from ssvae.settings import Settings
 from ssvae.tokenizer import Tokenizer, split_words
 
@@ -119,10 +120,8 @@ def _split_and_count(
     examples: Iterable[Example], counts: Counter[bytes]
 ) -> Iterator[tuple[bytes, Example]]:
     """Yield each text as its words joined by spaces, adding them to `counts`."""
-    split = tf.function(
-        lambda texts: tf.strings.reduce_join(split_words(texts), axis=1, separator=" "),
-        input_signature=[tf.TensorSpec([None], tf.string)],
-        autograph=False,
+    split = compiled(
+        lambda texts: tf.strings.reduce_join(split_words(texts), axis=1, separator=" "), TEXTS
     )
     for chunk in chunks(examples, CHUNK_ROWS):
         lines = split([example.text for example in chunk]).numpy()

@@ -5,17 +5,16 @@ from pathlib import Path
 import tensorflow as tf
 
 from ssvae.files import scratch_folder
+from ssvae.network_inputs import compiled
 from ssvae.trained_model import TrainedModel
 
 
 def write_saved_model(model: TrainedModel, directory: str | Path) -> None:
     """Writes the signatures `serving_default` (strings) and `examples` (serialised tf.Examples)."""
 
-    @tf.function(input_signature=[tf.TensorSpec([None], tf.string, name="text")])
     def from_text(text: tf.Tensor) -> dict[str, tf.Tensor]:
         return _outputs(model, text)
 
-    @tf.function(input_signature=[tf.TensorSpec([None], tf.string, name="examples")])
     def from_examples(examples: tf.Tensor) -> dict[str, tf.Tensor]:
         features = {"text": tf.io.FixedLenFeature([], tf.string, default_value="")}
         return _outputs(model, tf.io.parse_example(examples, features)["text"])
@@ -24,7 +23,10 @@ def write_saved_model(model: TrainedModel, directory: str | Path) -> None:
     module = tf.Module()
     module.lookup_tables = model.lookup_tables
     module.network_variables = [variable.value for variable in model.weights.variables]
-    signatures = {"serving_default": from_text, "examples": from_examples}
+    signatures = {
+        "serving_default": compiled(from_text, tf.TensorSpec([None], tf.string, "text")),
+        "examples": compiled(from_examples, tf.TensorSpec([None], tf.string, "examples")),
+    }
     tf.saved_model.save(module, str(directory), signatures=signatures)
 
 

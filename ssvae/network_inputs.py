@@ -9,7 +9,13 @@ import tensorflow as tf
 from keras_models.tokens import PADDING_ID, RESERVED_TOKENS, UNKNOWN_ID
 
 RAGGED_IDS = tf.RaggedTensorSpec([None, None], tf.int32, ragged_rank=1)
+TEXTS = tf.TensorSpec([None], tf.string)
 Rows: TypeAlias = Any  # ragged token ids, or a tensor of texts
+
+
+def compiled(function: Callable[[Rows], Any], rows: tf.TypeSpec) -> Callable[[Rows], Any]:
+    """One graph for batches of any shape. AutoGraph is slow, and no branch depends on a tensor."""
+    return tf.function(function, input_signature=[rows], autograph=False)
 
 
 def within(token_ids: tf.RaggedTensor, word_count: int) -> tf.RaggedTensor:

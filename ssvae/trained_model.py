@@ -13,7 +13,7 @@ from keras_models import NVDM, SSVAE
 from keras_models.generation import generate_ids
 from keras_models.tokens import RESERVED_TOKENS
 from ssvae.errors import InputError
-from ssvae.network_inputs import RAGGED_IDS, bags_of_words, map_by_length, padded
+from ssvae.network_inputs import RAGGED_IDS, TEXTS, bags_of_words, compiled, map_by_length, padded
 from ssvae.settings import Settings
 from ssvae.tokenizer import Tokenizer
 
@@ -25,7 +25,7 @@ class Predictions(NamedTuple):
     selected: np.ndarray | None  # multi-label only
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class TrainedModel:
     settings: Settings
     classes: list[str]  # empty for an unsupervised NVDM
@@ -141,15 +141,15 @@ class TrainedModel:
 
     @cached_property
     def _compiled_classify(self) -> Callable[[tf.Tensor], dict[str, tf.Tensor]]:
-        return tf.function(self.classify, input_signature=[tf.TensorSpec([None], tf.string)])
+        return compiled(self.classify, TEXTS)
 
     @cached_property
     def _compiled_classify_ids(self) -> Callable[[tf.RaggedTensor], dict[str, tf.Tensor]]:
-        return tf.function(self.classify_ids, input_signature=[RAGGED_IDS])
+        return compiled(self.classify_ids, RAGGED_IDS)
 
     @cached_property
     def _compiled_posterior(self) -> Callable[[tf.RaggedTensor], dict[str, tf.Tensor]]:
-        return tf.function(self.posterior_of_ids, input_signature=[RAGGED_IDS])
+        return compiled(self.posterior_of_ids, RAGGED_IDS)
 
     def _require_latent(self) -> None:
         if not isinstance(self.network, SSVAE | NVDM):

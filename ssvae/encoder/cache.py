@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 import platformdirs
-import tensorflow as tf
 
 from ssvae.encoder.text_encoder import TextEncoder
+from ssvae.network_inputs import TEXTS, compiled
 
 _SECONDS_TO_WAIT_FOR_OTHER_RUNS = 60
 
@@ -21,7 +21,7 @@ class CachedEncoder:
 
     def __init__(self, encoder: TextEncoder) -> None:
         self.width = encoder.network.width
-        self.encode = tf.function(encoder.__call__, [tf.TensorSpec([None], tf.string)])
+        self.encode = compiled(encoder.__call__, TEXTS)
         identity = hashlib.sha256(encoder.spec.model_dump_json().encode())
         for weight in encoder.network.weights:
             identity.update(weight.numpy())

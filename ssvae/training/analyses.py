@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_models import NVDM, SSVAE
-from ssvae.network_inputs import RAGGED_IDS, map_by_length, padded
+from ssvae.network_inputs import RAGGED_IDS, compiled, map_by_length, padded
 from ssvae.plots import write_analyses
 from ssvae.trained_model import TrainedModel
 from ssvae.training.labeled_rows import LabeledRows
@@ -33,7 +33,7 @@ class Analyses:
             "discrimination": _sample(training, decoded),
             "validation_discrimination": _sample(validation, decoded),
         }
-        self._bounds = tf.function(self._label_bounds, input_signature=[RAGGED_IDS])
+        self._bounds = compiled(self._label_bounds, RAGGED_IDS)
 
     def _label_bounds(self, token_ids: tf.RaggedTensor) -> dict[str, tf.Tensor]:
         window = self.model.settings.text.window

@@ -20,6 +20,8 @@ from ssvae.training.task import Task
 USUAL_VOTES = (0.7, 0.35)
 VOTE_SPREAD = 0.2
 GUESSED_SHARE = 0.8
+# Guesses that mended fewer of the n-grams' errors would only have the network repeat the rest.
+LEAST_ERRORS_MENDED = 0.2
 
 
 def add_network(
@@ -35,9 +37,8 @@ def add_network(
     member = model.network_model()
     task = task.within(len(member.words))
     counts, rows = task.initialise(member), stage.training.folds.for_network
-    # Guesses that did not clearly help the n-grams would only make the network repeat their errors.
-    linear = model.record["self_training"]["comparison"]
-    guessed = _guesses(task, pool, stage, panel) if linear and linear["gain"][1] > 0 else None
+    helped = _helped_much(model.record["self_training"]["comparison"])
+    guessed = _guesses(task, pool, stage, panel) if helped else None
     split = task.labeled.split(rows)
     run = Run(member, task.labeled, task.corpus.unlabeled, counts, stream, split, guessed)
     record = run.fit(deadline, None if model.settings.epochs else model.settings.auto.network_steps)
@@ -53,6 +54,13 @@ def add_network(
         model.committee.votes.assign(votes.weights)
         model.committee.offset.assign_add(np.full(len(task.classes), votes.offset))
     return {**record, "comparison": comparison, "kept": kept, "votes": votes.weights.tolist()}
+
+
+def _helped_much(comparison: dict[str, Any] | None) -> bool:
+    if comparison is None:
+        return False
+    gain, low, _ = comparison["gain"]
+    return low > 0 and gain > LEAST_ERRORS_MENDED * (1 - comparison["before"][0])
 
 
 def _guesses(task: Task, pool: Pool, stage: LinearStage, panel: Panel) -> LabeledRows:
