@@ -44,7 +44,6 @@ class Column:
     measure: str = "error"
     seeds: int = 1
     choices: Choices = field(default_factory=dict)  # a row's own choices win
-    without: tuple[str, ...] = ()  # rows that are not run
     test_rows: int | None = None
 
 
@@ -60,10 +59,12 @@ class Grid:
     columns: tuple[Column | Published, ...]
     timed_on: Column | None = None  # adds the time per step
 
+    @property
+    def measured(self) -> list[Column]:
+        return [column for column in self.columns if isinstance(column, Column)]
+
 
 def jobs_of(row: Row, column: Column, overrides: Choices) -> list[Job]:
-    if row.name in column.without:
-        return []
     choices = row.choices if row.baseline else merged(column.choices, row.choices, overrides)
     return [
         Job(

@@ -43,7 +43,7 @@ def _cell(row: Row, column: Column | Published, results: Results, overrides: Cho
         return "not run"
     if len(values) > 1:
         return f"{mean(values):{form}} ± {stdev(values):{form}}"
-    return f"{values[0]:{form}}" if values else ""
+    return f"{values[0]:{form}}"
 
 
 def _line(cells: Iterable[str]) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 
 from ssvae.files import replacing
 
+DEFAULT_FOLDER = Path("runs/benchmarks")
 _THREAD_LIMITS = (
     "LOKY_MAX_CPU_COUNT",
     "OMP_NUM_THREADS",

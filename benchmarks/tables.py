@@ -5,13 +5,14 @@ import os
 import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from pathlib import Path
 
 from benchmarks import markdown
 from benchmarks.auto_grids import AUTO_GRIDS
-from benchmarks.grid import Choices, Column, Grid, Job, jobs_of
+from benchmarks.grid import Choices, Grid, Job, jobs_of
 from benchmarks.paper_grids import PAPER_GRIDS
-from benchmarks.results import Results
+from benchmarks.results import DEFAULT_FOLDER, Results
 from benchmarks.step_times import step_times
 from benchmarks.worker import run_job
 
@@ -48,8 +49,8 @@ def main(argv: Sequence[str] | None = None) -> None:
 
 
 def _jobs(grid: Grid, overrides: Choices) -> list[Job]:
-    columns = [column for column in grid.columns if isinstance(column, Column)]
-    return [job for row in grid.rows for each in columns for job in jobs_of(row, each, overrides)]
+    cells = product(grid.rows, grid.measured)
+    return [job for row, column in cells for job in jobs_of(row, column, overrides)]
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -60,7 +61,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--preset", choices=("laptop", "paper"), default="laptop", help="paper needs a GPU")
     add("--jobs", type=int, default=os.cpu_count(), help="runs at once; default: one a core")
     add("--threads", type=int, default=1, help="for each run; default: 1")
-    add("--results", type=Path, default=Path("runs/benchmarks"), help="default: runs/benchmarks")
+    add("--results", type=Path, default=DEFAULT_FOLDER, help="default: %(default)s")
     add("--docs", type=Path, metavar="DIR", help="also write the tables into the pages here")
     return parser
 

@@ -1,5 +1,6 @@
 import gzip
 import json
+from itertools import product
 
 import pytest
 
@@ -47,13 +48,9 @@ def test_a_grid_runs_resumes_and_lands_in_the_docs(data, monkeypatch):
         markdown.put_into_docs(data, "other", table)
 
 
-@pytest.mark.parametrize("overrides", [{}, tables.PAPER])
-def test_every_grid_has_valid_settings(overrides):
+@pytest.mark.parametrize(("overrides", "units"), [({}, 64), (tables.PAPER, 512)])
+def test_every_grid_has_valid_settings(overrides, units):
     for grid in tables.GRIDS.values():
-        for row in grid.rows:
-            columns = [column for column in grid.columns if isinstance(column, Column)]
-            for job in (job for column in columns for job in jobs_of(row, column, overrides)):
-                if not job.baseline and overrides:
-                    assert make_settings(job.choices).ssvae.units == 512
-                elif not job.baseline:
-                    assert make_settings(job.choices).ssvae.units == 64
+        for row, column in product(grid.rows, grid.measured):
+            for job in jobs_of(row, column, overrides):
+                assert job.baseline or make_settings(job.choices).ssvae.units == units
