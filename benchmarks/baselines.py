@@ -94,7 +94,8 @@ def encoder_logistic(task: Task, seed: int, name: str) -> dict[str, float]:
     encoder = FunctionTransformer(CachedEncoder(TextEncoder.pretrained(name)))
     penalties = [0.001, 0.01, 0.1, 1.0]
     model = LogisticRegressionCV(Cs=penalties, scoring="neg_log_loss", max_iter=1000)
-    return _score(make_pipeline(encoder, StandardScaler()), model, task)
+    labeled = task._replace(train=[row for row in task.train if row.label is not None])
+    return _score(make_pipeline(encoder, StandardScaler()), model, labeled)
 
 
 def mlp(task: Task, seed: int) -> dict[str, float]:
@@ -125,7 +126,8 @@ def _score(words: Any, model: BaseEstimator, task: Task) -> dict[str, float]:
     if isinstance(labels[0], tuple):
         binarizer = MultiLabelBinarizer().fit(labels + truth)
         labels, truth = binarizer.transform(labels), binarizer.transform(truth)
-    model.fit(words.fit_transform([row.text for row in train]), labels)
+    words.fit([row.text for row in task.train])
+    model.fit(words.transform([row.text for row in train]), labels)
     return _measures(truth, model.predict(words.transform([row.text for row in task.test])))
 
 

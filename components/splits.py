@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -36,14 +37,17 @@ class Splits:
         self._eval_data = None
         if sources.eval_file is not None:
             like_data = ReadOptions(self.data.text_column, self.data.label_column)
-            self._eval_data = open_data([sources.eval_file], sources.options, preferred=like_data)
+            # The user chose these rows, and their file may well have no groups.
+            options = replace(sources.options, group_column=None)
+            self._eval_data = open_data([sources.eval_file], options, preferred=like_data)
 
     def __iter__(self) -> Iterator[tuple[str, Example]]:
+        evaluated: Iterator[Example]
         if self._eval_data is None:
             held_out = choose_held_out(self.data.examples())
             evaluated = (row for row in self.data.examples() if unit_hash(row) in held_out)
         else:
-            evaluated = (row for row in self._eval_data.examples())
+            evaluated = self._eval_data.examples()
         taken = set()
         for example in evaluated:
             if example.label is not None:

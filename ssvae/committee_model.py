@@ -72,8 +72,6 @@ class CommitteeModel(TrainedModel):
         )
 
     def drop_network(self) -> None:
-        auto = self.settings.auto.model_copy(update={"network": "none"})
-        self.settings = self.settings.model_copy(update={"auto": auto})
         self.network = self.committee.network = None
 
     def classify(self, texts: tf.Tensor) -> dict[str, tf.Tensor]:

@@ -53,7 +53,7 @@ def evaluate(model: TrainedModel, examples: Iterable[Example]) -> dict[str, floa
 
 
 def has_perplexity(model: TrainedModel) -> bool:
-    return model.settings.vae(model.multi_label) == "nvdm"
+    return model.vae == "nvdm"
 
 
 def calibration_error(confidence: np.ndarray, correct: np.ndarray) -> float:

@@ -36,10 +36,11 @@ class Manifest(BaseModel):
     settings: Settings
     classifier: dict[str, Any] | None  # the Keras config of a user's own classifier
     pair_count: int = 0  # the word pairs that `auto` knows
+    has_network: bool = True  # `auto` leaves it out when time is short
 
     @property
     def vae(self) -> str | None:
-        return self.settings.vae(self.multi_label)
+        return self.settings.vae(self.multi_label) if self.has_network else None
 
 
 def read_manifest(folder: Path) -> Manifest:

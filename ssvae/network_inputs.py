@@ -15,7 +15,10 @@ Rows: TypeAlias = Any  # ragged token ids, or a tensor of texts
 
 def compiled(function: Callable[[Rows], Any], rows: tf.TypeSpec) -> Callable[[Rows], Any]:
     """One graph for batches of any shape. AutoGraph is slow, and no branch depends on a tensor."""
-    return tf.function(function, input_signature=[rows], autograph=False)
+    graph = tf.function(function, input_signature=[rows], autograph=False)
+    # Traced now, or TensorFlow would warn of retracing once a process has made a few models.
+    graph.get_concrete_function()
+    return graph
 
 
 def within(token_ids: tf.RaggedTensor, word_count: int) -> tf.RaggedTensor:

@@ -73,9 +73,10 @@ def _merge(base: dict[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _describe(error: ValidationError) -> str:
-    problem = error.errors()[0]
+    # Where a setting has two forms, the deeper error is about the one that was meant.
+    problem = max(error.errors(), key=lambda each: len(each["loc"]))
     *sections, _ = problem["loc"]
-    name = ".".join(map(str, problem["loc"]))
+    name = ".".join(str(part) for part in problem["loc"] if "[" not in str(part))
     if problem["type"] == "extra_forbidden":
         section = reduce(getattr, map(str, sections), Settings())
         known = (".".join(map(str, (*sections, key))) for key in type(section).model_fields)

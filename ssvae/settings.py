@@ -2,12 +2,13 @@
 
 from typing import Annotated, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 Count = Annotated[int, Field(ge=0)]
 Size = Annotated[int, Field(ge=1)]
 Positive = Annotated[float, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0)]
+ClassName = Annotated[str, BeforeValidator(str)]  # In Python, labels may be numbers.
 Rate = Annotated[float, Field(ge=0, lt=1)]
 
 
@@ -67,7 +68,7 @@ class AutoSettings(_Section):
     pseudo_weight: Annotated[float, Field(gt=0, lt=1)] = 0.3
     network: Literal["vae", "classifier", "none"] = "vae"
     network_steps: Size = 600
-    class_weights: Literal["balanced"] | dict[str, Positive] = {}
+    class_weights: Literal["balanced"] | dict[ClassName, Positive] = {}
     encoded_rows: Count = 10_000
     prefix: str | None = None
 
@@ -109,8 +110,7 @@ class Settings(_Section):
     @property
     def words_kept(self) -> int:
         """The size of the model's vocabulary. In `auto`, the network knows only the start of it."""
-        size = resolved(self.text.vocabulary_size)
-        return max(size, self.auto.vocabulary_size) if self.model == "auto" else size
+        return resolved((self.auto if self.model == "auto" else self.text).vocabulary_size)
 
     def of_network(self, multi_label: bool) -> "Settings | None":
         """The settings that the model's neural network has, if there is one."""

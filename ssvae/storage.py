@@ -86,6 +86,8 @@ def load_model(path: str | Path, custom_objects: Mapping[str, Any] | None = None
             encoder = TextEncoder(spec)
         pair_count = manifest.pair_count
         model = CommitteeModel.build(settings, classes, multi_label, words, pair_count, encoder)
+        if not manifest.has_network:
+            model.drop_network()
     else:
         classifier = None
         if manifest.classifier is not None:
@@ -131,6 +133,7 @@ def _write(model: TrainedModel, folder: Path) -> Manifest:
         settings=model.settings,
         classifier=keras.saving.serialize_keras_object(model.classifier),
         pair_count=pair_count,
+        has_network=model.network is not None,
     )
     _write_json(folder / MANIFEST_NAME, manifest.model_dump())
     return manifest

@@ -39,6 +39,10 @@ class TrainedModel:
         self.tokenizer = Tokenizer(self.words)
 
     @property
+    def vae(self) -> str | None:
+        return None if self.network is None else self.settings.vae(self.multi_label)
+
+    @property
     def weights(self) -> keras.Model:
         """What holds all of the model's variables."""
         return self.network

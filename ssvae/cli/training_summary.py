@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ssvae.intervals import wilson_interval
 from ssvae.wording import counted
@@ -24,7 +24,8 @@ def describe_training(model: TrainedModel) -> str:
     measure = "micro F1" if model.multi_label else "accuracy"
     if model.settings.model == "auto":
         lines = [f"Trained on {texts} in {record['seconds']:,.0f} s."]
-        lines += _describe_self_training(model, measure) + _describe_network(model, measure)
+        lines += _describe_self_training(model, measure) + _describe_limits(model)
+        lines += _describe_network(model, measure)
         return "\n".join(lines)
     name = model.settings.model.upper() + "'s classifier alone" * model.settings.supervised
     lines = [
@@ -60,28 +61,35 @@ def _describe_self_training(model: TrainedModel, measure: str) -> list[str]:
     elif low > 0:
         verdict = "The unlabelled texts helped"
     else:
-        verdict = "So few rows cannot show whether the unlabelled texts helped"
-    lines = [
+        verdict = "These rows cannot show whether the unlabelled texts helped"
+    return [
         heading,
         f"  from the labels alone      {_share(comparison['before'])}",
         f"  with the unlabelled texts  {_share(comparison['after'])}",
         f"{verdict}: {_points(gain, low, high)}.",
     ]
-    if stage["rounds"] < (planned := model.settings.auto.rounds):
-        lines.append(f"The time allowed {stage['rounds']} of {planned} rounds of self-training.")
+
+
+def _describe_limits(model: TrainedModel) -> list[str]:
+    record, planned, lines = model.record, model.settings.auto.rounds, []
+    if record["unlabeled"] and (rounds := record["self_training"]["rounds"]) < planned:
+        lines.append(f"The time allowed {rounds} of {planned} rounds of self-training.")
+    if model.settings.encoder:
+        lines.append(f"The encoder read {record['encoded']:,} of the texts.")
+    if record["out_of_time"]:
+        lines.append("There was no time left for the neural network.")
     return lines
 
 
 def _describe_network(model: TrainedModel, measure: str) -> list[str]:
-    stage: dict[str, Any] | None = model.record.get("network")
-    if stage is None:
-        return ["There was no time left for the neural network."] * model.record["out_of_time"]
-    name = (model.settings.vae(model.multi_label) or "").upper() or "neural classifier"
-    if (comparison := stage["comparison"]) is None:
+    if (stage := model.record.get("network")) is None:
         return []
+    name = (model.vae or "").upper() or "neural classifier"
+    if (comparison := stage["comparison"]) is None:
+        return [f"The {name} has no vote: too few labels could be held out to judge it."]
     return [
-        f"The {name} {'votes too' if stage['kept'] else 'has no vote'}: on "
-        f"{counted(comparison['rows'], 'held-out row')} it changes the {measure} by "
+        f"The {name} {'votes too' if stage['kept'] else 'has no vote'}. On the "
+        f"{comparison['rows']:,} rows that decided this, it changes the {measure} by "
         f"{_points(*comparison['gain'])}."
     ]
 

@@ -54,7 +54,7 @@ class CachedEncoder:
             }
 
     def _connect(self) -> sqlite3.Connection:
-        database = sqlite3.connect(self.path, _SECONDS_TO_WAIT_FOR_OTHER_RUNS)
+        database = sqlite3.connect(self.path, timeout=_SECONDS_TO_WAIT_FOR_OTHER_RUNS)
         database.execute("CREATE TABLE IF NOT EXISTS vectors (text_hash BLOB PRIMARY KEY, vector)")
         return database
 

@@ -33,7 +33,8 @@ class Analyses:
             "discrimination": _sample(training, decoded),
             "validation_discrimination": _sample(validation, decoded),
         }
-        self._bounds = compiled(self._label_bounds, RAGGED_IDS)
+        if isinstance(model.network, SSVAE):
+            self._bounds = compiled(self._label_bounds, RAGGED_IDS)
 
     def _label_bounds(self, token_ids: tf.RaggedTensor) -> dict[str, tf.Tensor]:
         window = self.model.settings.text.window

@@ -8,16 +8,13 @@ from ssvae import InputError
 from ssvae.coherence import npmi_coherence
 from ssvae.evaluation import evaluate
 from ssvae.examples import Example
-from ssvae.settings import Settings
 from ssvae.trained_model import Predictions
 
 
 def model_that_says(probabilities, multi_label=False):
     probabilities = np.array(probabilities)
     predictions = Predictions(probabilities, probabilities > 0.5 if multi_label else None)
-    return SimpleNamespace(
-        settings=Settings(model="ssvae"), classes=["a", "b", "c"], predict=lambda _: predictions
-    )
+    return SimpleNamespace(vae="ssvae", classes=["a", "b", "c"], predict=lambda _: predictions)
 
 
 def examples(*labels):

@@ -7,6 +7,8 @@ import numpy as np
 from ssvae.intervals import wilson_interval
 
 RESAMPLES = 1000
+# Resampling fewer groups finds gains that are not there.
+FEWEST_GROUPS = 10
 
 
 def compare(
@@ -40,9 +42,12 @@ def compare(
         least, most = wilson_interval(value, len(members))
         return [float(value), float(min(low, least)), float(max(high, most))]
 
+    gain, low, high = map(float, with_interval(scores[:, 1] - scores[:, 0]))
+    # The rule of three: n rows on which two models agree leave room for 3 / n.
+    margin = 3 / len(members) if count >= FEWEST_GROUPS else 2.0
     return {
         "rows": len(members),
         "before": widened(*with_interval(scores[:, 0])),
         "after": widened(*with_interval(scores[:, 1])),
-        "gain": list(map(float, with_interval(scores[:, 1] - scores[:, 0]))),
+        "gain": [gain, max(min(low, gain - margin), -1.0), min(max(high, gain + margin), 1.0)],
     }

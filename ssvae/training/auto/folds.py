@@ -26,16 +26,24 @@ class Folds:
 def make_folds(rows: LabeledRows, seed: int) -> Folds:
     """Each class is spread evenly, and linked rows stay together.
 
-    A class's only example is never held out: nothing could predict it.
+    Rows that hold all of a class's examples are never held out: nothing could predict them.
     """
     groups = rows.linked(seed)
     strata = [rows.stratum(group[0]) for group in groups]
-    sizes = Counter(strata)
-    dealt = [index for index in np.argsort(strata, kind="stable") if sizes[strata[index]] > 1]
+    totals = Counter(map(rows.stratum, range(len(rows))))
+
+    def can_spare(group: list[int]) -> bool:
+        taken = Counter(map(rows.stratum, group))
+        return all(count < totals[stratum] for stratum, count in taken.items())
+
+    dealt = [index for index in np.argsort(strata, kind="stable") if can_spare(groups[index])]
+    # With more folds than a class has rows, a held-out row's class would always be the rarest in
+    # training, and the scores worse than chance.
+    count = np.clip(max(Counter(strata).values()), 2, FOLDS)
 
     # Each group goes to the smallest fold, and on a tie to the one that has waited longest.
-    folds: list[list[int]] = [[] for _ in range(FOLDS)]
-    queue = [(0, number - FOLDS, number) for number in range(FOLDS)]
+    folds: list[list[int]] = [[] for _ in range(count)]
+    queue = [(0, number - count, number) for number in range(count)]
     for turn, index in enumerate(dealt):
         number = queue[0][2]
         folds[number].append(index)

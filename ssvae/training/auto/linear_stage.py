@@ -15,6 +15,8 @@ from ssvae.training.progress_bar import ProgressBar
 # What calibration usually makes of a ridge regression's scores, and how far that varies.
 USUAL_VOTE = 3.0
 VOTE_SPREAD = 5.0
+# A handful of rows can suggest that the scores mean nothing. That must not flatten them.
+LEAST_TOTAL_VOTE = 1.0
 
 
 @dataclass(frozen=True)
@@ -103,4 +105,7 @@ class LinearStage:
         scores = [member.held_out for member in ngrams + heads]
         multi_label = self.training.multi_label
         votes = fit_votes(scores, self.scored_members, multi_label, usual, VOTE_SPREAD)
+        if votes.weights.sum() < LEAST_TOTAL_VOTE:
+            least = [LEAST_TOTAL_VOTE * each / sum(usual) for each in usual]
+            votes = fit_votes(scores, self.scored_members, multi_label, usual, VOTE_SPREAD, least)
         return Panel(ngrams, heads, votes)

@@ -19,6 +19,7 @@ from ssvae.training.task import Task
 # The votes of the linear panel and the network, until held-out rows say otherwise.
 USUAL_VOTES = (0.7, 0.35)
 VOTE_SPREAD = 0.2
+FEWEST_ROWS_TO_JUDGE_BY = 10
 GUESSED_SHARE = 0.8
 # Guesses that mended fewer of the n-grams' errors would only have the network repeat the rest.
 LEAST_ERRORS_MENDED = 0.2
@@ -47,7 +48,8 @@ def add_network(
     scores = [panel.held_out[: len(rows)], logits_of(run.held_out, task.multi_label).numpy()]
     members = stage.scored_members[: len(rows)]
     votes = fit_votes(scores, members, task.multi_label, USUAL_VOTES, VOTE_SPREAD)
-    comparison = stage.compare(scores[0], votes.logits(scores))
+    can_judge = len(rows) >= FEWEST_ROWS_TO_JUDGE_BY
+    comparison = stage.compare(scores[0], votes.logits(scores)) if can_judge else None
     # So few rows are noisy: only a loss that they are sure of takes the network's vote away.
     kept = comparison is not None and comparison["gain"][2] >= 0
     if kept:

@@ -27,11 +27,12 @@ def fit_votes(
     multi_label: bool,
     usual: Sequence[float],
     spread: float,
+    least: Sequence[float] | None = None,
 ) -> Votes:
     """Minimise the log loss, which also calibrates the probabilities.
 
     The weights have a normal prior of mean `usual` and deviation `spread`, which decides where
-    there are few rows.
+    there are few rows. None falls below its `least`.
     """
     stacked = np.asarray(scores, float)
     # As in Platt's scaling: n rows that are all right show only that errors are rarer than 1 / n.
@@ -52,7 +53,8 @@ def fit_votes(
 
     values = centre
     if len(members):
-        bounds = [(LEAST_VOTE, None)] * len(usual) + [(None, None)]
+        bounds = [(max(each, LEAST_VOTE), None) for each in least or [0] * len(usual)]
+        bounds.append((-np.inf, None))
         values = minimize(loss_and_gradient, centre, jac=True, bounds=bounds).x
     return Votes(values[:-1], float(values[-1]))
 
@@ -62,10 +64,11 @@ def probabilities_of(logits: np.ndarray, multi_label: bool) -> np.ndarray:
 
 
 def best_threshold(logits: np.ndarray, members: np.ndarray) -> float:
-    """For calibrated probabilities, F1 peaks at a threshold of half of it (Lipton et al., 2014)."""
-    chosen = logits > 0
-    f1 = (2 * np.sum(chosen & members) + 1) / (chosen.sum() + members.sum() + 1)
-    return float(f1 / 2)
+    """For calibrated probabilities, F1 peaks at a threshold of half that peak (Lipton, 2014)."""
+    if not members.any():
+        return 0.5
+    hits = np.cumsum(members.ravel()[np.argsort(-logits, axis=None)])
+    return float(np.max(hits / (np.arange(1, hits.size + 1) + hits[-1])))
 
 
 def answers(

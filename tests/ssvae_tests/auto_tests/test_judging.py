@@ -9,7 +9,7 @@ from ssvae.training.auto.comparison import compare
 from ssvae.training.auto.folds import make_folds
 from ssvae.training.auto.ridge import DenseRidge
 from ssvae.training.auto.self_training import SelfTraining, surest
-from ssvae.training.auto.voting import fit_votes
+from ssvae.training.auto.voting import best_threshold, fit_votes
 from ssvae.training.labeled_rows import LabeledRows, hold_out
 
 
@@ -94,3 +94,19 @@ def test_the_interval_of_a_gain_is_paired_and_counts_a_group_once():
     assert alone["gain"] == pytest.approx([0.1, 0.1 - margin, 0.1 + margin], abs=0.006)
     # All forty rows that changed are one customer's.
     assert compare(before, after, members, np.arange(400) // 40)["gain"][1] == 0
+    assert compare(before, after, members, np.arange(400) % 5)["gain"] == pytest.approx(
+        [0.1, -1, 1]
+    )
+    assert compare(after, after, members, np.arange(400))["gain"] == [0, -3 / 400, 3 / 400]
+
+
+def test_weak_scores_do_not_select_every_label():
+    # No probability reaches one half. Choosing each row's first class gives the best F1, 0.4.
+    logits = np.tile([-0.4, *[-4.0] * 9], (10, 1))
+    members = np.eye(10, dtype=bool)[[0, 0, 0, 0, 1, 2, 3, 4, 5, 6]]
+    assert best_threshold(logits, members) == pytest.approx(0.2, abs=0.03)
+
+
+def test_a_few_large_groups_of_mixed_classes_are_all_scored():
+    rows = rows_of(np.arange(60) // 2 % 3, groups=[f"g{row % 3}" for row in range(60)])
+    assert sorted(make_folds(rows, seed=0).scored) == list(range(60))

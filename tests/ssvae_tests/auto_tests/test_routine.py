@@ -5,7 +5,8 @@ import pytest
 
 from ssvae import InputError, TextClassifier
 from ssvae.cli.training_summary import describe_training
-from ssvae.training.auto import pool
+from ssvae.training.auto import linear_stage, network_stage, pool, self_training
+from ssvae.training.auto.self_training import surest
 
 from ..test_training import LABELED, OTHER_WORDS, UNLABELED
 
@@ -30,34 +31,36 @@ def test_self_training_learns_words_that_only_unlabelled_texts_link_to_classes(m
     assert fit(LABELED).score(texts, labels) == 1
 
 
-def test_harmful_unlabelled_texts_are_reported_and_change_no_answer():
-    chooser = random.Random(0)
+def test_the_baseline_is_kept_where_the_guesses_do_harm(monkeypatch):
+    def wrong_guesses(*arguments):
+        chosen, members = surest(*arguments)
+        return chosen, np.roll(members, 1, axis=1)
 
-    def words(stem):
-        return " ".join(f"{stem}{chooser.randrange(6)}" for _ in range(3))
-
-    labeled = rows(*((words(name), name) for name in "ab" * 30))
-    fitted = fit(labeled + rows(*((f"{words('a')} {words('b')}", None) for _ in range(600))))
-    comparison = fitted.trained_model_.record["self_training"]["comparison"]
-    assert (comparison["rows"], comparison["before"][0]) == (60, 1)
-    assert fitted.predict([f"{name}{number}" for name in "ab" for number in range(6)]).tolist() == [
-        *"aaaaaabbbbbb"
-    ]
-    assert "texts helped:" not in describe_training(fitted.trained_model_).split("whether")[0]
-
-
-def test_the_baseline_is_kept_where_it_is_better(monkeypatch):
-    from ssvae.training.auto import linear_stage
-
-    def scoring_lower(*arguments):
-        return {"rows": 24, "before": [1, 0.9, 1], "after": [0.9, 0.8, 1], "gain": [-0.1, -0.2, 0]}
-
-    baseline = fit(LABELED + UNLABELED, rounds=0)
-    monkeypatch.setattr(linear_stage, "compare", scoring_lower)
-    fitted = fit(LABELED + UNLABELED)
+    monkeypatch.setattr(self_training, "surest", wrong_guesses)
+    # The votes alone would silence the self-trained member, so they are not fitted here.
+    monkeypatch.setattr(linear_stage, "VOTE_SPREAD", 1e-3)
+    baseline, fitted = (fit(LABELED + UNLABELED, rounds=rounds) for rounds in (0, 1))
     texts = [row.text for row in OTHER_WORDS]
     np.testing.assert_array_equal(fitted.predict_proba(texts), baseline.predict_proba(texts))
+    assert fitted.trained_model_.record["self_training"]["comparison"]["gain"][0] < 0
     assert "the labels-only model was kept" in describe_training(fitted.trained_model_)
+
+
+def test_a_network_that_does_harm_loses_its_vote(monkeypatch, make_corpus, tiny_settings):
+    monkeypatch.setattr(network_stage, "VOTE_SPREAD", 1e-3)
+    monkeypatch.setattr(network_stage, "USUAL_VOTES", (0.0, 1.0))
+    untrained = {**tiny_settings, "epochs": 1, "training": {"learning_rate": 1e-9}}
+    fitted = fit(make_corpus(150, 0), untrained, network="classifier")
+    assert "has no vote" in describe_training(fitted.trained_model_)
+    texts, labels, _ = zip(*make_corpus(30, 0, seed=1), strict=True)
+    assert fitted.score(texts, labels) == 1
+
+
+def test_two_labels_a_class_with_nothing_in_common_still_give_usable_probabilities():
+    words = ["cat", "purr", "dog", "bark", "hen", "lay", "fox", "sly"]
+    fitted = fit(rows(*zip(words, "aabbccdd", strict=True)))
+    assert fitted.trained_model_.record["self_training"]["comparison"]["before"][0] == 0.25
+    assert fitted.predict_proba(["cat"])[0, 0] > 0.5
 
 
 def test_groups_keep_a_customers_name_from_inflating_the_figure():
@@ -90,6 +93,8 @@ def test_class_weights_multiply_the_odds():
         np.testing.assert_allclose(found, expected, rtol=1e-4)
     with pytest.raises(InputError, match="'mauve'"):
         fit(examples, class_weights={"mauve": 2})
+    with pytest.raises(InputError, match=r"auto\.class_weights\.7 cannot be 0"):
+        fit(examples, class_weights={7: 0})
 
 
 def test_a_long_text_is_read_to_its_end(auto_model):
@@ -108,9 +113,12 @@ def test_the_vae_votes_and_stays_usable(auto_model):
 
 def test_with_no_time_the_labels_alone_give_a_model_that_saves(tmp_path):
     fitted = fit(LABELED + UNLABELED, {"minutes": 1e-6}, network="vae")
-    assert "no time" in describe_training(fitted.trained_model_)
+    summary = describe_training(fitted.trained_model_)
+    assert "no time" in summary and "0 of 7 rounds" in summary
     fitted.save(tmp_path)
-    assert TextClassifier.load(tmp_path).predict(["green1"]).tolist() == ["green"]
+    loaded = TextClassifier.load(tmp_path)
+    assert loaded.predict(["green1"]).tolist() == ["green"]
+    assert loaded.settings["auto"]["network"] == "vae"
 
 
 def test_a_row_may_have_no_topics_only_if_a_labelled_one_had_none(make_corpus):
