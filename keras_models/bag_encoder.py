@@ -20,6 +20,7 @@ class BagEncoder(keras.layers.Layer):
     Takes `counts` of shape `(batch, vocabulary_size)` and, like `GaussianPosterior`, optional
     `noise`; returns z and the KL of each unit. The MLP sees normalised TF-IDF and the log of the
     length, so a huge document cannot overflow it. `word_dropout` hides words while training.
+    Optional `evidence`, of shape `(batch, latent_dim)`, joins the MLP's output.
     """
 
     def __init__(
@@ -38,20 +39,26 @@ class BagEncoder(keras.layers.Layer):
     def build(self, counts_shape: tuple[Any, ...]) -> None:
         self.idf = self.add_weight((counts_shape[-1],), "ones", trainable=False, name="idf")
         self.hidden.build((None, counts_shape[-1] + 1))
-        self.posterior.build((None, self.hidden.units + 1))
+        self.posterior.build((None, self.hidden.units + 1 + self.latent_dim))
 
     def adapt(self, document_counts: np.ndarray, documents: int) -> None:
         self.idf.assign(1.0 + np.log((1.0 + documents) / (1.0 + document_counts)))
 
     def call(
-        self, counts: Tensor, noise: Tensor | None = None, training: bool = False
+        self,
+        counts: Tensor,
+        noise: Tensor | None = None,
+        evidence: Tensor | None = None,
+        training: bool = False,
     ) -> tuple[Tensor, Tensor]:
         weights = self.word_dropout(ops.log1p(counts) * self.idf, training=training)
         norms = ops.sqrt(ops.sum(ops.square(weights), axis=1, keepdims=True))
         log_length = ops.log1p(ops.sum(counts, axis=1, keepdims=True)) - 4.0
         features = weights * ops.divide_no_nan(INPUT_NORM, norms)
         hidden = self.hidden(ops.concatenate([features, log_length], axis=1))
-        return self.posterior(ops.concatenate([hidden, log_length], axis=1), noise)
+        if evidence is None:
+            evidence = ops.zeros((ops.shape(counts)[0], self.latent_dim))
+        return self.posterior(ops.concatenate([hidden, log_length, evidence], axis=1), noise)
 
     def get_config(self) -> dict[str, Any]:
         return {

@@ -12,6 +12,11 @@ from keras_models.objective_model import UNLABELED, ObjectiveModel, mean_bound, 
 from keras_models.sequence_classifier import as_class_indices, cross_entropy
 from keras_models.tokens import Tensor
 
+# The evidence is per word. These damp a short document's, bring it to about unit size, and cap it.
+EVIDENCE_PRIOR_WORDS = 10.0
+EVIDENCE_GAIN = 10.0
+EVIDENCE_LIMIT = 3.0
+
 
 @keras.saving.register_keras_serializable("ssvae")
 class NVDM(ObjectiveModel):
@@ -66,9 +71,24 @@ class NVDM(ObjectiveModel):
         self.decoder.bias.assign(np.log((word_counts + 1.0) / (word_counts + 1.0).sum()))
         self.encoder.adapt(document_counts, documents)
 
-    def posterior(self, counts: Tensor) -> tuple[Tensor, Tensor]:
-        """The mean of z and each unit's KL: `(batch, latent_dim)`."""
-        return self.encoder(ops.cast(counts, "float32"))
+    def posterior(
+        self, counts: Tensor, noise: Tensor | None = None, training: bool = False
+    ) -> tuple[Tensor, Tensor]:
+        """z and each unit's KL: `(batch, latent_dim)`. Without `noise`, z is the mean."""
+        counts = ops.cast(counts, "float32")
+        return self.encoder(counts, noise, self._evidence(counts), training=training)
+
+    def _evidence(self, counts: Tensor) -> Tensor:
+        """The slope of the log-likelihood at z = 0.
+
+        With the length, it determines the true posterior. An MLP alone learns the training
+        documents' posteriors by heart, and misses those of new ones.
+        """
+        length = ops.sum(counts, axis=1, keepdims=True)
+        surplus = counts - length * ops.softmax(self.decoder.bias)
+        slope = ops.stop_gradient(ops.matmul(surplus, ops.transpose(self.decoder.kernel)))
+        scaled = EVIDENCE_GAIN * slope / (length + EVIDENCE_PRIOR_WORDS)
+        return EVIDENCE_LIMIT * ops.tanh(scaled / EVIDENCE_LIMIT)
 
     def call(self, counts: Tensor) -> Tensor:
         latent, _ = self.posterior(counts)
@@ -88,7 +108,7 @@ class NVDM(ObjectiveModel):
 
     def bounds(self, counts: Tensor, noise: Tensor) -> Tensor:
         """Each document's ELBO, KL included, at the z that standard normal `noise` picks."""
-        latent, kl = self.encoder(counts, noise)
+        latent, kl = self.posterior(counts, noise)
         return self._log_likelihood(counts, latent) - ops.sum(kl, axis=1)
 
     def _log_likelihood(self, counts: Tensor, latent: Tensor) -> Tensor:
@@ -99,7 +119,7 @@ class NVDM(ObjectiveModel):
         labeled = ops.not_equal(ops.reshape(labels, (ops.shape(counts)[0], -1))[:, 0], UNLABELED)
         shape = (ops.shape(counts)[0], self.encoder.latent_dim)
         noise = keras.random.normal(shape, seed=self.seed_generator)
-        latent, kl = self.encoder(counts, noise, training=training)
+        latent, kl = self.posterior(counts, noise, training)
         kl = ops.sum(kl, axis=1)
         log_likelihood = self._log_likelihood(counts, latent)
         classification_loss = self._label_loss(latent, labels, labeled, training)

@@ -34,8 +34,8 @@ def make_nvdm(classifier=True, multi_label=False, **options):
 
 def sample_and_kl(model, counts):
     """The inference network is the model's choice: take its Gaussian, and nothing else."""
-    mean = model.encoder(counts)[0].numpy()
-    scale = model.encoder(counts, np.ones_like(mean))[0].numpy() - mean
+    mean = model.posterior(counts)[0].numpy()
+    scale = model.posterior(counts, np.ones_like(mean))[0].numpy() - mean
     z = mean + scale * NOISE[: len(counts)]
     return z.astype(float), kl_from_standard_normal(mean, np.log(scale)).sum(axis=1)
 
@@ -81,6 +81,17 @@ def test_joint_loss_weighs_both_kinds_of_row_by_their_share(fixed_noise):
     for part in (model.decoder, model.classifier):
         _, gradients = loss_and_gradients(model, COUNTS, CLASS_LABELS, part.trainable_weights)
         assert_is_gradient_of(objective, Weights(model), part, gradients)
+
+
+def test_the_encoder_is_given_the_slope_of_the_log_likelihood_at_zero():
+    model = make_nvdm()
+    weights, steps = Weights(model), 1e-5 * np.eye(LATENT)
+    rises = COUNTS @ log_softmax(weights.dense(model.decoder, steps), axis=1).T
+    falls = COUNTS @ log_softmax(weights.dense(model.decoder, -steps), axis=1).T
+    per_word = (rises - falls) / 2e-5 / (COUNTS.sum(axis=1, keepdims=True) + 10)
+    expected, _ = model.encoder(COUNTS, evidence=3 * np.tanh(10 * per_word / 3))
+    np.testing.assert_allclose(model.posterior(COUNTS)[0], expected, atol=1e-5)
+    assert np.abs(model.encoder(COUNTS)[0] - expected).max() > 1e-3
 
 
 def test_labels_train_the_encoder_too(fixed_noise):
