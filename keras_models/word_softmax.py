@@ -56,7 +56,10 @@ class WordSoftmax(keras.layers.Layer):
         if self.class_count:
             by_label = ops.transpose(of_words(self.label_bias)) + bias
             bias = ops.take(by_label, labels, axis=0)[:, None, :]
-        return ops.matmul(states, ops.transpose(of_words(self.kernel))) + bias
+        # As one matrix, or the kernel's gradient is worked out for each row and then summed.
+        rows, length, units = ops.shape(states)
+        flat = ops.matmul(ops.reshape(states, (-1, units)), ops.transpose(of_words(self.kernel)))
+        return ops.reshape(flat, (rows, length, ops.shape(flat)[-1])) + bias
 
     def call(
         self,
