@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_softmax, softmax
+from sklearn.metrics import precision_recall_curve
 
 from keras_models.committee import select_labels
 
@@ -67,8 +68,8 @@ def best_threshold(logits: np.ndarray, members: np.ndarray) -> float:
     """For calibrated probabilities, F1 peaks at a threshold of half that peak (Lipton, 2014)."""
     if not members.any():
         return 0.5
-    hits = np.cumsum(members.ravel()[np.argsort(-logits, axis=None)])
-    return float(np.max(hits / (np.arange(1, hits.size + 1) + hits[-1])))
+    precision, recall, _ = precision_recall_curve(members.ravel(), logits.ravel())
+    return float(np.max(precision * recall / np.maximum(precision + recall, 1e-12)))
 
 
 def answers(

@@ -104,7 +104,7 @@ def test_weak_scores_do_not_select_every_label():
     # No probability reaches one half. Choosing each row's first class gives the best F1, 0.4.
     logits = np.tile([-0.4, *[-4.0] * 9], (10, 1))
     members = np.eye(10, dtype=bool)[[0, 0, 0, 0, 1, 2, 3, 4, 5, 6]]
-    assert best_threshold(logits, members) == pytest.approx(0.2, abs=0.03)
+    assert best_threshold(logits, members) == pytest.approx(0.2)
 
 
 def test_a_few_large_groups_of_mixed_classes_are_all_scored():
