@@ -24,7 +24,10 @@ from ssvae.examples import Example
 
 def tfidf_svm(task: Task, seed: int) -> dict[str, float]:
     words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, min_df=2)
-    return _score(words, OneVsRestClassifier(LinearSVC(random_state=seed)), task)
+    # Unweighted, it would hardly ever choose a rare topic.
+    weights = "balanced" if isinstance(task.test[0].label, tuple) else None
+    svm = LinearSVC(class_weight=weights, random_state=seed)
+    return _score(words, OneVsRestClassifier(svm), task)
 
 
 def self_trained_svm(task: Task, seed: int) -> dict[str, float]:
@@ -128,7 +131,12 @@ def _score(words: Any, model: BaseEstimator, task: Task) -> dict[str, float]:
         labels, truth = binarizer.transform(labels), binarizer.transform(truth)
     words.fit([row.text for row in task.train])
     model.fit(words.transform([row.text for row in train]), labels)
-    return _measures(truth, model.predict(words.transform([row.text for row in task.test])))
+    features = words.transform([row.text for row in task.test])
+    predicted = model.predict(features)
+    if predicted.ndim == 2:  # Like ours, a multi-label peer gives each text its best topic.
+        scores = getattr(model, "decision_function", None) or model.predict_proba
+        predicted[np.arange(len(predicted)), scores(features).argmax(axis=1)] = 1
+    return _measures(truth, predicted)
 
 
 def _measures(truth: Any, predicted: Any) -> dict[str, float]:
