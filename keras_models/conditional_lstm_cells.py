@@ -5,7 +5,12 @@ from typing import Any
 import keras
 from keras import ops
 
+from keras_models.hoisted_lstm import hoisted_states, lstm_step
 from keras_models.tokens import Tensor
+
+
+def at_every_step(labels: Tensor, words: Tensor) -> Tensor:
+    return labels[:, None, :] + ops.zeros_like(words[:, :, :1])
 
 
 @keras.saving.register_keras_serializable("ssvae")
@@ -36,18 +41,25 @@ class VanillaLSTMCell(keras.layers.Layer):
     def call(self, inputs: Tensor, states: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
         words, labels = inputs[:, : -self.class_count], inputs[:, -self.class_count :]
         hidden, cell = states
-        gates = self.gate_inputs(words, labels) + ops.matmul(hidden, self.recurrent_kernel)
-        input_gate, forget_gate, candidate, output_gate = ops.split(gates, 4, axis=-1)
-        cell = ops.sigmoid(forget_gate) * cell + ops.sigmoid(input_gate) * ops.tanh(candidate)
-        cell = self.adjust_cell(cell, labels)
-        hidden = ops.sigmoid(output_gate) * ops.tanh(cell)
-        return hidden, [hidden, cell]
+        gates = ops.matmul(self.gate_inputs(words, labels), self.input_kernel()) + self.bias
+        gates += ops.matmul(hidden, self.recurrent_kernel)
+        step = lstm_step(gates, cell, *self.shift_and_clip(labels))
+        return step.hidden, [step.hidden, step.cell]
+
+    def hoisted_states(self, words: Tensor, labels: Tensor, hidden: Tensor) -> Tensor:
+        """Every `h`, as an RNN of this cell gives them from `hidden` and `c = 0`."""
+        weights = self.input_kernel(), self.bias, self.recurrent_kernel
+        inputs = self.gate_inputs(words, at_every_step(labels, words))
+        return hoisted_states(inputs, *weights, hidden, *self.shift_and_clip(labels))
 
     def gate_inputs(self, words: Tensor, labels: Tensor) -> Tensor:
-        return ops.matmul(words, self.kernel) + self.bias
+        return words
 
-    def adjust_cell(self, cell: Tensor, labels: Tensor) -> Tensor:
-        return cell
+    def input_kernel(self) -> Tensor:
+        return self.kernel
+
+    def shift_and_clip(self, labels: Tensor) -> tuple[Tensor | None, float | None]:
+        return None, None
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "units": self.units, "class_count": self.class_count}
@@ -62,7 +74,10 @@ class CLSTM1Cell(VanillaLSTMCell):
         self.label_kernel = self.add_weight((self.class_count, 4 * self.units), name="label_kernel")
 
     def gate_inputs(self, words: Tensor, labels: Tensor) -> Tensor:
-        return super().gate_inputs(words, labels) + ops.matmul(labels, self.label_kernel)
+        return ops.concatenate([words, labels], axis=-1)
+
+    def input_kernel(self) -> Tensor:
+        return ops.concatenate([self.kernel, self.label_kernel], axis=0)
 
 
 @keras.saving.register_keras_serializable("ssvae")
@@ -81,9 +96,8 @@ class CLSTM2Cell(VanillaLSTMCell):
         super().build(input_shape)
         self.label_kernel = self.add_weight((self.class_count, self.units), name="label_kernel")
 
-    def adjust_cell(self, cell: Tensor, labels: Tensor) -> Tensor:
-        cell = cell + ops.tanh(ops.matmul(labels, self.label_kernel))
-        return ops.clip(cell, -self.cell_clip, self.cell_clip)
+    def shift_and_clip(self, labels: Tensor) -> tuple[Tensor, float]:
+        return ops.tanh(ops.matmul(labels, self.label_kernel)), self.cell_clip
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "cell_clip": self.cell_clip}

@@ -4,6 +4,7 @@ from typing import Any
 
 import keras
 
+from keras_models.hoisted_lstm import states_of
 from keras_models.tokens import Tensor, pool
 
 RNN_LAYERS = {"lstm": keras.layers.LSTM, "gru": keras.layers.GRU}
@@ -52,7 +53,7 @@ class RecurrentClassifier(keras.Model):
 
     def call(self, inputs: list[Tensor], training: bool = False) -> Tensor:
         embeddings, padding_mask = inputs
-        pooled = pool(self.rnn(embeddings), padding_mask, self.pooling)
+        pooled = pool(states_of(self.rnn, embeddings, training), padding_mask, self.pooling)
         hidden = self.hidden(self.dropout(pooled, training=training))
         return self.logits(keras.ops.tanh(self.normalisation(hidden, training=training)))
 

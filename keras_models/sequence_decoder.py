@@ -6,7 +6,13 @@ import keras
 from keras import ops
 
 from keras_models.candidates import Candidates
-from keras_models.conditional_lstm_cells import CLSTM1Cell, CLSTM2Cell, VanillaLSTMCell
+from keras_models.conditional_lstm_cells import (
+    CLSTM1Cell,
+    CLSTM2Cell,
+    VanillaLSTMCell,
+    at_every_step,
+)
+from keras_models.hoisted_lstm import hoists
 from keras_models.recurrent_classifier import normalisation
 from keras_models.tokens import Tensor
 from keras_models.word_softmax import WordSoftmax
@@ -77,11 +83,12 @@ class SequenceDecoder(keras.layers.Layer):
     ) -> Tensor:
         words = candidates.spread(self.word_dropout(embeddings, training=training))
         labels = ops.one_hot(candidates.labels, self.class_count)
-        at_every_step = labels[:, None, :] + ops.zeros_like(words[:, :, :1])
-        states = self.rnn(
-            ops.concatenate([words, at_every_step], axis=-1),
-            initial_state=self.initial_state(candidates.labels, latent, training),
-        )
+        state = self.initial_state(candidates.labels, latent, training)
+        if hoists(training):
+            states = self.rnn.cell.hoisted_states(words, labels, state[0])
+        else:
+            inputs = ops.concatenate([words, at_every_step(labels, words)], axis=-1)
+            states = self.rnn(inputs, initial_state=state)
         return self.softmax(
             states, candidates.spread(target_ids), candidates.labels, training=training
         )

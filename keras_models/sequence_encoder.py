@@ -7,6 +7,7 @@ from keras import ops
 
 from keras_models.candidates import Candidates
 from keras_models.gaussian_posterior import GaussianPosterior
+from keras_models.hoisted_lstm import states_of
 from keras_models.recurrent_classifier import normalisation
 from keras_models.tokens import Tensor, pool
 
@@ -56,7 +57,7 @@ class SequenceEncoder(keras.layers.Layer):
         sample: bool = True,
         training: bool = False,
     ) -> tuple[Tensor, Tensor]:
-        pooled = pool(self.rnn(embeddings), padding_mask, self.pooling)
+        pooled = pool(states_of(self.rnn, embeddings, training), padding_mask, self.pooling)
         pooled = self.dropout(self.normalisation(pooled, training=training), training=training)
         labels = ops.one_hot(candidates.labels, self.class_count)
         features = ops.concatenate([candidates.spread(pooled), labels], axis=-1)

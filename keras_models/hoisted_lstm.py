@@ -1,0 +1,155 @@
+"""An LSTM for training on a CPU, with all but two of its matrix products outside the loop.
+
+Keras's loop multiplies the input, and takes both kernels' gradients, a time step at a time. One
+large product of each kind is faster. The weights and the results are the same.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import keras
+import tensorflow as tf
+from keras import ops
+
+from keras_models.tokens import Tensor
+
+
+def hoists(training: bool) -> bool:
+    """Elsewhere Keras's own loop runs, which on a GPU may be cuDNN's."""
+    on_tensorflow = keras.backend.backend() == "tensorflow"
+    return bool(training) and on_tensorflow and not tf.config.get_visible_devices("GPU")
+
+
+class Step(NamedTuple):
+    """One time step's gates and states, each `(rows, units)`."""
+
+    input_gate: Tensor
+    forget_gate: Tensor
+    candidate: Tensor
+    output_gate: Tensor
+    cell_before: Tensor
+    cell: Tensor
+    squashed_cell: Tensor
+    hidden: Tensor
+
+
+def lstm_step(gates: Tensor, cell_before: Tensor, shift: Tensor | None, clip: float | None) -> Step:
+    """`gates` are before their activations. CLSTM-II adds `shift` to the cell, and clips it."""
+    i, f, u, o = ops.split(gates, 4, axis=-1)
+    i, f, u, o = ops.sigmoid(i), ops.sigmoid(f), ops.tanh(u), ops.sigmoid(o)
+    cell = f * cell_before + i * u
+    if clip is not None:
+        cell = ops.clip(cell + shift, -clip, clip)
+    squashed = ops.tanh(cell)
+    return Step(i, f, u, o, cell_before, cell, squashed, o * squashed)
+
+
+def states_of(rnn: keras.layers.RNN, inputs: Tensor, training: bool) -> Tensor:
+    """`rnn(inputs)`, for a GRU or an LSTM with Keras's defaults that returns sequences."""
+    if not (isinstance(rnn, keras.layers.LSTM) and hoists(training)):
+        return rnn(inputs)
+    cell, hidden = rnn.cell, ops.zeros((ops.shape(inputs)[0], rnn.units))
+    return hoisted_states(inputs, cell.kernel, cell.bias, cell.recurrent_kernel, hidden)
+
+
+def hoisted_states(
+    inputs: Tensor,
+    kernel: Tensor,
+    bias: Tensor,
+    recurrent_kernel: Tensor,
+    first_hidden: Tensor,
+    shift: Tensor | None = None,
+    clip: float | None = None,
+) -> Tensor:
+    """Every `h`, `(rows, length, units)`, from `inputs`, `(rows, length, width)`, and `c = 0`."""
+    rows, length, _ = ops.shape(inputs)
+
+    @tf.custom_gradient
+    def recur(
+        gates: Tensor, recurrent: Tensor, hidden: Tensor, shift: Tensor
+    ) -> tuple[Tensor, Callable[[Tensor], Any]]:
+        steps = _forward(gates, recurrent, hidden, shift, clip)
+        states = steps.hidden.stack()
+
+        def gradients(d_states: Tensor) -> tuple[Tensor, ...]:
+            d_gates, d_hidden, d_shift = _backward(steps, d_states, recurrent, clip)
+            before = tf.concat([hidden[None], states[:-1]], axis=0)
+            d_recurrent = tf.matmul(_flat(before), _flat(d_gates), transpose_a=True)
+            return d_gates, d_recurrent, d_hidden, d_shift
+
+        return states, gradients
+
+    gates = tf.nn.bias_add(ops.matmul(_flat(tf.transpose(inputs, (1, 0, 2))), kernel), bias)
+    states = recur(
+        tf.reshape(gates, (length, rows, gates.shape[-1])),
+        tf.convert_to_tensor(recurrent_kernel),
+        first_hidden,
+        tf.zeros_like(first_hidden) if shift is None else shift,
+    )
+    return tf.transpose(states, (1, 0, 2))
+
+
+def _flat(values: Tensor) -> Tensor:
+    return tf.reshape(values, (-1, values.shape[-1]))
+
+
+def _forward(
+    gates: Tensor, recurrent: Tensor, hidden: Tensor, shift: Tensor, clip: float | None
+) -> Step:
+    """A `TensorArray` of each part of a step. Time is the first axis of `gates`."""
+
+    def advance(time: Tensor, hidden: Tensor, cell: Tensor, steps: Step) -> tuple[Any, ...]:
+        step = lstm_step(gates[time] + tf.matmul(hidden, recurrent), cell, shift, clip)
+        written = (array.write(time, part) for array, part in zip(steps, step, strict=True))
+        return time + 1, step.hidden, step.cell, Step(*written)
+
+    length = tf.shape(gates)[0]
+    steps = Step(*(_array(length, hidden) for _ in Step._fields))
+    start = (0, hidden, tf.zeros_like(hidden), steps)
+    return _loop(lambda time, *_: time < length, advance, start)[-1]
+
+
+def _backward(
+    steps: Step, d_states: Tensor, recurrent: Tensor, clip: float | None
+) -> tuple[Tensor, Tensor, Tensor]:
+    """The gradients of the gates, of the first `h`, and of the shift."""
+    sigmoid_slope, tanh_slope = tf.raw_ops.SigmoidGrad, tf.raw_ops.TanhGrad
+    transposed = tf.transpose(recurrent)
+
+    def retreat(
+        time: Tensor, d_hidden: Tensor, d_cell: Tensor, d_shift: Tensor, d_gates: tf.TensorArray
+    ) -> tuple[Any, ...]:
+        step = Step(*(array.read(time) for array in steps))
+        d_hidden += d_states[time]
+        d_cell += tanh_slope(y=step.squashed_cell, dy=d_hidden * step.output_gate)
+        if clip is not None:
+            d_cell *= tf.sign(clip - tf.abs(step.cell))  # 0 where it was clipped
+            d_shift += d_cell
+        parts = [
+            sigmoid_slope(y=step.input_gate, dy=d_cell * step.candidate),
+            sigmoid_slope(y=step.forget_gate, dy=d_cell * step.cell_before),
+            tanh_slope(y=step.candidate, dy=d_cell * step.input_gate),
+            sigmoid_slope(y=step.output_gate, dy=d_hidden * step.squashed_cell),
+        ]
+        joined = tf.concat(parts, axis=1)
+        d_hidden, d_cell = tf.matmul(joined, transposed), d_cell * step.forget_gate
+        return time - 1, d_hidden, d_cell, d_shift, d_gates.write(time, joined)
+
+    length, zeros = tf.shape(d_states)[0], tf.zeros_like(steps.hidden.read(0))
+    start = (length - 1, zeros, zeros, zeros, _array(length, tf.tile(zeros, (1, 4))))
+    _, d_hidden, _, d_shift, d_gates = _loop(lambda time, *_: time >= 0, retreat, start)
+    return d_gates.stack(), d_hidden, d_shift
+
+
+def _loop(condition: Callable[..., Tensor], body: Callable[..., Any], start: Any) -> Any:
+    """A loop whose tensors may differ in whether their number of rows is known when tracing."""
+
+    def any_rows(value: Any) -> tf.TensorShape | None:
+        is_matrix = isinstance(value, tf.Tensor) and value.shape.rank == 2
+        return tf.TensorShape([None, value.shape[1]]) if is_matrix else None
+
+    return tf.while_loop(condition, body, start, tf.nest.map_structure(any_rows, start))
+
+
+def _array(length: Tensor, like: Tensor) -> tf.TensorArray:
+    return tf.TensorArray(like.dtype, length, element_shape=like.shape, clear_after_read=False)

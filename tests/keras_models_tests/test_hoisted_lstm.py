@@ -1,0 +1,59 @@
+"""The loop with its own gradient, against Keras's loop and TensorFlow's gradient."""
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from keras_models import CLSTM1Cell, CLSTM2Cell, hoisted_lstm
+from keras_models.conditional_lstm_cells import VanillaLSTMCell, at_every_step
+
+from .tiny import CLASSES, EMBEDDING, UNITS, randomise
+
+RANDOM = np.random.default_rng(0)
+WORDS = tf.constant(RANDOM.standard_normal((4, 7, EMBEDDING)), tf.float32)
+HIDDEN = tf.constant(RANDOM.standard_normal((4, UNITS)), tf.float32)
+SLOPES = tf.constant(RANDOM.standard_normal((4, 7, UNITS)), tf.float32)
+LABELS = tf.one_hot([0, 1, 2, 1], CLASSES)
+
+
+def assert_same_states_and_gradients(layer, hoisted, plain):
+    def results(function, words, hidden):
+        with tf.GradientTape() as tape:
+            tape.watch([words, hidden])
+            states = function(words, hidden)
+        sources = [words, hidden, *(weight.value for weight in layer.trainable_weights)]
+        return [states, *tape.gradient(states, sources, SLOPES, "zero")]
+
+    any_size = tf.TensorSpec([None, None, EMBEDDING]), tf.TensorSpec([None, UNITS])
+    graph = tf.function(lambda *inputs: results(hoisted, *inputs), any_size, autograph=False)
+    for ours, expected in zip(graph(WORDS, HIDDEN), results(plain, WORDS, HIDDEN), strict=True):
+        np.testing.assert_allclose(ours, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [(VanillaLSTMCell, {}), (CLSTM1Cell, {}), (CLSTM2Cell, {}), (CLSTM2Cell, {"cell_clip": 0.4})],
+)
+def test_the_decoders_cells(kind, options):
+    rnn = keras.layers.RNN(kind(UNITS, CLASSES, **options), return_sequences=True)
+    rnn.build((None, None, EMBEDDING + CLASSES))
+
+    def plain(words, hidden):
+        inputs = tf.concat([words, at_every_step(LABELS, words)], axis=-1)
+        return rnn(inputs, initial_state=[hidden, tf.zeros_like(hidden)])
+
+    assert_same_states_and_gradients(
+        randomise(rnn), lambda words, hidden: rnn.cell.hoisted_states(words, LABELS, hidden), plain
+    )
+
+
+def test_keras_own_lstm(monkeypatch):
+    monkeypatch.setattr(hoisted_lstm, "hoists", bool)  # on a GPU too
+    rnn = keras.layers.LSTM(UNITS, return_sequences=True)
+    rnn.build(WORDS.shape)
+    assert_same_states_and_gradients(
+        randomise(rnn),
+        lambda words, _: hoisted_lstm.states_of(rnn, words, training=True),
+        lambda words, _: rnn(words),
+    )
