@@ -23,6 +23,7 @@ from ssvae.network_inputs import TEXTS, compiled
 from ssvae.presets import make_settings
 from ssvae.settings import Settings, resolved
 from ssvae.sizing import resolve
+from ssvae.trained_model import TrainedModel
 from ssvae.training import train_on_examples
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -86,11 +87,16 @@ def many_classes_cost(task: Task) -> dict[str, float]:
     return {"many_classes_cost": seconds["many"] / seconds["few"]}
 
 
-def predict_speedup(task: Task) -> dict[str, float]:
-    # How long a model trained does not change how fast it predicts, if its network votes.
+def voting_model(task: Task) -> TrainedModel:
+    """The default model. How long it trained does not change its speed, if its network votes."""
     brief = {"auto": {"rounds": 1, "network_steps": 10}, "training": {"warmup_steps": 10}}
     model = train_on_examples(task.train, _settings(task.train, brief))
     model.weights.votes.assign([0.5, 0.5])
+    return model
+
+
+def predict_speedup(task: Task) -> dict[str, float]:
+    model = voting_model(task)
     texts = [row.text for row in task.test]
     minilm = compiled(TextEncoder.pretrained(MINILM).__call__, TEXTS)
     works: dict[str, Callable[[], object]] = {

@@ -1,35 +1,48 @@
 """Writing text with a trained decoder."""
 
-import numpy as np
 from keras import ops
 
 from keras_models.ssvae import SSVAE
-from keras_models.tokens import END_ID, START_ID
+from keras_models.tokens import END_ID, PADDING_ID, START_ID, Tensor
+
+# Cold enough that the likeliest word takes all of the probability.
+_LEAST_TEMPERATURE = 1e-6
 
 
 def generate_ids(
-    model: SSVAE,
-    labels: np.ndarray,
-    latent: np.ndarray,
-    temperature: float,
-    max_length: int,
-    random: np.random.Generator,
-) -> list[list[int]]:
-    """Decode one text per row of `labels` and `latent`. At temperature 0, decode greedily."""
-    labels = ops.convert_to_tensor(labels, "int32")
-    state = model.decoder.initial_state(labels, ops.convert_to_tensor(latent, "float32"))
-    token_ids = np.full(len(latent), START_ID)
-    finished = np.zeros(len(latent), bool)
-    texts: list[list[int]] = [[] for _ in latent]
-    for position in range(max_length):
-        output, state = model.decoder.step(model.embedding(token_ids), labels, state)
-        logits = np.array(ops.convert_to_numpy(output), "float64")
+    model: SSVAE, labels: Tensor, latent: Tensor, temperatures: Tensor, draws: Tensor
+) -> Tensor:
+    """Decodes one text for each row, greedily at temperature 0, and returns their padded ids.
+
+    `draws`, `(rows, max_length)`, are uniform in [0, 1). Each one chooses a word.
+    """
+    temperatures = ops.maximum(temperatures, _LEAST_TEMPERATURE)[:, None]
+    word_ids = ops.arange(model.decoder.softmax.vocabulary_size)
+    positions = ops.arange(ops.shape(draws)[1])
+
+    def unfinished(position: Tensor, last_ids: Tensor, *_: Tensor) -> Tensor:
+        return ops.logical_and(position < ops.shape(draws)[1], ops.any(last_ids != PADDING_ID))
+
+    def write_word(
+        position: Tensor, last_ids: Tensor, texts: Tensor, hidden: Tensor, cell: Tensor
+    ) -> tuple[Tensor, ...]:
+        logits, state = model.decoder.step(model.embedding(last_ids), labels, [hidden, cell])
         # No reserved token is a word, and a text has at least one word.
-        logits[:, : END_ID + (position == 0)] = -np.inf
-        token_ids = np.argmax(logits + temperature * random.gumbel(size=logits.shape), axis=1)
-        finished |= token_ids == END_ID
-        if finished.all():
-            break
-        for row in np.flatnonzero(~finished):
-            texts[row].append(int(token_ids[row]))
-    return texts
+        allowed = word_ids >= END_ID + ops.cast(position == 0, "int32")
+        logits = ops.where(allowed, logits, float("-inf"))
+        odds = ops.exp((logits - ops.max(logits, axis=1, keepdims=True)) / temperatures)
+        totals = ops.cumsum(odds, axis=1)
+        passed = totals <= ops.take(draws, position, axis=1)[:, None] * totals[:, -1:]
+        chosen = ops.sum(ops.cast(passed, "int32"), axis=1)
+        ended = ops.logical_or(chosen == END_ID, last_ids == PADDING_ID)
+        chosen = ops.where(ended, PADDING_ID, chosen)
+        texts = ops.where(positions == position, chosen[:, None], texts)
+        return position + 1, chosen, texts, *state
+
+    start = (
+        ops.zeros((), "int32"),
+        ops.full_like(labels, START_ID),
+        ops.full_like(draws, PADDING_ID, "int32"),
+        *model.decoder.initial_state(labels, latent),
+    )
+    return ops.while_loop(unfinished, write_word, start)[2]

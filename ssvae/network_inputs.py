@@ -13,9 +13,9 @@ TEXTS = tf.TensorSpec([None], tf.string)
 Rows: TypeAlias = Any  # ragged token ids, or a tensor of texts
 
 
-def compiled(function: Callable[[Rows], Any], rows: tf.TypeSpec) -> Callable[[Rows], Any]:
+def compiled(function: Callable[..., Any], *inputs: tf.TypeSpec) -> Callable[..., Any]:
     """One graph for batches of any shape. AutoGraph is slow, and no branch depends on a tensor."""
-    graph = tf.function(function, input_signature=[rows], autograph=False)
+    graph = tf.function(function, input_signature=inputs, autograph=False)
     # Traced now, or TensorFlow would warn of retracing once a process has made a few models.
     graph.get_concrete_function()
     return graph

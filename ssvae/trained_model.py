@@ -64,6 +64,24 @@ class TrainedModel:
         self._require_latent()
         return self.posterior_of_ids(self.tokenizer(texts))["mean"]
 
+    def write(
+        self, labels: tf.Tensor, seeds: tf.Tensor, temperatures: tf.Tensor, max_words: int
+    ) -> tf.Tensor:
+        """A text for each class index. A row's seed alone draws its z and its words."""
+
+        def drawn(sample: Callable[..., tf.Tensor], width: int, stream: int) -> tf.Tensor:
+            return tf.map_fn(
+                lambda seed: sample([width], tf.stack([seed, stream])),
+                seeds,
+                fn_output_signature=tf.TensorSpec([width]),
+            )
+
+        latent = drawn(tf.random.stateless_normal, self.network.encoder.latent_dim, 0)
+        draws = drawn(tf.random.stateless_uniform, max_words, 1)
+        ids = generate_ids(self.network, labels, latent, temperatures, draws)
+        words = tf.gather([""] * RESERVED_TOKENS + self.network_words, ids)
+        return tf.strings.strip(tf.strings.reduce_join(words, axis=1, separator=" "))
+
     def classify_ids(self, token_ids: tf.RaggedTensor) -> dict[str, tf.Tensor]:
         if not self.multi_label:
             return {"probabilities": self.network(self._inputs(token_ids))}
@@ -127,17 +145,14 @@ class TrainedModel:
         for label in labels:
             if label not in self.classes:
                 raise InputError(f"the model has no class {label!r}: {', '.join(self.classes)}")
-        random = np.random.default_rng(seed)
-        latent = random.standard_normal((count, self.network.encoder.latent_dim))
-        rows = generate_ids(
-            self.network,
-            np.tile([self.classes.index(label) for label in labels], count),
-            np.repeat(latent, len(labels), axis=0),
-            temperature,
+        seeds = np.random.default_rng(seed).integers(2**31, size=count)
+        written = self.write(
+            tf.constant([self.classes.index(label) for label in labels] * count),
+            tf.constant(np.repeat(seeds, len(labels))),
+            tf.fill([count * len(labels)], float(temperature)),
             max_words,
-            random,
         )
-        texts = [" ".join(self.words[index - RESERVED_TOKENS] for index in row) for row in rows]
+        texts = [text.decode() for text in written.numpy()]
         return [texts[start : start + len(labels)] for start in range(0, len(texts), len(labels))]
 
     def _tokenize(self, texts: Sequence[str]) -> tf.RaggedTensor:

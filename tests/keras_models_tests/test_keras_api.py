@@ -191,6 +191,14 @@ def test_language_model_trains_the_classifiers_embedding_and_rnn():
     assert changed == set(map(id, model.embedding.weights + model.classifier.rnn.weights))
 
 
+def generate(model, labels, latent, temperature, limit):
+    draws = np.random.default_rng(0).random((len(labels), limit), np.float32)
+    floats = (latent, np.full(len(labels), temperature), draws)
+    inputs = (keras.ops.convert_to_tensor(each, "float32") for each in floats)
+    ids = generate_ids(model, keras.ops.convert_to_tensor(labels, "int32"), *inputs)
+    return [np.trim_zeros(row, "b").tolist() for row in keras.ops.convert_to_numpy(ids)]
+
+
 @pytest.mark.parametrize("cell", ["clstm1", "clstm2"])
 def test_greedy_generation_agrees_with_teacher_forcing(cell):
     model = randomise(make_ssvae(cell=cell, label_bias=True, dropout=0.5), 1.0)
@@ -198,7 +206,7 @@ def test_greedy_generation_agrees_with_teacher_forcing(cell):
     label_bias = model.decoder.softmax.label_bias
     label_bias.assign(label_bias + np.outer(np.eye(VOCABULARY)[END_ID], [50, 0, -50]))
     labels, latent, limit = np.arange(30) % CLASSES, 2 * NOISE[:30], 5
-    texts = generate_ids(model, labels, latent, 0.0, limit, np.random.default_rng(0))
+    texts = generate(model, labels, latent, 0.0, limit)
     assert {1, limit} <= set(map(len, texts))
     paper = PaperSSVAE(model)
     for text, label, z in zip(texts, labels, latent, strict=True):
@@ -210,7 +218,7 @@ def test_greedy_generation_agrees_with_teacher_forcing(cell):
 def test_temperature_divides_the_logits():
     model, count = make_ssvae(), 10_000
     latent = np.repeat(NOISE[:1], count, axis=0)
-    texts = generate_ids(model, np.ones(count), latent, 0.5, 1, np.random.default_rng(0))
+    texts = generate(model, np.ones(count), latent, 0.5, 1)
     log_p = PaperSSVAE(model).next_word_log_probabilities([], 1, NOISE[0])[0, RESERVED_TOKENS:]
     shares = np.bincount(np.ravel(texts), minlength=VOCABULARY)[RESERVED_TOKENS:] / count
     np.testing.assert_allclose(shares, np.exp(2 * log_p) / np.exp(2 * log_p).sum(), atol=0.015)

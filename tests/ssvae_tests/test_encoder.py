@@ -14,6 +14,7 @@ from ssvae.encoder.text_encoder import TextEncoder
 from ssvae.training.auto.encoding import read_texts
 
 from . import encoder_reference
+from .serving_tests.linked_ops import unlinked_ops
 
 WIDTH = 16
 # No training text holds the second word of a pair, and the encoder gives both the same vector.
@@ -79,7 +80,9 @@ def test_the_encoder_votes_and_travels_with_the_model(tiny_bert, cache, tmp_path
     loaded = TextClassifier.load(tmp_path / "model")
     asked = [*(f"{word} {word} {word}" for word in unseen), "", "x " * 500]
     assert loaded.predict(asked)[:3].tolist() == list(SYNONYMS)
-    served = tf.saved_model.load(str(loaded.export(tmp_path / "serving")))
+    version = loaded.export(tmp_path / "serving")
+    assert unlinked_ops(version) == set()
+    served = tf.saved_model.load(str(version))
     outputs = served.signatures["serving_default"](text=tf.constant(asked))
     np.testing.assert_allclose(outputs["probabilities"], fitted.predict_proba(asked), atol=1e-5)
     assert not cache.exists()

@@ -1,0 +1,1 @@
+"""What TF Serving needs: signatures, warm-up requests, and the command that starts it."""

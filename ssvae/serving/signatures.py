@@ -1,0 +1,64 @@
+"""The SavedModel's signatures.
+
+Every input and output has a batch dimension, which TF Serving's batching and REST API need.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+from ssvae.network_inputs import compiled
+from ssvae.trained_model import TrainedModel
+
+GENERATED_WORDS = 40
+
+Outputs = dict[str, tf.Tensor]
+
+
+def signatures_of(model: TrainedModel) -> dict[str, Callable[..., Any]]:
+    def from_text(text: tf.Tensor) -> Outputs:
+        return _classify(model, text) if model.classes else embed(text)
+
+    def from_examples(examples: tf.Tensor) -> Outputs:
+        features = {"text": tf.io.FixedLenFeature([], tf.string, default_value="")}
+        return from_text(tf.io.parse_example(examples, features)["text"])
+
+    def embed(text: tf.Tensor) -> Outputs:
+        return {"embedding": model.encode(text)}
+
+    def generate(label: tf.Tensor, seed: tf.Tensor, temperature: tf.Tensor) -> Outputs:
+        return {"text": model.write(_indices(model, label), seed, temperature, GENERATED_WORDS)}
+
+    signatures = {
+        "serving_default": compiled(from_text, _column("text")),
+        "examples": compiled(from_examples, _column("examples")),
+    }
+    if model.vae:
+        signatures["embed"] = compiled(embed, _column("text"))
+    if model.vae == "ssvae":
+        inputs = _column("label"), _column("seed", tf.int64), _column("temperature", tf.float32)
+        signatures["generate"] = compiled(generate, *inputs)
+    return signatures
+
+
+def _column(name: str, dtype: tf.DType = tf.string) -> tf.TensorSpec:
+    return tf.TensorSpec([None], dtype, name)
+
+
+def _classify(model: TrainedModel, texts: tf.Tensor) -> Outputs:
+    outputs = model.classify(texts)
+    classes = tf.constant(model.classes)
+    return {
+        **outputs,
+        "label": tf.gather(classes, tf.argmax(outputs["probabilities"], axis=-1)),
+        "classes": tf.tile(classes[tf.newaxis], [tf.shape(texts)[0], 1]),
+    }
+
+
+def _indices(model: TrainedModel, labels: tf.Tensor) -> tf.Tensor:
+    matches = tf.equal(labels[:, None], model.classes)
+    unknown = tf.boolean_mask(labels, ~tf.reduce_any(matches, axis=1))
+    check = tf.debugging.Assert(tf.size(unknown) == 0, ["the model has no class", unknown])
+    with tf.control_dependencies([check]):
+        return tf.argmax(tf.cast(matches, tf.int32), axis=1, output_type=tf.int32)
