@@ -20,6 +20,7 @@ from ssvae.settings import Settings
 from ssvae.sizing import resolve
 from ssvae.storage import save_model
 from ssvae.training import train
+from ssvae.tuning.space import with_values
 from ssvae_tfx.components import features
 from ssvae_tfx.components.fingerprints import hash_files, hash_folder
 from ssvae_tfx.components.splits import TRAIN
@@ -44,26 +45,36 @@ def make_trainer(
     settings: Settings,
     multi_label: bool,
     columns: Mapping[str, str | None],
+    tuner: tfx.components.Tuner | None,
 ) -> tfx.components.Trainer:
     return tfx.components.Trainer(
         examples=transform.outputs["transformed_examples"],
         transform_graph=transform.outputs["transform_graph"],
         run_fn="ssvae_tfx.run_fn",
-        custom_config={
-            "settings": settings.model_dump(mode="json"),
-            "multi_label": multi_label,
-            "layout": dict(columns),
-            "vectors_hash": hash_files([Path(settings.vectors)]) if settings.vectors else None,
-            "encoder_hash": hash_folder(fetch(settings.encoder)) if settings.encoder else None,
-        },
+        hyperparameters=tuner.outputs["best_hyperparameters"] if tuner else None,
+        custom_config={**stage_config(settings, multi_label), "layout": dict(columns)},
         # Training takes its validation rows from its own split, and never sees the Evaluator's.
         eval_args=tfx.proto.EvalArgs(splits=[TRAIN]),
     )
 
 
+def stage_config(settings: Settings, multi_label: bool) -> dict[str, Any]:
+    """The settings that were chosen, and for the cache, hashes of the files that they name."""
+    return {
+        "settings": settings.model_dump(mode="json", exclude_unset=True),
+        "multi_label": multi_label,
+        "vectors_hash": hash_files([Path(settings.vectors)]) if settings.vectors else None,
+        "encoder_hash": hash_folder(fetch(settings.encoder)) if settings.encoder else None,
+    }
+
+
+def progress_stream() -> TextIO | None:
+    return _progress.get()
+
+
 @contextmanager
 def progress_to(stream: TextIO) -> Iterator[None]:
-    """Shows `run_fn`'s progress bar. A stream cannot travel in a stage's execution properties."""
+    """Shows the stages' progress. A stream cannot travel in a stage's execution properties."""
     token = _progress.set(stream)
     try:
         yield
@@ -75,13 +86,15 @@ def run_fn(fn_args: tfx.components.FnArgs) -> None:
     """Trains on the output of `preprocessing_fn`.
 
     `custom_config["settings"]` is the tree of settings, as nested dicts, and
-    `custom_config["multi_label"]` says whether a row may have any number of labels.
+    `custom_config["multi_label"]` says whether a row may have any number of labels. The
+    `hyperparameters` that `tuner_fn` found, if there are any, win over the settings.
     """
     started = time.monotonic()
     config = fn_args.custom_config
     corpus = read_corpus(fn_args.train_files, fn_args.transform_graph_path, config["multi_label"])
-    settings = resolve(make_settings(config["settings"]), _summarize(corpus))
-    model = train(corpus, settings, progress=_progress.get(), started=started)
+    tuned = (fn_args.hyperparameters or {}).get("values", {})
+    settings = resolve(make_settings(with_values(config["settings"], tuned)), summarize(corpus))
+    model = train(corpus, settings, progress=progress_stream(), started=started)
     if "layout" in config:
         model.record["layout"] = config["layout"]
     saved_model = Path(fn_args.serving_model_dir)
@@ -120,7 +133,7 @@ def read_corpus(patterns: list[str], transform_graph: str, multi_label: bool) ->
     )
 
 
-def _summarize(corpus: Corpus) -> DataSummary:
+def summarize(corpus: Corpus) -> DataSummary:
     unlabeled = sum(int(batch.nrows()) for batch in corpus.unlabeled)
     return DataSummary.of(chain(corpus.labels, repeat(None, unlabeled)))
 

@@ -10,6 +10,7 @@ from ssvae.cli import options
 from ssvae.cli.noise import divert_noise
 from ssvae.cli.running import run_command
 from ssvae.errors import InputError
+from ssvae.files import locked
 from ssvae_tfx.components.splits import Sources
 from ssvae_tfx.pipeline import layout
 from ssvae_tfx.pipeline.plan import make_plan
@@ -42,6 +43,9 @@ def _parser() -> argparse.ArgumentParser:
         type=Path,
         help="labelled rows for the Evaluator; default: 15%% of the labelled rows of DATA",
     )
+    run.add_argument(
+        "--tune", action="store_true", help="first search for settings, for tune.minutes (20)"
+    )
     return parser
 
 
@@ -53,8 +57,8 @@ def _run(args: argparse.Namespace) -> int:
         eval_file=args.eval,
         options=options.read_options(args),
     )
-    plan = make_plan(sources, options.settings_from(args), args.out)
-    with divert_noise(args.out / layout.LOG) as terminal:
+    plan = make_plan(sources, options.settings_from(args), args.out, args.tune)
+    with locked(args.out, wait=False), divert_noise(args.out / layout.LOG) as terminal:
         print(plan.describe(), file=terminal, flush=True)
         from ssvae_tfx.pipeline.local_runner import run_locally
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from tfx import v1 as tfx
 
-from ssvae.errors import InputError
+from ssvae.files import check_no_pattern
 from ssvae.presets import make_settings
 from ssvae.reading import ReadOptions
 from ssvae_tfx.components.data_validation import (
@@ -20,6 +20,7 @@ from ssvae_tfx.components.pusher import Pusher
 from ssvae_tfx.components.splits import EVAL, TRAIN, Sources
 from ssvae_tfx.components.trainer import make_trainer
 from ssvae_tfx.components.transform import make_transform
+from ssvae_tfx.components.tuner import make_tuner
 from ssvae_tfx.pipeline import layout
 from ssvae_tfx.pipeline.plan import Plan, make_plan
 
@@ -39,22 +40,22 @@ def create_pipeline(
     unlabeled: Sequence[str | Path] = (),
     eval_file: str | Path | None = None,
     read_options: Mapping[str, str] | None = None,
+    tune: bool = False,
 ) -> tfx.dsl.Pipeline:
     """The pipeline of `ssvae-pipeline run`, to give to a TFX runner. Create one for each run.
 
     `settings` is nested as in a settings file. `read_options` may have `text_column`,
-    `label_column`, `group_column`, `label_separator` and `encoding`. Bad input raises a
-    `ValueError` here.
+    `label_column`, `group_column`, `label_separator` and `encoding`. `tune` adds a Tuner. Bad
+    input raises a `ValueError` here.
     """
-    if set(str(Path(out).resolve())) & set("*?[\\"):
-        raise InputError(f"TFX would take {out} for a pattern: choose a path without * ? [ or \\")
+    check_no_pattern(Path(out), "TFX")
     sources = Sources(
         data=tuple(map(Path, data)),
         unlabeled=tuple(map(Path, unlabeled)),
         eval_file=Path(eval_file) if eval_file else None,
         options=ReadOptions(**(read_options or {})),
     )
-    plan = make_plan(sources, make_settings(settings or {}), Path(out))
+    plan = make_plan(sources, make_settings(settings or {}), Path(out), tune)
     return build_graph(plan, plan.out / layout.ARTIFACTS)
 
 
@@ -70,9 +71,17 @@ def build_graph(plan: Plan, artifacts: Path) -> tfx.dsl.Pipeline:
     schema = schema_gen.outputs["schema"]
     validator = make_example_validator(statistics, schema)
     transform = make_transform(examples, schema, plan.settings)
-    trainer = make_trainer(transform, plan.settings, plan.training.multi_label, plan.columns)
+    stages = [example_gen, statistics_gen, schema_gen, validator, transform]
+
+    multi_label, tuner = plan.training.multi_label, None
+    if plan.tune:
+        tuner = make_tuner(transform, plan.chosen, multi_label)
+        stages.append(tuner)
+    # A trial's values are resolved as the user's would be.
+    settings = plan.chosen if plan.tune else plan.settings
+    trainer = make_trainer(transform, settings, multi_label, plan.columns, tuner)
     model = trainer.outputs["model"]
-    stages = [example_gen, statistics_gen, schema_gen, validator, transform, trainer]
+    stages.append(trainer)
 
     blessing = None
     if evaluated:

@@ -10,6 +10,7 @@ from ssvae.files import check_writable_folder
 from ssvae.settings import Settings
 from ssvae.sizing import resolve
 from ssvae.storage import check_destination
+from ssvae.tuning.space import Space
 from ssvae.wording import counted, listed
 from ssvae_tfx.components.splits import EVAL, TRAIN, Sources, Splits
 from ssvae_tfx.pipeline import layout
@@ -21,6 +22,8 @@ class Plan:
 
     sources: Sources
     settings: Settings
+    chosen: Settings  # before they were resolved
+    tune: bool
     out: Path
     columns: dict[str, str | None]
     training: DataSummary
@@ -39,7 +42,7 @@ class Plan:
         return "\n".join(lines)
 
 
-def make_plan(sources: Sources, settings: Settings, out: Path) -> Plan:
+def make_plan(sources: Sources, settings: Settings, out: Path, tune: bool = False) -> Plan:
     _check_out(out, settings)
     splits = Splits(sources)
     labels: dict[str, Counter[Label]] = {TRAIN: Counter(), EVAL: Counter()}
@@ -50,7 +53,9 @@ def make_plan(sources: Sources, settings: Settings, out: Path) -> Plan:
 
     if sources.eval_file is not None:
         _check_eval_file(sources.eval_file, training, evaluation)
-    settings = resolve(settings, training)
+    resolved = resolve(settings, training)
+    if tune:
+        Space.of(settings, training)
     if training.labeled and len(evaluation.classes) < 2:
         raise InputError(
             "too few labels to hold some out: two classes need two different texts each; "
@@ -58,7 +63,9 @@ def make_plan(sources: Sources, settings: Settings, out: Path) -> Plan:
         )
     return Plan(
         _anchor_sources(sources),
+        _anchor_settings(resolved),
         _anchor_settings(settings),
+        tune,
         out.resolve(),
         splits.data.layout,
         training,
@@ -102,9 +109,9 @@ def _anchor_sources(sources: Sources) -> Sources:
 
 
 def _anchor_settings(settings: Settings) -> Settings:
-    tree = settings.model_dump()
-    for section, key in ((tree, "vectors"), (tree["training"], "log_dir")):
-        if section[key]:
+    tree = settings.model_dump(exclude_unset=True)
+    for section, key in ((tree, "vectors"), (tree.get("training", {}), "log_dir")):
+        if section.get(key):
             section[key] = str(_anchor(Path(section[key])))
     if settings.encoder and Path(settings.encoder).is_dir():
         tree["encoder"] = str(_anchor(Path(settings.encoder)))

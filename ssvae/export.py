@@ -4,7 +4,7 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from ssvae.files import scratch_folder
+from ssvae.files import locked, scratch_folder
 from ssvae.serving.signatures import signatures_of
 from ssvae.serving.warm_up import write_warm_up
 from ssvae.trained_model import TrainedModel
@@ -23,7 +23,7 @@ def write_saved_model(model: TrainedModel, directory: str | Path) -> None:
 def export_version(model: TrainedModel, base_directory: str | Path) -> Path:
     """Adds the next numbered version. It appears whole, since a server may be watching."""
     base = Path(base_directory)
-    with scratch_folder(base) as scratch:
+    with locked(base), scratch_folder(base) as scratch:
         write_saved_model(model, scratch / "draft")
         versions = [int(path.name) for path in base.iterdir() if path.name.isdecimal()]
         return (scratch / "draft").rename(base / str(max(versions, default=0) + 1))

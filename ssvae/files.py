@@ -1,5 +1,6 @@
 """Opening files that may be gzipped, and writing ones that appear whole or not at all."""
 
+import fcntl
 import gzip
 import io
 import os
@@ -50,6 +51,14 @@ def check_writable_folder(folder: Path) -> None:
         raise InputError(f"cannot write to {folder}: {error.strerror}") from error
 
 
+def check_no_pattern(folder: Path, library: str) -> None:
+    """TensorFlow lists a folder's files by a pattern, which the folder's own path is part of."""
+    if set(str(folder.resolve())) & set("*?[\\"):
+        raise InputError(
+            f"{library} would take {folder} for a pattern: choose a path without * ? [ or \\"
+        )
+
+
 def check_writable_file(path: Path, inputs: Iterable[Path]) -> None:
     """Raises InputError unless `path` can be replaced, and is none of `inputs`."""
     if path.exists() and not path.is_file():
@@ -57,6 +66,23 @@ def check_writable_file(path: Path, inputs: Iterable[Path]) -> None:
     if path.exists() and any(other.exists() and path.samefile(other) for other in inputs):
         raise InputError(f"{path} is also the input; write to another file")
     check_writable_folder(path.resolve().parent)
+
+
+@contextmanager
+def locked(folder: Path, wait: bool = True) -> Iterator[None]:
+    """One writer at a time. The system lets go when the process ends, however it ends."""
+    folder.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        except BlockingIOError:
+            raise InputError(f"another run is using {folder}; wait, or choose another") from None
+        except OSError:
+            pass  # Some clusters' file systems have no locks, which must not cost a trained model.
+        yield
+    finally:
+        os.close(descriptor)
 
 
 @contextmanager

@@ -63,6 +63,12 @@ def merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
     return reduce(_merge, layers, {})
 
 
+def nested(dotted_key: str, value: Any) -> dict[str, Any]:
+    for name in reversed(dotted_key.split(".")):
+        value = {name: value}
+    return value
+
+
 def _merge(base: dict[str, Any], layer: Mapping[str, Any]) -> dict[str, Any]:
     tree = dict(base)
     for key, value in layer.items():
@@ -77,6 +83,11 @@ def _describe(error: ValidationError) -> str:
     problem = max(error.errors(), key=lambda each: len(each["loc"]))
     *sections, _ = problem["loc"]
     name = ".".join(str(part) for part in problem["loc"] if "[" not in str(part))
+    if problem["loc"][:2] == ("tune", "space"):
+        return (
+            f"{'.'.join(map(str, problem['loc'][:4]))}: each SECTION.KEY under tune.space takes a "
+            "list of choices, {min = A, max = B, log = true}, or false"
+        )
     if problem["type"] == "extra_forbidden":
         section = reduce(getattr, map(str, sections), Settings())
         known = (".".join(map(str, (*sections, key))) for key in type(section).model_fields)

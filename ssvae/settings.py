@@ -87,6 +87,24 @@ class TrainingSettings(_Section):
     log_dir: str | None = None
 
 
+class Range(_Section):
+    min: float
+    max: float
+    log: bool = False
+
+
+Choices = Annotated[list[bool | int | float | str], Field(min_length=1)]
+
+
+class TuneSettings(_Section):
+    search: Literal["bayesian", "hyperband", "random"] = "bayesian"
+    minutes: Positive = 20.0
+    trials: Size = 1000
+    trial_minutes: Positive = 2.0
+    # By section and then by key. False takes a setting out of the default space.
+    space: dict[str, dict[str, Choices | Range | Literal[False]]] = {}
+
+
 class Settings(_Section):
     model: Literal["auto", "ssvae", "nvdm"] = "auto"
     preset: Literal["regular", "sparse", "paper"] = "regular"
@@ -101,6 +119,7 @@ class Settings(_Section):
     ssvae: SsvaeSettings = SsvaeSettings()
     nvdm: NvdmSettings = NvdmSettings()
     training: TrainingSettings = TrainingSettings()
+    tune: TuneSettings = TuneSettings()
 
     @property
     def ignores_unlabeled(self) -> bool:

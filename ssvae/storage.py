@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from ssvae.encoder.spec import EncoderSpec
 from ssvae.errors import InputError
-from ssvae.files import check_writable_folder, scratch_folder
+from ssvae.files import check_writable_folder, locked, scratch_folder
 from ssvae.manifest import (
     MANIFEST_NAME,
     Manifest,
@@ -47,15 +47,17 @@ def save_model(model: TrainedModel, path: str | Path) -> None:
     swaps the manifest. A failure at any point leaves a whole model, and other files stay.
     """
     folder = Path(path)
-    check_destination(folder)
-    is_model = (folder / MANIFEST_NAME).exists()
-    old_names = read_manifest(folder).files.names() if is_model else set()
-    with scratch_folder(folder) as scratch:
-        new_names = _write(model, scratch).files.names()
-        for name in [*new_names, MANIFEST_NAME]:
-            (scratch / name).replace(folder / name)
-    for name in old_names - new_names:
-        (folder / name).unlink(missing_ok=True)
+    check_writable_folder(folder)
+    with locked(folder):
+        check_destination(folder)
+        is_model = (folder / MANIFEST_NAME).exists()
+        old_names = read_manifest(folder).files.names() if is_model else set()
+        with scratch_folder(folder) as scratch:
+            new_names = _write(model, scratch).files.names()
+            for name in [*new_names, MANIFEST_NAME]:
+                (scratch / name).replace(folder / name)
+        for name in old_names - new_names:
+            (folder / name).unlink(missing_ok=True)
 
 
 def load_model(path: str | Path, custom_objects: Mapping[str, Any] | None = None) -> TrainedModel:

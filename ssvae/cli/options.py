@@ -9,7 +9,7 @@ from typing import Any, NoReturn, get_args
 
 from ssvae.cli.running import BAD_INPUT
 from ssvae.errors import InputError
-from ssvae.presets import make_settings
+from ssvae.presets import make_settings, nested
 from ssvae.reading import ReadOptions
 from ssvae.settings import NAMED_SETTINGS, Settings
 
@@ -75,7 +75,9 @@ def add_unlabeled_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_training_options(parser: argparse.ArgumentParser) -> None:
+def add_training_options(
+    parser: argparse.ArgumentParser, minutes_help: str = "train for at most this long"
+) -> None:
     add_data_arguments(parser)
     parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="where to save")
     add_unlabeled_option(parser)
@@ -88,7 +90,7 @@ def add_training_options(parser: argparse.ArgumentParser) -> None:
     for name in ("model", "preset"):
         field = Settings.model_fields[name]
         add(f"--{name}", choices=get_args(field.annotation), help=f"default: {field.default}")
-    add("--minutes", metavar="N", type=float, help="train for at most this long")
+    add("--minutes", metavar="N", type=float, help=minutes_help)
     add("--epochs", metavar="N", type=int, help="train for this many passes, reproducibly")
     add("--seed", metavar="N", type=int, help="default: 0")
     add("--supervised", action="store_true", default=None, help="use the labelled rows alone")
@@ -112,13 +114,13 @@ def read_options(args: argparse.Namespace) -> ReadOptions:
     )
 
 
-def settings_from(args: argparse.Namespace) -> Settings:
+def settings_from(args: argparse.Namespace, *more_flags: dict[str, Any]) -> Settings:
     """From weakest to strongest: the preset, --config, --set, the named flags."""
     config = _read_config(args.config) if args.config else {}
     flags = {name: value for name in NAMED_SETTINGS if (value := getattr(args, name)) is not None}
     if args.logs is not None:
         flags["training"] = {"log_dir": args.logs}
-    return make_settings(config, *map(_parse_assignment, args.set), flags)
+    return make_settings(config, *map(_parse_assignment, args.set), flags, *more_flags)
 
 
 def _read_config(path: Path) -> dict[str, Any]:
@@ -136,6 +138,4 @@ def _parse_assignment(assignment: str) -> dict[str, Any]:
         value = tomllib.loads(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:
         value = text  # The shell has taken the quotes.
-    for name in reversed(key.split(".")):
-        value = {name: value}
-    return value
+    return nested(key, value)

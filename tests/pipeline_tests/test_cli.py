@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from ssvae.examples import Example
+from ssvae.files import locked
 from ssvae_tfx.pipeline.cli import main
 
 
@@ -29,6 +30,7 @@ def files(tmp_path, monkeypatch, make_corpus, write_examples):
         ("data.jsonl --eval absent.csv", "absent.csv: no such file"),
         ("data.jsonl --vectors absent.txt", "absent.txt: no such file"),
         ("data.jsonl --set ssvae.unit=3", "no setting 'ssvae.unit'"),
+        ("data.jsonl --tune --set tune.space.ssvae.units=[8]", "varies only"),
         ("plain.jsonl", "no row has a label"),
         ("three.jsonl", "too few labels to hold some out"),
         ("data.jsonl --eval plain.jsonl", "plain.jsonl has no labelled rows"),
@@ -45,6 +47,13 @@ def test_bad_input_gets_one_line_and_writes_nothing(arguments, cause, capsys):
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line
     assert sorted(Path().rglob("*")) == before
+
+
+def test_a_folder_that_another_run_has_is_left_alone(capsys):
+    with locked(Path("out")):
+        assert main(["run", "data.jsonl", "--out", "out"]) == 2
+    assert "another run is using out" in capsys.readouterr().err
+    assert not any(Path("out").iterdir())
 
 
 def test_the_data_is_checked_before_tensorflow_loads():

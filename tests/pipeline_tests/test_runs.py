@@ -159,14 +159,19 @@ def test_new_data_retrains_and_a_model_that_fails_is_not_pushed(story):
     assert service == story.old_settings[1]
 
 
-def test_multi_label_rows_without_the_unlabelled_ones(
+def test_a_search_on_multi_label_rows_without_the_unlabelled_ones(
     in_tfx_process, workplace, config, make_corpus, write_examples
 ):
     no_topics = [Example("the a of " + "and " * count, ()) for count in range(20)]
     rows = [*make_corpus(150, 0, multi_label=True), *no_topics, Example("zebra " * 99, None)]
     data = write_examples(workplace / "topics.jsonl", rows)
-    run = in_tfx_process(worker.run_command, data.name, "--out=topics", "--supervised", config)
+    search = ["auto.penalty=1e5", "tune.space.auto.penalty=[0.25]", "auto.piece_weight=1"]
+    options = ["--supervised", "--tune", "--set=tune.search=random", config]
+    options += [f"--set={each}" for each in search]
+    run = in_tfx_process(worker.run_command, data.name, "--out=topics", *options)
     assert run.status == 0, run.stderr
+    assert "trial 2: Brier score" in run.stderr
+    assert read_manifest(workplace / "topics/model").settings.auto.penalty == 0.25
 
     splits = Splits(Sources(data=(data,)))
     held_out = [example for split, example in splits if split == EVAL]

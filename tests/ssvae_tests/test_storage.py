@@ -1,4 +1,5 @@
 import json
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import numpy as np
@@ -49,6 +50,23 @@ def test_a_save_that_fails_at_the_last_step_leaves_the_old_model(folder, ssvae_m
     with pytest.raises(OSError, match="disk full"):
         save_model(ssvae_model, folder)
     assert load_model(folder).settings.model == "nvdm"
+
+
+def test_a_second_save_waits_for_the_first(folder, ssvae_model, nvdm_model, monkeypatch):
+    # Let through, it would delete the files that the first one shares with the old model.
+    replace, second = Path.replace, []
+
+    def start_the_second(path, target):
+        if path.name == "manifest.json" and not second:
+            second.append(pool.submit(save_model, ssvae_model, folder))
+            wait(second, timeout=3)
+        return replace(path, target)
+
+    monkeypatch.setattr(Path, "replace", start_the_second)
+    with ThreadPoolExecutor(1) as pool:
+        save_model(nvdm_model, folder)
+        second[0].result()
+    assert load_model(folder).settings.model == "ssvae"
 
 
 @pytest.mark.parametrize("name", ["notes.txt", "manifest.json"])

@@ -9,7 +9,7 @@ from keras_models.committee import Committee
 from ssvae.training.auto.comparison import compare
 from ssvae.training.auto.ridge import DenseRidge, NgramRidge
 from ssvae.training.auto.self_training import Member, SelfTraining
-from ssvae.training.auto.voting import Votes, answers, fit_votes
+from ssvae.training.auto.voting import Votes, answers, brier_score, fit_votes, probabilities_of
 from ssvae.training.progress_bar import ProgressBar
 
 # What calibration usually makes of a ridge regression's scores, and how far that varies.
@@ -77,7 +77,12 @@ class LinearStage:
         comparison = self.compare(baseline.held_out, panel.held_out)
         harmed = comparison is not None and comparison["gain"][0] < 0
         record = {"rounds": done, "comparison": comparison, "kept": bool(done) and not harmed}
-        return baseline if harmed else panel, record
+        panel = baseline if harmed else panel
+        return panel, record | {"brier": self._brier_score(panel) if comparison else None}
+
+    def _brier_score(self, panel: Panel) -> float:
+        probabilities = probabilities_of(panel.held_out, self.training.multi_label)
+        return brier_score(probabilities, self.scored_members)
 
     def compare(self, before: np.ndarray, after: np.ndarray) -> dict[str, Any] | None:
         """Two sets of logits for the first of the scored rows."""

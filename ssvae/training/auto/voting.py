@@ -64,6 +64,10 @@ def probabilities_of(logits: np.ndarray, multi_label: bool) -> np.ndarray:
     return expit(logits) if multi_label else softmax(logits, axis=1)
 
 
+def brier_score(probabilities: np.ndarray, members: np.ndarray) -> float:
+    return float(np.mean(np.sum((probabilities - members) ** 2, axis=1)))
+
+
 def best_threshold(logits: np.ndarray, members: np.ndarray) -> float:
     """For calibrated probabilities, F1 peaks at a threshold of half that peak (Lipton, 2014)."""
     if not members.any():

@@ -1,0 +1,35 @@
+"""Tuner: the search of `ssvae tune`, on Transform's token ids."""
+
+from pathlib import Path
+
+from tfx import v1 as tfx
+
+from ssvae.presets import make_settings
+from ssvae.settings import Settings
+from ssvae.tuning.space import Space
+from ssvae.tuning.tuner import TextTuner
+from ssvae_tfx.components.splits import TRAIN
+from ssvae_tfx.components.trainer import progress_stream, read_corpus, stage_config, summarize
+
+
+def make_tuner(
+    transform: tfx.components.Transform, settings: Settings, multi_label: bool
+) -> tfx.components.Tuner:
+    """`settings` are unresolved, since the search leaves alone what the user set."""
+    return tfx.components.Tuner(
+        examples=transform.outputs["transformed_examples"],
+        transform_graph=transform.outputs["transform_graph"],
+        tuner_fn="ssvae_tfx.tuner_fn",
+        custom_config=stage_config(settings, multi_label),
+        eval_args=tfx.proto.EvalArgs(splits=[TRAIN]),
+    )
+
+
+def tuner_fn(fn_args: tfx.components.FnArgs) -> tfx.components.TunerFnResult:
+    """Searches on the output of `preprocessing_fn`. `custom_config` is as for `run_fn`."""
+    config = fn_args.custom_config
+    corpus = read_corpus(fn_args.train_files, fn_args.transform_graph_path, config["multi_label"])
+    settings = make_settings(config["settings"])
+    space = Space.of(settings, summarize(corpus))
+    tuner = TextTuner(space, settings.tune, Path(fn_args.working_dir, "trials"), progress_stream())
+    return tfx.components.TunerFnResult(tuner, {"corpus": corpus})

@@ -1,0 +1,73 @@
+"""Searches for settings, and writes the best to DIR/best.toml. Run it again to search on."""
+
+import argparse
+import hashlib
+import os
+from contextlib import nullcontext
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import get_args
+
+import tomli_w
+
+from ssvae.cli import options
+from ssvae.cli.noise import divert_noise
+from ssvae.cli.summary import describe_data
+from ssvae.files import check_no_pattern, check_writable_folder, locked, replacing
+from ssvae.reading import Data, open_data
+from ssvae.settings import TuneSettings
+from ssvae.tuning.space import Space, with_values
+
+HELP = "search for better settings"
+BEST = "best.toml"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_training_options(parser, minutes_help="for the whole search; default: 20")
+    add = parser.add_argument_group("searching").add_argument
+    search = TuneSettings.model_fields["search"]
+    add("--search", choices=get_args(search.annotation), help=f"default: {search.default}")
+    add("--trials", metavar="N", type=int, help="at most this many in all")
+
+
+def run(args: argparse.Namespace) -> None:
+    flags = {name: getattr(args, name) for name in ("minutes", "search", "trials")}
+    args.minutes = None  # It limits the search, and is no setting for best.toml.
+    tune = {name: value for name, value in flags.items() if value is not None}
+    settings = options.settings_from(args, {"tune": tune})
+    check_writable_folder(args.out)
+    check_no_pattern(args.out, "Keras Tuner")
+    data = open_data(args.data, options.read_options(args), args.unlabeled)
+    summary = data.summary()
+    space = Space.of(settings, summary)
+    folder = args.out / "trials" / _fingerprint(data, space, settings.tune)
+
+    lock = nullcontext() if _is_worker() else locked(args.out, wait=False)
+    with lock, divert_noise() as terminal, TemporaryDirectory(prefix="ssvae-") as scratch:
+        print(describe_data(data, summary), file=terminal)
+        from ssvae.corpus import build_corpus
+        from ssvae.tuning.table import table_of
+        from ssvae.tuning.tuner import TextTuner
+
+        tuner = TextTuner(space, settings.tune, folder, terminal)
+        tuner.search(build_corpus(data.examples(), space.settings({}), Path(scratch)))
+    if _is_worker():
+        return
+    print(table_of(tuner.oracle.trials.values(), space))
+    best = space.typed(tuner.get_best_hyperparameters()[0].values)
+    with replacing(args.out / BEST) as draft:
+        draft.write_text(tomli_w.dumps(with_values(space.chosen, best)), encoding="utf-8")
+    print(f"Saved to {args.out / BEST}, for ssvae train --config")
+
+
+def _is_worker() -> bool:
+    has_chief = "KERASTUNER_ORACLE_IP" in os.environ
+    return has_chief and "chief" not in os.environ["KERASTUNER_TUNER_ID"]
+
+
+def _fingerprint(data: Data, space: Space, tune: TuneSettings) -> str:
+    """Scores can be compared, and so a search resumed, only while all of this stays the same."""
+    digest = hashlib.sha256(ascii((space, tune.search, tune.trial_minutes)).encode())
+    for example in data.examples():
+        digest.update(ascii(example).encode())
+    return digest.hexdigest()[:12]

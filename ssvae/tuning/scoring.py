@@ -1,0 +1,72 @@
+"""A trial's score: the Brier score of cross-validation, on the same folds for every trial.
+
+Accuracy on a few hundred rows moves in jumps. The squared error of the probabilities is smooth,
+and unlike the log loss, one confident mistake cannot swamp it.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import tensorflow as tf
+
+from ssvae.corpus import Corpus
+from ssvae.errors import InputError
+from ssvae.presets import make_settings
+from ssvae.settings import Settings
+from ssvae.training import train
+from ssvae.training.auto.folds import make_folds
+from ssvae.training.auto.voting import brier_score
+from ssvae.training.task import Task
+
+NETWORK_FOLDS = 3
+_TOO_FEW = "too few labels to score a trial: a class needs two different texts"
+
+
+def score_trial(corpus: Corpus, settings: Settings, minutes: float, saving: int) -> float:
+    """With a `saving` of n, it has an nth of the unlabelled texts and of the `minutes`."""
+    corpus = _thinned(corpus, saving)
+    tree = settings.model_dump()
+    quiet = {"minutes": None, "training": {"log_dir": None}}
+    if settings.model != "auto":
+        limit = None if settings.epochs else minutes / saving / NETWORK_FOLDS
+        return _cross_validate(corpus, make_settings(tree, quiet, {"minutes": limit}))
+    # Its linear members cross-validate themselves, and its search leaves the network as it is.
+    linear = make_settings(tree, quiet, {"vectors": None, "auto": {"network": "none"}})
+    score = train(corpus, linear).record["self_training"]["brier"]
+    if score is None:
+        raise InputError(_TOO_FEW)
+    return score
+
+
+def _cross_validate(corpus: Corpus, settings: Settings) -> float:
+    task = Task.of(corpus, settings)
+    folds = make_folds(task.labeled, settings.seed, NETWORK_FOLDS)
+    if not folds.held_out:
+        raise InputError(_TOO_FEW)
+    probabilities = np.zeros((len(task.labeled), len(task.classes)))
+    for held_out in folds.held_out:
+        model = train(_without(corpus, held_out), settings)
+        # A rare label may have all of its rows in this fold.
+        known = [task.classes.index(name) for name in model.classes]
+        predictions = model.predict_ids(tf.gather(corpus.labeled_ids, held_out))
+        probabilities[held_out[:, None], known] = predictions.probabilities
+    members = task.labeled.members(len(task.classes))
+    return brier_score(probabilities[folds.scored], members[folds.scored])
+
+
+def _without(corpus: Corpus, held_out: np.ndarray) -> Corpus:
+    kept = np.setdiff1d(np.arange(len(corpus.labels)), held_out)
+    return replace(
+        corpus,
+        labeled_ids=tf.gather(corpus.labeled_ids, kept),
+        labels=[corpus.labels[row] for row in kept],
+        groups=corpus.groups and [corpus.groups[row] for row in kept],
+        texts=None,
+    )
+
+
+def _thinned(corpus: Corpus, saving: int) -> Corpus:
+    texts = corpus.texts and corpus.texts._replace(
+        unlabeled=corpus.texts.unlabeled.shard(saving, 0)
+    )
+    return replace(corpus, unlabeled=corpus.unlabeled.shard(saving, 0), texts=texts)
