@@ -7,7 +7,7 @@ import numpy as np
 from keras import ops
 
 from keras_models.gaussian_posterior import GaussianPosterior
-from keras_models.tokens import Tensor
+from keras_models.tokens import Tensor, as_float32
 
 # A unit-length row spread over thousands of words would barely move a freshly initialised layer.
 INPUT_NORM = 10.0
@@ -31,6 +31,7 @@ class BagEncoder(keras.layers.Layer):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
+        self.autocast = False
         self.latent_dim = latent_dim
         self.word_dropout = keras.layers.Dropout(word_dropout)
         self.hidden = keras.layers.Dense(hidden_units, activation="relu")
@@ -51,7 +52,7 @@ class BagEncoder(keras.layers.Layer):
         evidence: Tensor | None = None,
         training: bool = False,
     ) -> tuple[Tensor, Tensor]:
-        weights = self.word_dropout(ops.log1p(counts) * self.idf, training=training)
+        weights = as_float32(self.word_dropout(ops.log1p(counts) * self.idf, training=training))
         norms = ops.sqrt(ops.sum(ops.square(weights), axis=1, keepdims=True))
         log_length = ops.log1p(ops.sum(counts, axis=1, keepdims=True)) - 4.0
         features = weights * ops.divide_no_nan(INPUT_NORM, norms)

@@ -11,12 +11,19 @@ from typing import Any
 import keras
 from keras import ops
 
+from keras_models import replicas
 from keras_models.candidates import every_label
 from keras_models.tokens import Tensor
 
 
+class _Estimator(keras.layers.Layer):
+    def __init__(self, **kwargs: Any) -> None:
+        # Rewards are large, and only their small differences matter.
+        super().__init__(**{"dtype": "float32", **kwargs})
+
+
 @keras.saving.register_keras_serializable("ssvae")
-class Enumeration(keras.layers.Layer):
+class Enumeration(_Estimator):
     """The exact sum over all labels."""
 
     def propose(self, log_q: Tensor) -> Tensor:
@@ -31,7 +38,7 @@ class Enumeration(keras.layers.Layer):
         return q, ops.sum(q * rewards, axis=1)
 
 
-class _Sampling(keras.layers.Layer):
+class _Sampling(_Estimator):
     """REINFORCE (eq. 25), with the baseline that a subclass gives."""
 
     def __init__(self, samples: int, **kwargs: Any) -> None:
@@ -74,8 +81,8 @@ class MovingAverageSampling(_Sampling):
         # Read before the update: a baseline that saw this batch would bias the gradient.
         average = ops.divide_no_nan(self.total, self.mass)
         if training:
-            count = ops.sum(ops.ones_like(rewards))
-            mean = ops.divide_no_nan(ops.sum(rewards / scale[:, None]), count)
+            count = replicas.total(ops.ones_like(rewards))
+            mean = replicas.mean(rewards / scale[:, None])
             rate = (1.0 - self.smoothing) * ops.minimum(count, 1.0)
             self.total.assign(self.total + rate * (mean - self.total))
             self.mass.assign(self.mass + rate * (1.0 - self.mass))

@@ -23,10 +23,12 @@ class GaussianPosterior(keras.layers.Layer):
     """
 
     def __init__(self, latent_dim: int, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
+        super().__init__(**{"dtype": "float32", **kwargs})
         self.latent_dim = latent_dim
-        self.mean = keras.layers.Dense(latent_dim)
-        self.log_scale = keras.layers.Dense(latent_dim, kernel_initializer="zeros")
+        self.mean = keras.layers.Dense(latent_dim, dtype=self.dtype)
+        self.log_scale = keras.layers.Dense(
+            latent_dim, kernel_initializer="zeros", dtype=self.dtype
+        )
 
     def build(self, features_shape: tuple[int | None, ...]) -> None:
         self.mean.build(features_shape)

@@ -48,7 +48,7 @@ def states_of(rnn: keras.layers.RNN, inputs: Tensor, training: bool) -> Tensor:
     """`rnn(inputs)`, for a GRU or an LSTM with Keras's defaults that returns sequences."""
     if not (isinstance(rnn, keras.layers.LSTM) and hoists(training)):
         return rnn(inputs)
-    cell, hidden = rnn.cell, ops.zeros((ops.shape(inputs)[0], rnn.units))
+    cell, hidden = rnn.cell, ops.zeros((ops.shape(inputs)[0], rnn.units), inputs.dtype)
     return hoisted_states(inputs, cell.kernel, cell.bias, cell.recurrent_kernel, hidden)
 
 

@@ -34,7 +34,7 @@ class LabelThreshold(keras.layers.Layer):
     """
 
     def __init__(self, l2: float = 0.001, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
+        super().__init__(**{"dtype": "float32", **kwargs})
         self.l2 = l2
 
     def build(self, latent_shape: tuple[int | None, ...]) -> None:

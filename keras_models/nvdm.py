@@ -6,11 +6,12 @@ import keras
 import numpy as np
 from keras import ops
 
+from keras_models import replicas
 from keras_models.bag_encoder import BagEncoder
 from keras_models.label_threshold import LabelThreshold
 from keras_models.objective_model import UNLABELED, ObjectiveModel, mean_bound, mean_where
 from keras_models.sequence_classifier import as_class_indices, cross_entropy
-from keras_models.tokens import Tensor
+from keras_models.tokens import Tensor, as_float32
 
 # The evidence is per word. These damp a short document's, bring it to about unit size, and cap it.
 EVIDENCE_PRIOR_WORDS = 10.0
@@ -75,7 +76,7 @@ class NVDM(ObjectiveModel):
         self, counts: Tensor, noise: Tensor | None = None, training: bool = False
     ) -> tuple[Tensor, Tensor]:
         """z and each unit's KL: `(batch, latent_dim)`. Without `noise`, z is the mean."""
-        counts = ops.cast(counts, "float32")
+        counts = as_float32(counts)
         return self.encoder(counts, noise, self._evidence(counts), training=training)
 
     def _evidence(self, counts: Tensor) -> Tensor:
@@ -104,7 +105,7 @@ class NVDM(ObjectiveModel):
 
     def _scores(self, logits: Tensor) -> Tensor:
         independent = self.threshold is not None and not self.softmax_labels
-        return ops.sigmoid(logits) if independent else ops.softmax(logits)
+        return (ops.sigmoid if independent else ops.softmax)(as_float32(logits))
 
     def bounds(self, counts: Tensor, noise: Tensor) -> Tensor:
         """Each document's ELBO, KL included, at the z that standard normal `noise` picks."""
@@ -112,10 +113,10 @@ class NVDM(ObjectiveModel):
         return self._log_likelihood(counts, latent) - ops.sum(kl, axis=1)
 
     def _log_likelihood(self, counts: Tensor, latent: Tensor) -> Tensor:
-        return ops.sum(counts * ops.log_softmax(self.decoder(latent)), axis=1)
+        return ops.sum(counts * ops.log_softmax(as_float32(self.decoder(latent))), axis=1)
 
     def objective(self, counts: Tensor, labels: Tensor, training: bool) -> dict[str, Tensor]:
-        counts = ops.cast(counts, "float32")
+        counts = as_float32(counts)
         labeled = ops.not_equal(ops.reshape(labels, (ops.shape(counts)[0], -1))[:, 0], UNLABELED)
         shape = (ops.shape(counts)[0], self.encoder.latent_dim)
         noise = keras.random.normal(shape, seed=self.seed_generator)
@@ -127,8 +128,8 @@ class NVDM(ObjectiveModel):
         return {
             "loss": self.alpha * classification_loss - bound,
             "classification_loss": classification_loss,
-            "word_loss": ops.divide_no_nan(ops.sum(kl - log_likelihood), ops.sum(counts)),
-            "kl": ops.mean(kl),
+            "word_loss": replicas.ratio(kl - log_likelihood, counts),
+            "kl": replicas.mean(kl),
         }
 
     def _label_loss(
@@ -136,7 +137,7 @@ class NVDM(ObjectiveModel):
     ) -> Tensor:
         if self.classifier is None or self.alpha == 0:
             return ops.zeros(())
-        logits = self.classifier(latent, training=training)
+        logits = as_float32(self.classifier(latent, training=training))
         if self.threshold is None:
             return cross_entropy(ops.log_softmax(logits), as_class_indices(labels))
         labels = ops.reshape(ops.cast(labels, logits.dtype), (ops.shape(logits)[0], -1))

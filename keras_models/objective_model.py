@@ -6,6 +6,7 @@ import keras
 import tensorflow as tf
 from keras import ops
 
+from keras_models import replicas
 from keras_models.tokens import Tensor
 
 UNLABELED = -1
@@ -14,7 +15,7 @@ UNLABELED = -1
 def mean_where(values: Tensor, mask: Tensor) -> Tensor:
     """The mean of the chosen rows, or 0 if there are none."""
     weights = ops.cast(mask, values.dtype)
-    return ops.divide_no_nan(ops.sum(values * weights), ops.sum(weights))
+    return replicas.ratio(values * weights, weights)
 
 
 def mean_bound(bounds: Tensor, labeled: Tensor, labeled_share: float | None) -> Tensor:
@@ -24,11 +25,11 @@ def mean_bound(bounds: Tensor, labeled: Tensor, labeled_share: float | None) -> 
     Where it is None, or the batch holds one kind only, all rows count alike.
     """
     if labeled_share is None:
-        return ops.mean(bounds)
+        return replicas.mean(bounds)
     weights = ops.where(labeled, labeled_share, 1.0 - labeled_share)
-    labeled_rows = ops.sum(ops.cast(labeled, bounds.dtype))
-    weights /= ops.where(labeled, labeled_rows, ops.sum(ops.ones_like(bounds)) - labeled_rows)
-    return ops.divide_no_nan(ops.sum(weights * bounds), ops.sum(weights))
+    has_label = ops.cast(labeled, bounds.dtype)
+    weights /= ops.where(labeled, replicas.total(has_label), replicas.total(1.0 - has_label))
+    return replicas.ratio(weights * bounds, weights)
 
 
 class ObjectiveModel(keras.Model):
@@ -36,6 +37,9 @@ class ObjectiveModel(keras.Model):
 
     Each gradient is clipped to `[-clip_value, clip_value]`, and then all of them to the global
     norm `clip_norm`. Keras's optimisers allow only one of the two.
+
+    Under a `tf.distribute` strategy, every replica's `objective` is that of the whole batch. Under
+    a mixed-precision policy, the objective and its softmaxes stay in float32.
     """
 
     # The keys of `objective`'s result. The first is minimised, and all are logged.
@@ -48,6 +52,7 @@ class ObjectiveModel(keras.Model):
         self.trackers = [keras.metrics.Mean(name=term) for term in self.terms]
         # The number of rows to decode depends on the labels' values, which XLA cannot compile.
         self.supports_jit = False
+        self.autocast = False  # float16 cannot hold a long document's word counts
 
     @property
     def metrics(self) -> list[keras.metrics.Metric]:
@@ -59,18 +64,28 @@ class ObjectiveModel(keras.Model):
     def train_step(self, data: Any) -> dict[str, Tensor]:
         with tf.GradientTape() as tape:
             terms = self.objective(*_unpack(data), training=True)
-        weights = self.trainable_weights
-        gradients = tape.gradient(
-            terms["loss"], [weight.value for weight in weights], unconnected_gradients="zero"
-        )
+            loss = self.optimizer.scale_loss(terms["loss"])
+        weights = [weight.value for weight in self.trainable_weights]
+        gradients = tape.gradient(loss, weights, unconnected_gradients="zero")
         # Dense, so that a word's repeats are summed before they are clipped.
         self.apply_clipped([tf.convert_to_tensor(gradient) for gradient in gradients])
         return self._track(terms)
 
     def apply_clipped(self, gradients: list[Tensor]) -> None:
-        gradients = [ops.clip(each, -self.clip_value, self.clip_value) for each in gradients]
-        gradients, _ = tf.clip_by_global_norm(gradients, self.clip_norm)
-        self.optimizer.apply(gradients, self.trainable_weights)
+        """`gradients` are one replica's, of the scaled loss. The limits apply to the true ones."""
+        count = replicas.replica_count()
+        scale = self.optimizer.scale_loss(ops.ones(()))
+        gradients = replicas.sum_over_replicas(gradients)
+        # Each replica has differentiated the whole loss, so that the sum is `count` times too much.
+        limit = self.clip_value * scale * count
+        clipped = [ops.clip(each, -limit, limit) for each in gradients]
+        norm = tf.linalg.global_norm(clipped) / (scale * count)
+        # The optimiser sums over the replicas once more, and takes the scale away.
+        factor = ops.minimum(self.clip_norm / norm, 1.0) / count**2
+        if isinstance(self.optimizer, keras.optimizers.LossScaleOptimizer):
+            # It must still see an overflow, to skip the step and lower its scale.
+            factor += 0.0 * sum(map(ops.sum, gradients))
+        self.optimizer.apply([each * factor for each in clipped], self.trainable_weights)
 
     def test_step(self, data: Any) -> dict[str, Tensor]:
         return self._track(self.objective(*_unpack(data), training=False))

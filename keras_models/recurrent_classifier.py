@@ -11,8 +11,11 @@ RNN_LAYERS = {"lstm": keras.layers.LSTM, "gru": keras.layers.GRU}
 
 
 def normalisation(enabled: bool) -> keras.layers.Layer:
+    if not enabled:
+        return keras.layers.Identity()
     # Keras's momentum of 0.99 leaves the moving statistics stale after a short run.
-    return keras.layers.BatchNormalization(momentum=0.9) if enabled else keras.layers.Identity()
+    on_tensorflow = keras.backend.backend() == "tensorflow"
+    return keras.layers.BatchNormalization(momentum=0.9, synchronized=on_tensorflow)
 
 
 @keras.saving.register_keras_serializable("ssvae")

@@ -5,7 +5,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from keras_models.tokens import Tensor
+from keras_models.tokens import Tensor, as_float32
 
 
 @keras.saving.register_keras_serializable("ssvae")
@@ -38,9 +38,9 @@ class SelfAttentionClassifier(keras.Model):
         embeddings, padding_mask = inputs
         padding_mask = ops.cast(padding_mask, "bool")
         states = self.rnn(embeddings)
-        scores = ops.where(padding_mask, self.score(self.query(states))[:, :, 0], -1e9)
+        scores = ops.where(padding_mask, as_float32(self.score(self.query(states))[:, :, 0]), -1e9)
         attention = ops.softmax(scores) * ops.cast(padding_mask, scores.dtype)
-        context = ops.sum(states * attention[:, :, None], axis=1)
+        context = ops.sum(as_float32(states) * attention[:, :, None], axis=1)
         logits = self.logits(self.dropout(context, training=training))
         return {"logits": logits, "attention": attention}
 

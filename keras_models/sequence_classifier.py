@@ -6,7 +6,7 @@ import keras
 from keras import ops
 
 from keras_models.objective_model import UNLABELED, ObjectiveModel, mean_where
-from keras_models.tokens import Tensor, padding_mask_of
+from keras_models.tokens import Tensor, as_float32, padding_mask_of
 
 
 @keras.saving.register_keras_serializable("ssvae")
@@ -48,9 +48,8 @@ class SequenceClassifier(ObjectiveModel):
     ) -> tuple[Tensor, Tensor | None]:
         """Return `log q(y|x)`, and the classifier's attention if it has any."""
         output = self.classifier([embeddings, padding_mask], training=training)
-        if isinstance(output, dict):
-            return ops.log_softmax(output["logits"]), output.get("attention")
-        return ops.log_softmax(output), None
+        output = output if isinstance(output, dict) else {"logits": output}
+        return ops.log_softmax(as_float32(output["logits"])), output.get("attention")
 
     def call(self, token_ids: Tensor, training: bool = False) -> Tensor:
         log_q, _ = self.classify(*self.embed(token_ids, training), training)

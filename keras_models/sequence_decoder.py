@@ -82,7 +82,7 @@ class SequenceDecoder(keras.layers.Layer):
         training: bool = False,
     ) -> Tensor:
         words = candidates.spread(self.word_dropout(embeddings, training=training))
-        labels = ops.one_hot(candidates.labels, self.class_count)
+        labels = ops.one_hot(candidates.labels, self.class_count, dtype=self.compute_dtype)
         state = self.initial_state(candidates.labels, latent, training)
         if hoists(training):
             states = self.rnn.cell.hoisted_states(words, labels, state[0])

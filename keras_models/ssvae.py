@@ -7,6 +7,7 @@ import keras
 import numpy as np
 from keras import ops
 
+from keras_models import replicas
 from keras_models.candidates import Candidates, every_label, indices_where
 from keras_models.estimators import Enumeration, MovingAverageSampling
 from keras_models.objective_model import UNLABELED, mean_bound
@@ -157,8 +158,8 @@ class SSVAE(SequenceClassifier):
         return {
             "loss": self.alpha * classification_loss - bound,
             "classification_loss": classification_loss,
-            "word_loss": -ops.sum(parts.word_log_probabilities) / ops.sum(parts.lengths),
-            "kl": ops.mean(parts.kl),
+            "word_loss": -replicas.ratio(parts.word_log_probabilities, parts.lengths),
+            "kl": replicas.mean(parts.kl),
         }
 
     def _rewards(

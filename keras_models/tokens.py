@@ -17,6 +17,11 @@ END_ID = 3
 RESERVED_TOKENS = 4
 
 
+def as_float32(values: Tensor) -> Tensor:
+    """For softmaxes and sums, which float16 would round away or overflow."""
+    return ops.cast(values, "float32")
+
+
 def padding_mask_of(token_ids: Tensor) -> Tensor:
     """True at real tokens."""
     return ops.not_equal(token_ids, PADDING_ID)

@@ -6,7 +6,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from keras_models.tokens import Tensor
+from keras_models.tokens import Tensor, as_float32
 
 
 @keras.saving.register_keras_serializable("ssvae")
@@ -34,11 +34,15 @@ class WordSoftmax(keras.layers.Layer):
     def build(self, states_shape: tuple[int | None, ...]) -> None:
         size = self.vocabulary_size
         self.kernel = self.add_weight((size, states_shape[-1]), name="kernel")
-        self.bias = self.add_weight((size,), "zeros", name="bias")
+        self.bias = self.add_weight((size,), "zeros", autocast=False, name="bias")
         uniform = keras.initializers.Constant(-np.log(size))
-        self.log_proposal = self.add_weight((size,), uniform, trainable=False, name="log_proposal")
+        self.log_proposal = self.add_weight(
+            (size,), uniform, trainable=False, autocast=False, name="log_proposal"
+        )
         if self.class_count:
-            self.label_bias = self.add_weight((size, self.class_count), "zeros", name="label_bias")
+            self.label_bias = self.add_weight(
+                (size, self.class_count), "zeros", autocast=False, name="label_bias"
+            )
 
     def adapt(self, token_counts: np.ndarray) -> None:
         """Start as the unigram model, and draw negatives by frequency to the power 3/4."""
@@ -59,7 +63,7 @@ class WordSoftmax(keras.layers.Layer):
         # As one matrix, or the kernel's gradient is worked out for each row and then summed.
         rows, length, units = ops.shape(states)
         flat = ops.matmul(ops.reshape(states, (-1, units)), ops.transpose(of_words(self.kernel)))
-        return ops.reshape(flat, (rows, length, ops.shape(flat)[-1])) + bias
+        return ops.reshape(as_float32(flat), (rows, length, ops.shape(flat)[-1])) + bias
 
     def call(
         self,
@@ -79,7 +83,7 @@ class WordSoftmax(keras.layers.Layer):
     def sampled_log_probabilities(
         self, states: Tensor, target_ids: Tensor, labels: Tensor, negative_ids: Tensor
     ) -> Tensor:
-        target_logits = ops.sum(states * ops.take(self.kernel, target_ids, axis=0), axis=-1)
+        target_logits = ops.sum(as_float32(states * ops.take(self.kernel, target_ids, 0)), axis=-1)
         target_logits += ops.take(self.bias, target_ids)
         if self.class_count:
             cells = target_ids * self.class_count + labels[:, None]
