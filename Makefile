@@ -26,7 +26,7 @@ demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py $(ARGS)
 
 lock: | $(UV)
-	$(UV) pip compile --quiet --universal --python-version 3.10 --extra tfx --extra dev \
+	$(UV) pip compile --quiet --universal --python-version 3.10 --extra kubeflow --extra dev \
 		--custom-compile-command 'make lock' pyproject.toml -o requirements.txt
 
 # Without bytecode, every import of TensorFlow is slow wherever Python may not cache it.

@@ -56,6 +56,6 @@ def _batches(corpus: Corpus, classes: list[str], settings: Settings) -> tf.data.
     sizes = settings.training
     sources = [batches.labeled_source(labeled, resolved(sizes.labeled_batch_size), 0)]
     if not settings.supervised:
-        count, size = corpus.count_tokens().unlabeled_rows, resolved(sizes.unlabeled_batch_size)
+        count, size = corpus.counts.unlabeled_rows, resolved(sizes.unlabeled_batch_size)
         sources.append(batches.unlabeled_source(corpus.unlabeled, count, (), size, 0))
     return batches.sequence_batches(sources, settings.text.max_length, settings.text.window, 0)

@@ -1,55 +1,115 @@
-"""Evaluator: blesses a model that beats the majority class on labels that it never saw."""
+"""Evaluator: blesses a model on labels that it never saw.
 
-from dataclasses import dataclass
-
-import tensorflow_model_analysis as tfma
-from google.protobuf import text_format
-from tfx import v1 as tfx
-
-from ssvae_tfx.components import features, label_metrics
-
-_EVAL_CONFIG = f"""
-model_specs {{
-  model_type: "tf_generic"
-  signature_name: "examples"
-  label_key: "{features.LABEL}"
-}}
-slicing_specs {{}}
-slicing_specs {{ feature_keys: "{features.LABEL}" }}
-metrics_specs {{
-  metrics {{
-    module: "{label_metrics.__name__}"
-    class_name: "{label_metrics.LeadOverMajority.__name__}"
-    per_slice_thresholds {{
-      slicing_specs {{}}
-      # The bound is inclusive, and a tie must fail.
-      threshold {{ value_threshold {{ lower_bound {{ value: 1e-9 }} }} }}
-    }}
-  }}
-}}
+A first model must beat the majority class. A later one must not lose significantly to the one in
+service, overall, on a class or on a band of lengths.
 """
 
+import json
+from typing import Any
 
-def make_evaluator(
-    examples: tfx.types.BaseChannel, model: tfx.types.BaseChannel
-) -> tfx.components.Evaluator:
-    config = text_format.Parse(_EVAL_CONFIG, tfma.EvalConfig())
-    return tfx.components.Evaluator(examples=examples, model=model, eval_config=config)
+import tensorflow as tf
+import tensorflow_model_analysis as tfma
+from google.protobuf import json_format
+from tfx import v1 as tfx
+from tfx.components.evaluator import executor
+from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
+from tfx.types import artifact_utils
+
+from ssvae.examples import text_hash
+from ssvae_tfx.components import features, label_metrics
+from ssvae_tfx.components.label_metrics import CANDIDATE, SERVED, Scores
+from ssvae_tfx.components.served_model import contents_of
+from ssvae_tfx.components.splits import EVAL
+
+# Slices are many, so one of them would often fail the overall test by chance.
+OVERALL_SIGNIFICANCE = 0.05
+SLICE_SIGNIFICANCE = 0.001
+
+_MODEL = {"model_type": "tf_generic", "signature_name": "examples", "label_key": features.LABEL}
+_SLICES = [{"feature_keys": [name]} for name in (features.LABEL, features.LENGTH)]
 
 
-@dataclass(frozen=True)
-class Scores:
-    rows: int
-    model: float
-    majority: float
+def _eval_config(learnt: list[int] | None) -> tfma.EvalConfig:
+    """`learnt` are the rows to leave out of a comparison; None for no comparison."""
+
+    def at_least(bound: float, slices: list[Any]) -> dict[str, Any]:
+        return {"slicing_specs": slices, "threshold": {"value_threshold": {"lower_bound": bound}}}
+
+    models: list[dict[str, Any]] = [_MODEL]
+    config: dict[str, Any] = {"name": "lead_over_majority"}
+    thresholds = [at_least(1e-9, [{}])]  # The bound is inclusive, and a tie must fail.
+    if learnt is not None:
+        models = [_MODEL | {"name": CANDIDATE}, {**_MODEL, "name": SERVED, "is_baseline": True}]
+        config = {"name": "loss_p_value", "learnt": learnt}
+        thresholds = [at_least(OVERALL_SIGNIFICANCE, [{}]), at_least(SLICE_SIGNIFICANCE, _SLICES)]
+    metric = {
+        "module": label_metrics.__name__,
+        "class_name": label_metrics.LabelScores.__name__,
+        "config": json.dumps(config),
+        "per_slice_thresholds": thresholds,
+    }
+    whole = {
+        "model_specs": models,
+        "slicing_specs": [{}, *_SLICES],
+        "metrics_specs": [{"metrics": [metric]}],
+    }
+    return json_format.ParseDict(whole, tfma.EvalConfig())
 
 
-def read_scores(evaluation: str) -> Scores:
-    """What the Evaluator found over all its rows, from its `evaluation` artifact."""
-    overall = next(m for m in tfma.load_metrics(evaluation) if not m.slice_key.single_slice_keys)
-    values = {m.key.name: m.value.double_value.value for m in overall.metric_keys_and_values}
-    return Scores(
-        rows=int(values[label_metrics.ROWS]),
-        model=values[label_metrics.SCORE],
-        majority=values[label_metrics.MAJORITY_SCORE],
-    )
+class Executor(executor.Executor):
+    """A compiled graph cannot know whether there will be a model to compare with, so this looks."""
+
+    def Do(
+        self,
+        input_dict: dict[str, list[tfx.dsl.Artifact]],
+        output_dict: dict[str, list[tfx.dsl.Artifact]],
+        exec_properties: dict[str, Any],
+    ) -> None:
+        learnt = _learnt_by_baseline(input_dict)
+        if learnt is None:
+            input_dict = {
+                name: each for name, each in input_dict.items() if name != "baseline_model"
+            }
+        config = json_format.MessageToJson(_eval_config(learnt))
+        super().Do(input_dict, output_dict, exec_properties | {"eval_config": config})
+
+
+class Evaluator(tfx.components.Evaluator):
+    EXECUTOR_SPEC = BeamExecutorSpec(Executor)
+
+    def __init__(
+        self,
+        examples: tfx.types.BaseChannel,
+        model: tfx.types.BaseChannel,
+        served_model: tfx.types.BaseChannel | None,
+    ) -> None:
+        super().__init__(examples, model, served_model, eval_config=_eval_config(None))
+
+
+def _learnt_by_baseline(input_dict: dict[str, list[tfx.dsl.Artifact]]) -> list[int] | None:
+    """The evaluation texts that it trained on. None if no fair comparison can be made."""
+    served = next(map(contents_of, input_dict.get("baseline_model", [])), None)
+    if served is None or not served.manifest.classes:
+        return None
+    files = tf.io.gfile.glob(f"{artifact_utils.get_split_uri(input_dict['examples'], EVAL)}/*")
+    texts = set()
+    for record in tf.data.TFRecordDataset(files, "GZIP").as_numpy_iterator():
+        (text,) = (
+            tf.train.Example.FromString(record).features.feature[features.TEXT].bytes_list.value
+        )
+        texts.add(text_hash(text.decode()))
+    learnt = texts.intersection(served.record.get("learnt", ()))
+    return None if learnt == texts else sorted(learnt)
+
+
+def read_scores(evaluation: str) -> dict[tuple[str, ...], Scores]:
+    """By slice: `()` for all the rows, or a feature and its value."""
+    scores = {}
+    for metrics in tfma.load_metrics(evaluation):
+        keys = metrics.slice_key.single_slice_keys
+        name = tuple(part for key in keys for part in (key.column, key.bytes_value.decode()))
+        values = {
+            each.key.name: each.value.double_value.value for each in metrics.metric_keys_and_values
+        }
+        scores[name] = Scores(*(values[field] for field in Scores._fields))
+    return scores

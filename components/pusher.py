@@ -13,9 +13,11 @@ from tfx.dsl.components.base.executor_spec import ExecutorClassSpec
 from tfx.types import artifact_utils
 
 from ssvae.errors import InputError
-from ssvae.files import scratch_folder
+from ssvae.export import versions_in
+from ssvae.files import locked, scratch_folder
 from ssvae.storage import load_model, save_model
 from ssvae_tfx.components.fingerprints import hash_folder
+from ssvae_tfx.components.locations import mounted
 from ssvae_tfx.components.trainer import MODEL_FOLDER
 
 
@@ -34,9 +36,10 @@ class Executor(executor.Executor):
             self._MarkNotPushed(push)
             return
         config = json.loads(exec_properties["custom_config"])
-        saved_model = Path(self.GetModelPath(input_dict))
-        _push_model(saved_model.with_name(MODEL_FOLDER), Path(config["model_folder"]))
-        version = _push_version(saved_model, Path(config["serving_folder"]))
+        saved_model = mounted(self.GetModelPath(input_dict))
+        _push_model(saved_model.with_name(MODEL_FOLDER), mounted(config["model_folder"]))
+        with locked(serving := mounted(config["serving_folder"])):
+            version = _push_version(saved_model, serving)
         self._MarkPushed(push, pushed_destination=str(version), pushed_version=version.name)
 
 
@@ -49,12 +52,12 @@ class Pusher(tfx.components.Pusher):
         self,
         model: tfx.types.BaseChannel,
         blessing: tfx.types.BaseChannel | None,
-        model_folder: Path,
-        serving_folder: Path,
+        model_folder: str,
+        serving_folder: str,
     ) -> None:
         config = {
-            "model_folder": str(model_folder),
-            "serving_folder": str(serving_folder),
+            "model_folder": model_folder,
+            "serving_folder": serving_folder,
             # A model that was pushed once may have been replaced since, so this stage must not
             # be cached, and TFX has no switch for one stage alone.
             "nonce": uuid.uuid4().hex,
@@ -72,7 +75,7 @@ def _push_model(source: Path, destination: Path) -> None:
 
 def _push_version(saved_model: Path, base: Path) -> Path:
     """Makes `saved_model` the newest version. It appears whole, since a server may be watching."""
-    versions = {int(path.name): path for path in base.glob("*") if path.name.isdecimal()}
+    versions = versions_in(base)
     newest = max(versions, default=0)
     if versions and hash_folder(versions[newest]) == hash_folder(saved_model):
         return versions[newest]

@@ -1,19 +1,25 @@
 """Which rows are trained on, and which are kept for the Evaluator."""
 
-import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from ssvae.examples import Example, label_names
+from ssvae.examples import Example, Label, label_names, text_hash
 from ssvae.reading import ReadOptions, open_data
+from ssvae.reading.labels import Spellings
+from ssvae.reading.source import Source, open_source
 
 TRAIN = "train"
 EVAL = "eval"
 EVAL_SHARE = 0.15
+
+# What a file is for. The third role is EVAL.
+DATA = "data"
+UNLABELED = "unlabeled"
 
 
 class Sources(BaseModel, frozen=True):
@@ -21,53 +27,93 @@ class Sources(BaseModel, frozen=True):
 
     data: tuple[Path, ...]
     unlabeled: tuple[Path, ...] = ()
-    eval_file: Path | None = None
+    evaluation: tuple[Path, ...] = ()
     options: ReadOptions = ReadOptions()
 
     @property
-    def files(self) -> list[Path]:
-        return [*self.data, *self.unlabeled, *([self.eval_file] if self.eval_file else [])]
+    def roles(self) -> list[tuple[str, Path]]:
+        by_role = {DATA: self.data, UNLABELED: self.unlabeled, EVAL: self.evaluation}
+        return [(role, path) for role, paths in by_role.items() for path in paths]
+
+
+def open_file(role: str, path: Path, options: ReadOptions, preferred: ReadOptions) -> Source:
+    if role == EVAL:  # The user chose these rows, and their file may well have no groups.
+        options = replace(options, group_column=None)
+    return open_source(path, options, preferred, labeled=role != UNLABELED)
+
+
+class Mark(NamedTuple):
+    """All that the choice of splits needs to know of a labelled row."""
+
+    role: str
+    text: int
+    unit: int
+    label: Label
+
+
+def marks_of(role: str, examples: Iterable[Example]) -> Iterator[Mark]:
+    for row in examples:
+        if row.label is not None:
+            yield Mark(role, text_hash(row.text), unit_hash(row), row.label)
+
+
+@dataclass(frozen=True)
+class Division:
+    """Made from the labelled rows of all the files. With it, each file can be split on its own."""
+
+    spellings: Spellings
+    held_out: set[int]
+    taken: set[int]  # the texts and groups that training must not see
+
+    @classmethod
+    def of(cls, marks: list[Mark]) -> "Division":
+        spellings = Spellings.of(mark.label for mark in marks)
+        evaluated = [mark for mark in marks if mark.role == EVAL]
+        held_out = set()
+        if not evaluated:
+            held_out = choose_held_out((mark.unit, spellings.label(mark.label)) for mark in marks)
+            evaluated = [mark for mark in marks if mark.unit in held_out]
+        return cls(
+            spellings, held_out, {key for mark in evaluated for key in (mark.text, mark.unit)}
+        )
+
+    def split(self, role: str, examples: Iterable[Example]) -> Iterator[tuple[str, Example]]:
+        """Each row with the name of its split. No text or group is in both splits."""
+        for row in map(self.spellings.example, examples):
+            unit = unit_hash(row)
+            if row.label is not None and (role == EVAL or unit in self.held_out):
+                yield EVAL, row
+            elif role != EVAL and self.taken.isdisjoint((text_hash(row.text), unit)):
+                yield TRAIN, row
 
 
 class Splits:
-    """Streams each row with the name of its split. No text or group is in both splits."""
+    """The division in one process, to check the data before a run."""
 
     def __init__(self, sources: Sources) -> None:
         self.data = open_data(sources.data, sources.options, sources.unlabeled)
-        self._eval_data = None
-        if sources.eval_file is not None:
-            like_data = ReadOptions(self.data.text_column, self.data.label_column)
-            # The user chose these rows, and their file may well have no groups.
-            options = replace(sources.options, group_column=None)
-            self._eval_data = open_data([sources.eval_file], options, preferred=like_data)
+        preferred = ReadOptions(self.data.text_column, self.data.label_column)
+        self._files = [(DATA, source) for source in self.data.sources]
+        self._files += (
+            (EVAL, open_file(EVAL, path, sources.options, preferred)) for path in sources.evaluation
+        )
+        marks = [mark for role, file in self._files for mark in marks_of(role, file.examples())]
+        self.division = Division.of(marks)
 
     def __iter__(self) -> Iterator[tuple[str, Example]]:
-        evaluated: Iterator[Example]
-        if self._eval_data is None:
-            held_out = choose_held_out(self.data.examples())
-            evaluated = (row for row in self.data.examples() if unit_hash(row) in held_out)
-        else:
-            evaluated = self._eval_data.examples()
-        taken = set()
-        for example in evaluated:
-            if example.label is not None:
-                taken |= {text_hash(example.text), unit_hash(example)}
-                yield EVAL, example
-        for example in self.data.examples():
-            if taken.isdisjoint((text_hash(example.text), unit_hash(example))):
-                yield TRAIN, example
+        for role, file in self._files:
+            yield from self.division.split(role, file.examples())
 
 
-def choose_held_out(examples: Iterable[Example]) -> set[int]:
-    """The `unit_hash`es of the labelled rows to evaluate on: the lowest 15% of the range.
+def choose_held_out(labels: Iterable[tuple[int, Label]]) -> set[int]:
+    """Of the labelled rows' `unit_hash`es, those to evaluate on: the lowest 15% of the range.
 
     Two exceptions matter only with very few labels. Training keeps an example of every class,
     and more texts are taken if they are needed to evaluate on two classes.
     """
     classes_of: defaultdict[int, set[str]] = defaultdict(set)
-    for example in examples:
-        if example.label is not None:
-            classes_of[unit_hash(example)].update(label_names(example.label))
+    for unit, label in labels:
+        classes_of[unit].update(label_names(label))
 
     in_training = Counter(name for names in classes_of.values() for name in names)
     evaluated: set[str] = set()
@@ -84,9 +130,3 @@ def choose_held_out(examples: Iterable[Example]) -> set[int]:
 def unit_hash(example: Example) -> int:
     """Of what is held out as a whole: the row's group, or else its text."""
     return text_hash(example.text if example.group is None else f"\0{example.group}")
-
-
-def text_hash(text: str) -> int:
-    """64 bits that are the same on any machine, and for copies that differ in case or spacing."""
-    digest = hashlib.sha256(" ".join(text.casefold().split()).encode()).digest()
-    return int.from_bytes(digest[:8], "big")

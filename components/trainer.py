@@ -1,8 +1,7 @@
 """Trainer: Transform's token ids to a model folder and a SavedModel."""
 
-import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from itertools import chain, repeat
 from pathlib import Path
@@ -11,22 +10,28 @@ from typing import Any, TextIO
 import tensorflow as tf
 from tfx import v1 as tfx
 
-from ssvae.corpus import Corpus, Texts
+from ssvae.cluster import place
+from ssvae.corpus import Corpus
 from ssvae.encoder.spec import fetch
 from ssvae.examples import DataSummary, Label
 from ssvae.export import write_saved_model
+from ssvae.manifest import MANIFEST_NAME
 from ssvae.presets import make_settings
+from ssvae.report import training_report
 from ssvae.settings import Settings
 from ssvae.sizing import resolve
 from ssvae.storage import save_model
-from ssvae.training import train
+from ssvae.training import start_clock, train
 from ssvae.tuning.space import with_values
+from ssvae.workspace import workspace
 from ssvae_tfx.components import features
 from ssvae_tfx.components.fingerprints import hash_files, hash_folder
+from ssvae_tfx.components.locations import mounted
 from ssvae_tfx.components.splits import TRAIN
 from ssvae_tfx.components.transform import read_vocabulary
 
-# In the Model artifact, beside TFX's own "Format-Serving".
+# In the Model artifact. The first name is TFX's.
+SAVED_MODEL_FOLDER = "Format-Serving"
 MODEL_FOLDER = "Format-Ssvae"
 
 _progress: ContextVar[TextIO | None] = ContextVar("progress", default=None)
@@ -42,9 +47,7 @@ _ROWS_PER_READ = 1024
 
 def make_trainer(
     transform: tfx.components.Transform,
-    settings: Settings,
-    multi_label: bool,
-    columns: Mapping[str, str | None],
+    config: Mapping[str, Any],
     tuner: tfx.components.Tuner | None,
 ) -> tfx.components.Trainer:
     return tfx.components.Trainer(
@@ -52,17 +55,25 @@ def make_trainer(
         transform_graph=transform.outputs["transform_graph"],
         run_fn="ssvae_tfx.run_fn",
         hyperparameters=tuner.outputs["best_hyperparameters"] if tuner else None,
-        custom_config={**stage_config(settings, multi_label), "layout": dict(columns)},
+        custom_config=dict(config),
         # Training takes its validation rows from its own split, and never sees the Evaluator's.
         eval_args=tfx.proto.EvalArgs(splits=[TRAIN]),
     )
 
 
 def stage_config(settings: Settings, multi_label: bool) -> dict[str, Any]:
-    """The settings that were chosen, and for the cache, hashes of the files that they name."""
     return {
         "settings": settings.model_dump(mode="json", exclude_unset=True),
         "multi_label": multi_label,
+    }
+
+
+def hashes_of_files(settings: Settings) -> dict[str, str | None]:
+    """For the cache, which cannot see what is behind the paths in the settings."""
+    return {
+        "earlier_hash": hash_files([Path(settings.start_from, MANIFEST_NAME)])
+        if settings.start_from
+        else None,
         "vectors_hash": hash_files([Path(settings.vectors)]) if settings.vectors else None,
         "encoder_hash": hash_folder(fetch(settings.encoder)) if settings.encoder else None,
     }
@@ -87,19 +98,24 @@ def run_fn(fn_args: tfx.components.FnArgs) -> None:
 
     `custom_config["settings"]` is the tree of settings, as nested dicts, and
     `custom_config["multi_label"]` says whether a row may have any number of labels. The
-    `hyperparameters` that `tuner_fn` found, if there are any, win over the settings.
+    `hyperparameters` that `tuner_fn` found, if there are any, win over the settings. With a
+    folder in `custom_config["workspace"]`, a stage that was stopped resumes from its checkpoint.
     """
-    started = time.monotonic()
+    started = start_clock(progress_stream())
     config = fn_args.custom_config
     corpus = read_corpus(fn_args.train_files, fn_args.transform_graph_path, config["multi_label"])
     tuned = (fn_args.hyperparameters or {}).get("values", {})
     settings = resolve(make_settings(with_values(config["settings"], tuned)), summarize(corpus))
-    model = train(corpus, settings, progress=progress_stream(), started=started)
-    if "layout" in config:
-        model.record["layout"] = config["layout"]
-    saved_model = Path(fn_args.serving_model_dir)
-    save_model(model, saved_model.with_name(MODEL_FOLDER))
-    write_saved_model(model, saved_model)
+    folder = config.get("workspace")
+    with workspace(mounted(folder)) if folder else nullcontext() as checkpoints:
+        model = train(corpus, settings, None, progress_stream(), started, checkpoints)
+        if not place().is_chief:
+            return
+        model.record.update(config.get("record", {}))
+        model.report = training_report(model)
+        saved_model = mounted(fn_args.serving_model_dir)
+        save_model(model, saved_model.with_name(MODEL_FOLDER))
+        write_saved_model(model, saved_model)
 
 
 def read_corpus(patterns: list[str], transform_graph: str, multi_label: bool) -> Corpus:
@@ -129,7 +145,8 @@ def read_corpus(patterns: list[str], transform_graph: str, multi_label: bool) ->
         labels=labels,
         unlabeled=batches.map(lambda batch: _token_ids(batch, labeled=False)),
         groups=groups,
-        texts=Texts(texts, batches.map(lambda batch: _select(batch, features.TEXT, labeled=False))),
+        labeled_texts=texts,
+        unlabeled_texts=batches.map(lambda batch: _select(batch, features.TEXT, labeled=False)),
     )
 
 

@@ -1,26 +1,24 @@
 """Tuner: the search of `ssvae tune`, on Transform's token ids."""
 
-from pathlib import Path
+from typing import Any
 
 from tfx import v1 as tfx
 
 from ssvae.presets import make_settings
-from ssvae.settings import Settings
 from ssvae.tuning.space import Space
 from ssvae.tuning.tuner import TextTuner
+from ssvae_tfx.components.locations import mounted
 from ssvae_tfx.components.splits import TRAIN
-from ssvae_tfx.components.trainer import progress_stream, read_corpus, stage_config, summarize
+from ssvae_tfx.components.trainer import progress_stream, read_corpus, summarize
 
 
-def make_tuner(
-    transform: tfx.components.Transform, settings: Settings, multi_label: bool
-) -> tfx.components.Tuner:
-    """`settings` are unresolved, since the search leaves alone what the user set."""
+def make_tuner(transform: tfx.components.Transform, config: dict[str, Any]) -> tfx.components.Tuner:
+    """The settings in `config` are unresolved, since the search leaves alone what the user set."""
     return tfx.components.Tuner(
         examples=transform.outputs["transformed_examples"],
         transform_graph=transform.outputs["transform_graph"],
         tuner_fn="ssvae_tfx.tuner_fn",
-        custom_config=stage_config(settings, multi_label),
+        custom_config=config,
         eval_args=tfx.proto.EvalArgs(splits=[TRAIN]),
     )
 
@@ -31,5 +29,7 @@ def tuner_fn(fn_args: tfx.components.FnArgs) -> tfx.components.TunerFnResult:
     corpus = read_corpus(fn_args.train_files, fn_args.transform_graph_path, config["multi_label"])
     settings = make_settings(config["settings"])
     space = Space.of(settings, summarize(corpus))
-    tuner = TextTuner(space, settings.tune, Path(fn_args.working_dir, "trials"), progress_stream())
+    tuner = TextTuner(
+        space, settings.tune, mounted(fn_args.working_dir) / "trials", progress_stream()
+    )
     return tfx.components.TunerFnResult(tuner, {"corpus": corpus})

@@ -13,14 +13,14 @@ from ssvae.errors import InputError
 from ssvae.files import locked
 from ssvae_tfx.components.splits import Sources
 from ssvae_tfx.pipeline import layout
-from ssvae_tfx.pipeline.plan import make_plan
+from ssvae_tfx.pipeline.plan import Request, make_plan
 
 REFUSED = 3
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = _parser().parse_args(argv)
-    return run_command(lambda: _run(args))
+    return run_command(lambda: args.run(args))
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -33,31 +33,87 @@ def _parser() -> argparse.ArgumentParser:
     run = commands.add_parser(
         "run",
         help="run the pipeline on this machine",
-        description="Leaves DIR/model and DIR/serving/<version>. If the model does not beat the "
-        f"majority class, it leaves them as they were and exits with {REFUSED}.",
+        description="Leaves DIR/model and DIR/serving/<version>. If the Evaluator refuses the "
+        f"model, it leaves them as they were and exits with {REFUSED}.",
     )
-    options.add_training_options(run)
-    run.add_argument(
+    run.set_defaults(run=_run)
+    _add_pipeline_options(run)
+    compiling = commands.add_parser(
+        "compile",
+        help="write a spec for Kubeflow Pipelines v2 or Vertex AI",
+        description="Checks DATA here, which may be a sample, and writes DIR/pipeline.json and "
+        "DIR/Dockerfile. The cluster reads the same relative paths and patterns under --root.",
+    )
+    compiling.set_defaults(run=_compile)
+    _add_pipeline_options(compiling)
+    add = compiling.add_argument_group("the cluster").add_argument
+    add(
+        "--root",
+        metavar="URI",
+        type=_root,
+        default="/mnt/ssvae",
+        help="gs://BUCKET/FOLDER, or a folder that every stage mounts; default: %(default)s",
+    )
+    add(
+        "--image", metavar="NAME", default="ssvae", help="built from the Dockerfile; default: ssvae"
+    )
+    add(
+        "--gpus",
+        metavar="N",
+        type=options.at_least(0),
+        default=1,
+        help="for the Trainer; default: 1",
+    )
+    add(
+        "--gpu-type",
+        metavar="NAME",
+        help="default: NVIDIA_TESLA_T4 with gs://, else nvidia.com/gpu",
+    )
+    return parser
+
+
+def _add_pipeline_options(parser: argparse.ArgumentParser) -> None:
+    options.add_training_options(parser)
+    add = parser.add_argument_group("the pipeline").add_argument
+    add(
         "--eval",
         metavar="FILE",
         type=Path,
         help="labelled rows for the Evaluator; default: 15%% of the labelled rows of DATA",
     )
-    run.add_argument(
-        "--tune", action="store_true", help="first search for settings, for tune.minutes (20)"
+    add("--tune", action="store_true", help="first search for settings, for tune.minutes (20)")
+    add("--replace", action="store_true", help="do not compare with the model in service")
+    add(
+        "--beam",
+        metavar="NAME=VALUE",
+        action="append",
+        default=[],
+        help="an option for Beam, such as direct_num_workers=4; may be repeated",
     )
-    return parser
 
 
-def _run(args: argparse.Namespace) -> int:
-    _require_tfx()
+def _root(text: str) -> str:
+    if not text.startswith(("gs://", "/")):
+        raise argparse.ArgumentTypeError("must begin with gs:// or /")
+    return text
+
+
+def _request(args: argparse.Namespace) -> Request:
     sources = Sources(
         data=args.data,
         unlabeled=args.unlabeled,
-        eval_file=args.eval,
+        evaluation=(args.eval,) if args.eval else (),
         options=options.read_options(args),
     )
-    plan = make_plan(sources, options.settings_from(args), args.out, args.tune)
+    beam_args = [f"--{option.lstrip('-')}" for option in args.beam]
+    return Request(
+        sources, options.settings_from(args), args.out, args.tune, args.replace, beam_args
+    )
+
+
+def _run(args: argparse.Namespace) -> int:
+    _require("tfx", extra="tfx")
+    plan = make_plan(_request(args))
     with locked(args.out, wait=False), divert_noise(args.out / layout.LOG) as terminal:
         print(plan.describe(), file=terminal, flush=True)
         from ssvae_tfx.pipeline.local_runner import run_locally
@@ -70,10 +126,27 @@ def _run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _require_tfx() -> None:
+def _compile(args: argparse.Namespace) -> None:
+    for package in ("tfx", "kfp"):
+        _require(package, extra="kubeflow")
+    request = _request(args)
+    if any(str(path) == "-" for _, path in request.sources.roles):
+        raise InputError("a cluster cannot read this machine's standard input; name files")
+    plan = make_plan(request)
+    gpu_type = args.gpu_type or (
+        "NVIDIA_TESLA_T4" if args.root.startswith("gs://") else "nvidia.com/gpu"
+    )
+    with divert_noise():
+        from ssvae_tfx.pipeline.kubeflow import Cluster, write_spec
+
+        written = write_spec(plan, request, Cluster(args.root, args.image, gpu_type, args.gpus))
+    print(*written, sep="\n")
+
+
+def _require(package: str, extra: str) -> None:
     try:
-        metadata.version("tfx")
+        metadata.version(package)
     except metadata.PackageNotFoundError:
         raise InputError(
-            'the pipeline needs TFX: in a clone of this project, run pip install ".[tfx]"'
+            f'this needs {package.upper()}: in a clone of ssvae, run pip install ".[{extra}]"'
         ) from None

@@ -1,30 +1,32 @@
 """The TFX graph."""
 
+import posixpath
 from collections.abc import Mapping, Sequence
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
 from tfx import v1 as tfx
 
-from ssvae.files import check_no_pattern
-from ssvae.presets import make_settings
 from ssvae.reading import ReadOptions
+from ssvae.settings import Settings
 from ssvae_tfx.components.data_validation import (
     make_example_validator,
     make_schema_gen,
     make_statistics_gen,
 )
-from ssvae_tfx.components.evaluator import make_evaluator
-from ssvae_tfx.components.example_gen import ExampleGen
+from ssvae_tfx.components.drift_validator import DriftValidator
+from ssvae_tfx.components.evaluator import Evaluator
+from ssvae_tfx.components.example_gen import ExampleGen, Reading
 from ssvae_tfx.components.pusher import Pusher
-from ssvae_tfx.components.splits import EVAL, TRAIN, Sources
-from ssvae_tfx.components.trainer import make_trainer
+from ssvae_tfx.components.served_model import ServedModel
+from ssvae_tfx.components.splits import EVAL, TRAIN
+from ssvae_tfx.components.trainer import make_trainer, stage_config
 from ssvae_tfx.components.transform import make_transform
 from ssvae_tfx.components.tuner import make_tuner
 from ssvae_tfx.pipeline import layout
-from ssvae_tfx.pipeline.plan import Plan, make_plan
+from ssvae_tfx.pipeline.plan import Plan
 
-LOCAL_BEAM_ARGS = (
+_DIRECT_RUNNER_ARGS = (
     # Recent versions of Beam would otherwise download their Prism runner.
     "--runner=apache_beam.runners.portability.fn_api_runner.FnApiRunner",
     # No container starts. Naming one stops TFX from packaging itself anew for every stage.
@@ -32,37 +34,37 @@ LOCAL_BEAM_ARGS = (
 )
 
 
-def create_pipeline(
-    data: Sequence[str | Path],
-    out: str | Path,
-    *,
-    settings: Mapping[str, Any] | None = None,
-    unlabeled: Sequence[str | Path] = (),
-    eval_file: str | Path | None = None,
-    read_options: Mapping[str, str] | None = None,
-    tune: bool = False,
-) -> tfx.dsl.Pipeline:
-    """The pipeline of `ssvae-pipeline run`, to give to a TFX runner. Create one for each run.
+@dataclass(frozen=True)
+class Site:
+    """What differs between a run on this machine and one on a cluster."""
 
-    `settings` is nested as in a settings file. `read_options` may have `text_column`,
-    `label_column`, `group_column`, `label_separator` and `encoding`. `tune` adds a Tuner. Bad
-    input raises a `ValueError` here.
-    """
-    check_no_pattern(Path(out), "TFX")
-    sources = Sources(
-        data=tuple(map(Path, data)),
-        unlabeled=tuple(map(Path, unlabeled)),
-        eval_file=Path(eval_file) if eval_file else None,
-        options=ReadOptions(**(read_options or {})),
-    )
-    plan = make_plan(sources, make_settings(settings or {}), Path(out), tune)
-    return build_graph(plan, plan.out / layout.ARTIFACTS)
+    root: str  # the output folder, as the stages see it
+    push_root: str  # the same, for the record of where a model went
+    patterns: list[tuple[str, str]]  # the data, each after its role
+    settings: Settings
+    file_hashes: Mapping[str, str | None]
+    data_hash: str
+    span: int
+    served_hash: str | None  # None if nothing is in service
 
 
-def build_graph(plan: Plan, artifacts: Path) -> tfx.dsl.Pipeline:
+def names_a_runner(beam_args: Sequence[str]) -> bool:
+    return any(arg.partition("=")[0] == "--runner" for arg in beam_args)
+
+
+def build_graph(plan: Plan, site: Site, **options: Any) -> tfx.dsl.Pipeline:
+    """`options` are more arguments of the `Pipeline`."""
+    request, data = plan.request, plan.data
+    artifacts = posixpath.join(site.root, layout.ARTIFACTS)
     evaluated = plan.evaluation.rows > 0  # all but an NVDM with no labels
+    reading = Reading(
+        patterns=site.patterns,
+        options=request.sources.options,
+        preferred=ReadOptions(data.text_column, data.label_column),
+        labeled_only=plan.settings.ignores_unlabeled,
+    )
     example_gen = ExampleGen(
-        plan.sources, [TRAIN, EVAL] if evaluated else [TRAIN], plan.settings.ignores_unlabeled
+        reading, [TRAIN, EVAL] if evaluated else [TRAIN], site.data_hash, site.span
     )
     examples = example_gen.outputs["examples"]
     statistics_gen = make_statistics_gen(examples)
@@ -73,30 +75,40 @@ def build_graph(plan: Plan, artifacts: Path) -> tfx.dsl.Pipeline:
     transform = make_transform(examples, schema, plan.settings)
     stages = [example_gen, statistics_gen, schema_gen, validator, transform]
 
-    multi_label, tuner = plan.training.multi_label, None
-    if plan.tune:
-        tuner = make_tuner(transform, plan.chosen, multi_label)
+    config, tuner = (
+        stage_config(site.settings, plan.training.multi_label) | {**site.file_hashes},
+        None,
+    )
+    if request.tune:
+        tuner = make_tuner(transform, config)
         stages.append(tuner)
-    # A trial's values are resolved as the user's would be.
-    settings = plan.chosen if plan.tune else plan.settings
-    trainer = make_trainer(transform, settings, multi_label, plan.columns, tuner)
+    trainer = make_trainer(
+        transform, config | {"record": data.record, "workspace": artifacts}, tuner
+    )
     model = trainer.outputs["model"]
     stages.append(trainer)
 
+    served = None
+    if site.served_hash is not None:
+        stages.append(ServedModel(*_in_service(site.root), site.served_hash))
+        stages[-1].add_upstream_node(trainer)  # So it is as late, and as fresh, as can be.
+        served = stages[-1].outputs["model"]
+        stages.append(DriftValidator(model, served))
     blessing = None
     if evaluated:
-        evaluator = make_evaluator(examples, model)
-        blessing = evaluator.outputs["blessing"]
-        stages.append(evaluator)
-    stages.append(Pusher(model, blessing, plan.out / layout.MODEL, plan.out / layout.SERVING))
+        stages.append(Evaluator(examples, model, None if request.replace else served))
+        blessing = stages[-1].outputs["blessing"]
+    stages.append(Pusher(model, blessing, *_in_service(site.push_root)))
 
+    usual = () if names_a_runner(request.beam_args) else _DIRECT_RUNNER_ARGS
     return tfx.dsl.Pipeline(
         pipeline_name="ssvae",
-        pipeline_root=str(artifacts),
+        pipeline_root=artifacts,
         components=stages,
-        enable_cache=True,
-        metadata_connection_config=tfx.orchestration.metadata.sqlite_metadata_connection_config(
-            str(artifacts / layout.METADATA)
-        ),
-        beam_pipeline_args=list(LOCAL_BEAM_ARGS),
+        beam_pipeline_args=[*usual, *request.beam_args],
+        **options,
     )
+
+
+def _in_service(root: str) -> tuple[str, str]:
+    return posixpath.join(root, layout.MODEL), posixpath.join(root, layout.SERVING)

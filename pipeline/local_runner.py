@@ -4,7 +4,7 @@ import copy
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,15 +20,19 @@ from tfx.proto.orchestration import pipeline_pb2
 
 from ssvae_tfx.components.trainer import progress_to
 from ssvae_tfx.pipeline import layout
-from ssvae_tfx.pipeline.graph import build_graph
+from ssvae_tfx.pipeline.graph import names_a_runner
+from ssvae_tfx.pipeline.local_pipeline import local_pipeline
 from ssvae_tfx.pipeline.outcome import Outcome, Outputs
 from ssvae_tfx.pipeline.plan import Plan
 
 
 def run_locally(plan: Plan, progress: TextIO) -> Outcome:
     outputs = {}
-    with _relative_alias(plan.out / layout.ARTIFACTS) as artifacts, progress_to(progress):
-        pipeline = build_graph(plan, artifacts)
+    out = plan.request.out
+    # Workers on other machines need the folder's real path.
+    remote = names_a_runner(plan.request.beam_args)
+    with nullcontext(str(out)) if remote else _relative_alias(out) as root, progress_to(progress):
+        pipeline = local_pipeline(plan, root)
         stages = _compile_stages(pipeline)
         for number, (name, stage) in enumerate(stages.items(), start=1):
             print(f"[{number}/{len(stages)}] {name}", file=progress, flush=True)
@@ -41,19 +45,20 @@ def run_locally(plan: Plan, progress: TextIO) -> Outcome:
 
 
 @contextmanager
-def _relative_alias(folder: Path) -> Iterator[Path]:
-    """Moves to a temporary folder, and yields the relative path of a link there to `folder`.
+def _relative_alias(out: Path) -> Iterator[str]:
+    """Moves to a temporary folder of links to those in `out`, and yields its path, which is empty.
 
-    TFX stores the paths that it is given, and Beam takes them for patterns. Through the link,
+    TFX stores the paths that it is given, and Beam takes them for patterns. Through the links,
     the folder keeps its cache when it is moved, and can have a name like "run [2]".
     """
-    folder.mkdir(parents=True, exist_ok=True)
+    (out / layout.ARTIFACTS).mkdir(parents=True, exist_ok=True)
     previous = Path.cwd()
     with TemporaryDirectory(prefix="ssvae-") as temporary:
-        Path(temporary, folder.name).symlink_to(folder)
+        for name in (layout.ARTIFACTS, layout.MODEL, layout.SERVING):
+            Path(temporary, name).symlink_to(out / name)
         os.chdir(temporary)
         try:
-            yield Path(folder.name)
+            yield ""
         finally:
             os.chdir(previous)
 

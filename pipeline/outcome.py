@@ -6,60 +6,115 @@ from pathlib import Path
 
 from tfx import v1 as tfx
 
-from ssvae.cli.training_summary import describe_training
-from ssvae.storage import load_model
+from ssvae.storage import REPORT_NAME, load_model
 from ssvae.trained_model import TrainedModel
-from ssvae_tfx.components.evaluator import Scores, read_scores
+from ssvae.training_summary import describe_training
+from ssvae.wording import counted, listed
+from ssvae_tfx.components import features
+from ssvae_tfx.components.drift_validator import read_anomalies
+from ssvae_tfx.components.evaluator import OVERALL_SIGNIFICANCE, SLICE_SIGNIFICANCE, read_scores
+from ssvae_tfx.components.label_metrics import Scores
 from ssvae_tfx.components.trainer import MODEL_FOLDER
 from ssvae_tfx.pipeline import layout
 
 Outputs = dict[str, tfx.dsl.Artifact]  # of one stage, by name
 
 _FEW_ROWS = 50
+_MOST_SLICES_SHOWN = 8
+# Free text has no fixed set of values, and the plan has named any unknown labels.
+_OPEN_FEATURES = (features.TEXT, features.GROUP, features.LABEL)
 
 
 @dataclass(frozen=True)
 class Outcome:
     model: TrainedModel
-    scores: Scores | None  # None if there were no labels
+    span: int
+    anomalies: list[str]
+    scores: dict[tuple[str, ...], Scores]  # by slice; empty if there were no labels
     version: str | None  # None if the model was refused
 
     @classmethod
     def read(cls, outputs: Mapping[str, Outputs]) -> "Outcome":
+        def anomalies(stage: str) -> list[tuple[str, str, str]]:
+            return read_anomalies(outputs[stage]["anomalies"].uri) if stage in outputs else []
+
+        of_schema = [
+            f"In the {split} split, {feature!r} does not fit the schema: {description.strip()}"
+            for split, feature, description in anomalies("ExampleValidator")
+            if not (feature in _OPEN_FEATURES and "missing from the schema" in description)
+        ]
         evaluator = outputs.get("Evaluator")
         push = outputs["Pusher"]["pushed_model"]
         return cls(
             model=load_model(Path(outputs["Trainer"]["model"].uri, MODEL_FOLDER)),
-            scores=read_scores(evaluator["evaluation"].uri) if evaluator else None,
+            span=outputs["ExampleGen"]["examples"].span,
+            anomalies=of_schema + [sentence for *_, sentence in anomalies("DriftValidator")],
+            scores=read_scores(evaluator["evaluation"].uri) if evaluator else {},
             version=push.get_string_custom_property("pushed_version") or None,
         )
 
     def describe(self, out: Path) -> str:
-        lines = [describe_training(self.model), self._describe_scores()]
+        lines = [f"The data is span {self.span}.", *(f"  {each}" for each in self.anomalies)]
+        lines += [describe_training(self.model), *self._describe_scores()]
         if self.version is not None:
+            lines.append(f"Report:  {out / layout.MODEL / REPORT_NAME}")
             lines.append(f"Model:   {out / layout.MODEL}")
             lines.append(f"Serving: {out / layout.SERVING / self.version}")
         return "\n".join(lines)
 
     def explain_refusal(self, out: Path) -> str:
-        few = self.scores is not None and self.scores.rows < _FEW_ROWS
+        overall = self.scores[()]
+        if overall.compared_rows:
+            return (
+                f"refused: the model is significantly worse than the one in service, on "
+                f"{', on '.join(self._losses(SLICE_SIGNIFICANCE))}. Nothing was pushed to {out}. "
+                "Check the new labels, or pass --replace to push it without that comparison."
+            )
         return (
             f"refused: the model does not beat {self._majority}, so nothing was pushed to {out}. "
             "Train for longer, or label more rows."
-            + (" So few rows give a noisy score: --eval FILE can supply more." if few else "")
+            + " So few rows give a noisy score: --eval FILE can supply more."
+            * (overall.rows < _FEW_ROWS)
         )
 
     @property
     def _majority(self) -> str:
         return "the commonest label" if self.model.multi_label else "the majority class"
 
-    def _describe_scores(self) -> str:
-        if self.scores is None:
-            return (
+    def _describe_scores(self) -> list[str]:
+        if not self.scores:
+            return [
                 "With no labels there is nothing to evaluate against, so it was pushed unchecked."
-            )
+            ]
+        overall = self.scores[()]
         measure = "micro F1" if self.model.multi_label else "accuracy"
-        return (
-            f"Evaluator: {measure} {self.scores.model:.1%} on {self.scores.rows:,} unseen rows, "
-            f"against {self.scores.majority:.1%} for {self._majority}."
-        )
+        lines = [
+            f"Evaluator: {measure} {overall.micro_f1:.1%} on {overall.rows:,.0f} unseen rows, "
+            f"against {overall.majority_micro_f1:.1%} for {self._majority}."
+        ]
+        if overall.compared_rows:
+            rows = counted(int(overall.compared_rows), "row")
+            lines.append(
+                f"Beside the model in service, on {rows} that neither has seen: "
+                f"better on {overall.wins:,.0f}, worse on {overall.losses:,.0f}."
+            )
+            lines += (f"  Worse on {each}." for each in self._losses(OVERALL_SIGNIFICANCE))
+        return lines
+
+    def _losses(self, significance_of_slices: float) -> list[str]:
+        lost = [
+            f"{_slice_name(key)} ({scores.wins:,.0f} better, {scores.losses:,.0f} worse, "
+            f"p = {scores.loss_p_value:.1g})"
+            for key, scores in sorted(
+                self.scores.items(), key=lambda item: (bool(item[0]), item[1].loss_p_value)
+            )
+            if scores.loss_p_value < (significance_of_slices if key else OVERALL_SIGNIFICANCE)
+        ]
+        return lost[:_MOST_SLICES_SHOWN]
+
+
+def _slice_name(key: tuple[str, ...]) -> str:
+    if not key:
+        return "the rows as a whole"
+    feature, value = key
+    return f"the class {listed([value])}" if feature == features.LABEL else f"texts of {value}"

@@ -1,12 +1,17 @@
 """What a run will do, checked against the data before TensorFlow loads."""
 
+import dataclasses
 from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ssvae.errors import InputError
 from ssvae.examples import DataSummary, Label
 from ssvae.files import check_writable_folder
+from ssvae.reading import Data
+from ssvae.reading.account import describe_data
+from ssvae.reading.paths import expand
 from ssvae.settings import Settings
 from ssvae.sizing import resolve
 from ssvae.storage import check_destination
@@ -17,15 +22,22 @@ from ssvae_tfx.pipeline import layout
 
 
 @dataclass(frozen=True)
-class Plan:
-    """Its settings are resolved and its paths absolute, so it means the same in any folder."""
+class Request:
+    """What the user asked for."""
 
     sources: Sources
     settings: Settings
-    chosen: Settings  # before they were resolved
-    tune: bool
     out: Path
-    columns: dict[str, str | None]
+    tune: bool = False
+    replace: bool = False  # whether to leave out the comparison with the model in service
+    beam_args: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Plan:
+    request: Request  # with absolute paths and no patterns, so it means the same in any folder
+    settings: Settings  # resolved
+    data: Data
     training: DataSummary
     evaluation: DataSummary
 
@@ -34,16 +46,18 @@ class Plan:
             0 if self.settings.ignores_unlabeled else self.training.rows - self.training.labeled
         )
         lines = [
+            describe_data(self.data),
             f"{self.training.labeled:,} labelled and {unlabeled:,} unlabelled rows to train on, "
-            f"{counted(self.evaluation.rows, 'row')} to evaluate on"
+            f"{counted(self.evaluation.rows, 'row')} to evaluate on",
         ]
         if unknown := sorted(self.evaluation.classes.keys() - self.training.classes.keys()):
             lines.append(f"warning: labels not in training count as errors: {listed(unknown)}")
         return "\n".join(lines)
 
 
-def make_plan(sources: Sources, settings: Settings, out: Path, tune: bool = False) -> Plan:
-    _check_out(out, settings)
+def make_plan(request: Request) -> Plan:
+    _check_out(request.out, request.settings)
+    sources = with_paths(request.sources, expand)
     splits = Splits(sources)
     labels: dict[str, Counter[Label]] = {TRAIN: Counter(), EVAL: Counter()}
     for split, example in splits:
@@ -51,26 +65,41 @@ def make_plan(sources: Sources, settings: Settings, out: Path, tune: bool = Fals
     training = DataSummary.of(labels[TRAIN].elements())
     evaluation = DataSummary.of(labels[EVAL].elements())
 
-    if sources.eval_file is not None:
-        _check_eval_file(sources.eval_file, training, evaluation)
-    resolved = resolve(settings, training)
-    if tune:
-        Space.of(settings, training)
+    if sources.evaluation:
+        _check_eval_file(request.sources.evaluation[0], splits, training, evaluation)
+    resolved = resolve(request.settings, training)
+    if request.tune:
+        Space.of(request.settings, training)
     if training.labeled and len(evaluation.classes) < 2:
         raise InputError(
             "too few labels to hold some out: two classes need two different texts each; "
             "label more rows, or give --eval FILE"
         )
-    return Plan(
-        _anchor_sources(sources),
-        _anchor_settings(resolved),
-        _anchor_settings(settings),
-        tune,
-        out.resolve(),
-        splits.data.layout,
-        training,
-        evaluation,
+    anchored = dataclasses.replace(
+        request,
+        sources=with_paths(sources, lambda paths: map(_anchor, paths)),
+        settings=relocated(request.settings, _anchor),
+        out=request.out.resolve(),
     )
+    return Plan(anchored, relocated(resolved, _anchor), splits.data, training, evaluation)
+
+
+def with_paths(sources: Sources, change: Callable[[Sequence[Path]], Iterable[Path]]) -> Sources:
+    names = ("data", "unlabeled", "evaluation")
+    return sources.model_copy(
+        update={name: tuple(change(getattr(sources, name))) for name in names}
+    )
+
+
+def relocated(settings: Settings, move: Callable[[Path], Path]) -> Settings:
+    tree = settings.model_dump(exclude_unset=True)
+    paths = [(tree, "vectors"), (tree, "start_from"), (tree.get("training", {}), "log_dir")]
+    if settings.encoder and Path(settings.encoder).is_dir():
+        paths.append((tree, "encoder"))
+    for section, key in paths:
+        if section.get(key):
+            section[key] = str(move(Path(section[key])))
+    return Settings.model_validate(tree)
 
 
 def _check_out(out: Path, settings: Settings) -> None:
@@ -83,8 +112,10 @@ def _check_out(out: Path, settings: Settings) -> None:
         raise InputError(f"--logs must be a folder outside {model}")
 
 
-def _check_eval_file(path: Path, training: DataSummary, evaluation: DataSummary) -> None:
-    if not evaluation.rows:
+def _check_eval_file(
+    path: Path, splits: Splits, training: DataSummary, evaluation: DataSummary
+) -> None:
+    if not evaluation.rows or splits.division.held_out:
         raise InputError(f"{path} has no labelled rows to evaluate on")
     if len(training.classes) < 2:
         raise InputError(
@@ -97,25 +128,6 @@ def _check_eval_file(path: Path, training: DataSummary, evaluation: DataSummary)
             f"{path} needs rows of at least two of the classes in training "
             f"({listed(training.classes)}), but has {listed(evaluation.classes) or 'none'}"
         )
-
-
-def _anchor_sources(sources: Sources) -> Sources:
-    return Sources(
-        data=tuple(map(_anchor, sources.data)),
-        unlabeled=tuple(map(_anchor, sources.unlabeled)),
-        eval_file=sources.eval_file and _anchor(sources.eval_file),
-        options=sources.options,
-    )
-
-
-def _anchor_settings(settings: Settings) -> Settings:
-    tree = settings.model_dump(exclude_unset=True)
-    for section, key in ((tree, "vectors"), (tree.get("training", {}), "log_dir")):
-        if section.get(key):
-            section[key] = str(_anchor(Path(section[key])))
-    if settings.encoder and Path(settings.encoder).is_dir():
-        tree["encoder"] = str(_anchor(Path(settings.encoder)))
-    return Settings.model_validate(tree)
 
 
 def _anchor(path: Path) -> Path:

@@ -1,5 +1,6 @@
 """Text classifiers from a few labelled texts and many unlabelled ones."""
 
+import os
 from typing import TYPE_CHECKING, Any
 
 from ssvae.errors import InputError
@@ -8,6 +9,9 @@ if TYPE_CHECKING:
     from ssvae.text_classifier import TextClassifier
 
 __all__ = ["InputError", "TextClassifier"]
+
+# Otherwise TensorFlow takes all of a GPU's memory when it starts.
+os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 
 
 def __getattr__(name: str) -> Any:

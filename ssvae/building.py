@@ -28,6 +28,16 @@ def seeded_layers(seed: int) -> Iterator[None]:
         random.setstate(state)
 
 
+def copy_of(model: keras.Model, seed: int) -> keras.Model:
+    with seeded_layers(seed):
+        copied = keras.models.clone_model(model)
+    if model.built:
+        if not copied.built:
+            copied.build_from_config(model.get_build_config())
+        copied.set_weights(model.get_weights())
+    return copied
+
+
 def build_network(
     settings: Settings,
     word_count: int,

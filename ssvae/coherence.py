@@ -1,21 +1,11 @@
 """Topic coherence: how often a topic's top words share a document."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
-import tensorflow as tf
 from sklearn.feature_extraction.text import CountVectorizer
 
-from ssvae.chunks import chunks
 from ssvae.errors import InputError
-from ssvae.tokenizer import split_words
-
-
-def split_documents(texts: Iterable[str]) -> Iterator[list[str]]:
-    """The words of each text, as every model sees them."""
-    for chunk in chunks(texts):
-        for words in split_words(tf.constant(chunk)).numpy():
-            yield [word.decode() for word in words]
 
 
 def npmi_coherence(

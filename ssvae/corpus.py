@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ import tensorflow as tf
 
 from keras_models.tokens import END_ID, RESERVED_TOKENS
 from ssvae.chunks import chunks
+from ssvae.drift import FEWEST_WORDS
 from ssvae.errors import InputError
 from ssvae.examples import Example, Label
 from ssvae.network_inputs import TEXTS, compiled
@@ -28,13 +30,7 @@ class TokenCounts(NamedTuple):
     occurrences: np.ndarray  # by token id; every text counts one END
     documents: np.ndarray  # by token id: the texts that hold it
     unlabeled_rows: int
-
-
-class Texts(NamedTuple):
-    """The raw texts, in the order of their token ids."""
-
-    labeled: list[str]
-    unlabeled: tf.data.Dataset  # of batches of strings
+    lengths: np.ndarray  # the texts in each band of `FEWEST_WORDS`
 
 
 @dataclass(frozen=True)
@@ -43,26 +39,32 @@ class Corpus:
     labeled_ids: tf.RaggedTensor
     labels: list[Label]
     unlabeled: tf.data.Dataset  # of ragged batches
-    groups: list[str | None] | None = None  # of the labelled rows
-    texts: Texts | None = None  # only for a pretrained encoder
+    groups: list[str | None]  # of the labelled rows
+    labeled_texts: list[str]
+    # Batches of strings, in the order of their token ids. Only a pretrained encoder needs them.
+    unlabeled_texts: tf.data.Dataset | None
 
-    def count_tokens(self) -> TokenCounts:
+    @cached_property
+    def counts(self) -> TokenCounts:
         size = len(self.words) + RESERVED_TOKENS
 
-        def add(totals: tf.Tensor, batch: tf.RaggedTensor) -> tf.Tensor:
+        def add(totals: tuple[tf.Tensor, ...], batch: tf.RaggedTensor) -> tuple[tf.Tensor, ...]:
             ids = tf.cast(batch.flat_values, tf.int64)
             ends = tf.fill([batch.nrows()], tf.constant(END_ID, tf.int64))
             once_per_text = tf.unique(tf.cast(batch.value_rowids(), tf.int64) * size + ids).y % size
-            return totals + tf.stack(
-                [
-                    tf.math.unsorted_segment_sum(tf.ones_like(each), each, size)
-                    for each in (tf.concat([ids, ends], axis=0), once_per_text)
-                ]
+            lengths = tf.cast(batch.row_lengths(), tf.int32)
+            bands = tf.searchsorted(FEWEST_WORDS, lengths, "right", tf.int64) - 1
+            found = tf.concat([ids, ends], axis=0), once_per_text, bands
+            return tuple(
+                total + tf.math.unsorted_segment_sum(tf.ones_like(each), each, total.shape[0])
+                for total, each in zip(totals, found, strict=True)
             )
 
-        labeled = add(tf.zeros([2, size], tf.int64), self.labeled_ids)
-        occurrences, documents = self.unlabeled.reduce(labeled, add).numpy()
-        return TokenCounts(occurrences, documents, int(occurrences[END_ID]) - len(self.labels))
+        zeros = tuple(tf.zeros([each], tf.int64) for each in (size, size, len(FEWEST_WORDS)))
+        totals = self.unlabeled.reduce(add(zeros, self.labeled_ids), add)
+        occurrences, documents, lengths = (total.numpy() for total in totals)
+        unlabeled_rows = int(occurrences[END_ID]) - len(self.labels)
+        return TokenCounts(occurrences, documents, unlabeled_rows, lengths)
 
 
 def build_corpus(examples: Iterable[Example], settings: Settings, scratch: Path) -> Corpus:
@@ -91,8 +93,7 @@ def build_corpus(examples: Iterable[Example], settings: Settings, scratch: Path)
                 labeled_lines.append(line)
                 labels.append(example.label)
                 groups.append(example.group)
-                if text_shards:
-                    labeled_texts.append(example.text)
+                labeled_texts.append(example.text)
 
     words = _most_frequent(counts, settings.words_kept)
     require_words(words)
@@ -105,10 +106,8 @@ def build_corpus(examples: Iterable[Example], settings: Settings, scratch: Path)
     labeled_ids = to_ids(tf.constant(labeled_lines, tf.string))
     if len(labels) < rows:  # TensorFlow warns about an empty cache.
         unlabeled = unlabeled.cache(str(scratch / "ids"))
-    texts = None
-    if text_shards:
-        texts = Texts(labeled_texts, tf.data.TFRecordDataset(text_shards).batch(CHUNK_ROWS))
-    return Corpus(words, labeled_ids, labels, unlabeled, groups, texts)
+    texts = tf.data.TFRecordDataset(text_shards).batch(CHUNK_ROWS) if text_shards else None
+    return Corpus(words, labeled_ids, labels, unlabeled, groups, labeled_texts, texts)
 
 
 def require_words(words: list[str]) -> None:

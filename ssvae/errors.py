@@ -3,3 +3,7 @@
 
 class InputError(ValueError):
     """A file, a setting or a model folder that cannot be used. The message is one line."""
+
+
+class DivergedError(InputError):
+    """The loss is no longer a number."""

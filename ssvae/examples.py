@@ -1,5 +1,6 @@
 """What training sees of the user's data, wherever it came from."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -19,6 +20,12 @@ def label_names(label: Label) -> tuple[str, ...]:
     if label is None:
         return ()
     return (label,) if isinstance(label, str) else label
+
+
+def text_hash(text: str) -> int:
+    """64 bits that are the same on any machine, and for copies that differ in case or spacing."""
+    digest = hashlib.sha256(" ".join(text.casefold().split()).encode()).digest()
+    return int.from_bytes(digest[:8], "big")
 
 
 @dataclass(frozen=True)

@@ -25,5 +25,8 @@ def export_version(model: TrainedModel, base_directory: str | Path) -> Path:
     base = Path(base_directory)
     with locked(base), scratch_folder(base) as scratch:
         write_saved_model(model, scratch / "draft")
-        versions = [int(path.name) for path in base.iterdir() if path.name.isdecimal()]
-        return (scratch / "draft").rename(base / str(max(versions, default=0) + 1))
+        return (scratch / "draft").rename(base / str(max(versions_in(base), default=0) + 1))
+
+
+def versions_in(base: Path) -> dict[int, Path]:
+    return {int(path.name): path for path in base.glob("*") if path.name.isdecimal()}

@@ -69,7 +69,7 @@ def check_writable_file(path: Path, inputs: Iterable[Path]) -> None:
 
 
 @contextmanager
-def locked(folder: Path, wait: bool = True) -> Iterator[None]:
+def locked(folder: Path, wait: bool = True, shown: Path | None = None) -> Iterator[None]:
     """One writer at a time. The system lets go when the process ends, however it ends."""
     folder.mkdir(parents=True, exist_ok=True)
     descriptor = os.open(folder, os.O_RDONLY)
@@ -77,7 +77,8 @@ def locked(folder: Path, wait: bool = True) -> Iterator[None]:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
         except BlockingIOError:
-            raise InputError(f"another run is using {folder}; wait, or choose another") from None
+            message = f"another run is using {shown or folder}; wait, or choose another"
+            raise InputError(message) from None
         except OSError:
             pass  # Some clusters' file systems have no locks, which must not cost a trained model.
         yield

@@ -54,10 +54,10 @@ def save_figure(figure: Figure, path: Path) -> None:
 def accuracy_figure(history: History, multi_label: bool) -> Figure | None:
     """Validation accuracy and the discrimination index (eq. 28) over training."""
     measure = "micro F1" if multi_label else "accuracy"
-    errors = _series(history, "validation_error")
+    errors = series(history, "validation_error")
     curves = {
         f"validation {measure}": {step: 1 - error for step, error in errors.items()},
-        "discrimination index": _series(history, "discrimination"),
+        "discrimination index": series(history, "discrimination"),
     }
     if not any(curves.values()):
         return None
@@ -77,13 +77,15 @@ def accuracy_figure(history: History, multi_label: bool) -> Figure | None:
 
 def kl_figure(history: History) -> Figure | None:
     """KL divergence of each latent unit over training. A dark row is a unit that z does not use."""
-    series = _series(history, "kl_per_unit")
-    if not series:
+    by_step = series(history, "kl_per_unit")
+    if not by_step:
         return None
-    divergences = np.array(list(series.values())).T
+    divergences = np.array(list(by_step.values())).T
     figure = Figure(figsize=(7, 4))
     axes = figure.subplots()
-    mesh = axes.pcolormesh([0, *series], np.arange(len(divergences) + 1) - 0.5, divergences, vmin=0)
+    mesh = axes.pcolormesh(
+        [0, *by_step], np.arange(len(divergences) + 1) - 0.5, divergences, vmin=0
+    )
     axes.set(xlabel="training step", ylabel="latent unit")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.yaxis.set_major_locator(MaxNLocator(integer=True))
@@ -132,5 +134,5 @@ def latent_figure(z: np.ndarray, labels: Sequence[str]) -> Figure:
     return figure
 
 
-def _series(history: History, key: str) -> dict[int, Any]:
+def series(history: History, key: str) -> dict[int, Any]:
     return {entry["step"]: entry[key] for entry in history if entry.get(key) is not None}

@@ -7,18 +7,25 @@ import numpy as np
 
 from ssvae.errors import InputError
 from ssvae.examples import Example, Label
+from ssvae.limits import checked_text
 from ssvae.reading.cells import encodable
+from ssvae.reading.names import is_label_name
 
 Value = str | bool | int | float
 
 
 def as_texts(texts: Iterable[str], argument: str = "X") -> list[str]:
-    """A missing value is an empty text, as it is in a file."""
+    """A missing value is an empty text, and a table's columns are joined, as for a file."""
+    is_table = getattr(texts, "ndim", 1) == 2
+    if labels := [name for name in getattr(texts, "columns", ()) if is_label_name(str(name))]:
+        raise InputError(f"{argument} must hold only texts, and has the column {labels[0]!r}")
+    rows = np.asarray(texts, object).tolist() if is_table else zip(_column(texts, argument))
     result = []
-    for index, text in enumerate(_column(texts, argument)):
-        if not (isinstance(text, str) or _is_missing(text)):
-            raise InputError(f"{argument}[{index}] is of type {type(text).__name__}, not a string")
-        result.append(encodable(text) if isinstance(text, str) else "")
+    for index, row in enumerate(rows):
+        parts = [text for text in row if isinstance(text, str) or not _is_missing(text)]
+        if others := [type(text).__name__ for text in parts if not isinstance(text, str)]:
+            raise InputError(f"{argument}[{index}] is of type {others[0]}, not a string")
+        result.append(checked_text(encodable("\n".join(filter(None, parts)))))
     return result
 
 
@@ -74,6 +81,8 @@ def _column(values: Any, argument: str) -> list[Any]:
     """Iterating over a string or a DataFrame would succeed, and give letters or column names."""
     if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
         raise InputError(f"{argument} must be a list, not of type {type(values).__name__}")
+    if getattr(values, "shape", ())[1:] == (1,):
+        values = np.asarray(values, object)[:, 0]
     if getattr(values, "ndim", 1) != 1:
         raise InputError(
             f"{argument} must be one column, not a table"

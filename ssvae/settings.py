@@ -85,6 +85,8 @@ class TrainingSettings(_Section):
     validation_share: Annotated[float, Field(ge=0, le=0.5)] = 0.1
     patience: Size = 4
     log_dir: str | None = None
+    mixed_precision: bool = False
+    checkpoint_seconds: Weight = 30.0
 
 
 class Range(_Section):
@@ -114,6 +116,7 @@ class Settings(_Section):
     epochs: Size | None = None
     vectors: str | None = None
     encoder: str | None = None
+    start_from: str | None = None
     text: TextSettings = TextSettings()
     auto: AutoSettings = AutoSettings()
     ssvae: SsvaeSettings = SsvaeSettings()

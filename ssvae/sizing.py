@@ -1,10 +1,13 @@
 """Checking that the data can be trained on, and filling in the settings that depend on it."""
 
+from pathlib import Path
 from typing import Any
 
 from ssvae.encoder.spec import read_spec
 from ssvae.errors import InputError
 from ssvae.examples import DataSummary
+from ssvae.limits import MOST_CLASSES
+from ssvae.manifest import read_manifest
 from ssvae.presets import PRESETS, make_settings, merged
 from ssvae.settings import Settings
 from ssvae.vectors import vector_width
@@ -13,10 +16,26 @@ from ssvae.wording import listed
 # Enumeration decodes a text once per class. Past this many, sampling is much cheaper.
 MOST_CLASSES_TO_ENUMERATE = 6
 FEW_LABELS = 1000
+# What decides the shapes of a network's weights.
+SHAPE: dict[str, Any] = {
+    "ssvae": {
+        "embedding_dim",
+        "units",
+        "latent_dim",
+        "classifier",
+        "decoder",
+        "label_bias",
+        "batch_norm",
+        "pooling",
+    },
+    "nvdm": {"hidden_units", "latent_dim", "classifier", "classifier_units"},
+}
 
 
 def resolve(settings: Settings, summary: DataSummary) -> Settings:
     """Return the settings with nothing left open. What the user chose stays as it is."""
+    if settings.start_from is not None:
+        settings = _continuing(settings, Path(settings.start_from), summary)
     _check_data(settings, summary)
     _check_auto(settings, summary)
     fixed: dict[str, Any] = {}
@@ -25,12 +44,42 @@ def resolve(settings: Settings, summary: DataSummary) -> Settings:
         if reads_bags:
             raise InputError("NVDM reads bags of words and has no use for --vectors")
         fixed["ssvae"] = {"embedding_dim": vector_width(settings.vectors)}
+        if (
+            settings.start_from is not None
+            and fixed["ssvae"]["embedding_dim"] != settings.ssvae.embedding_dim
+        ):
+            raise InputError(f"--from needs vectors of width {settings.ssvae.embedding_dim}")
     chosen = settings.model_dump(exclude_unset=True, exclude_none=True)
     if reads_bags:
         return make_settings(_nvdm_defaults(summary), chosen)
     if settings.model == "auto" and settings.preset == "regular":
         chosen = merged(_committee_member(settings), chosen)
     return make_settings(_ssvae_defaults(make_settings(chosen), summary), chosen, fixed)
+
+
+def _continuing(settings: Settings, folder: Path, summary: DataSummary) -> Settings:
+    """The settings, with the earlier model's kind and shape."""
+    earlier = read_manifest(folder)
+    if earlier.classifier is not None:
+        raise InputError(f"cannot continue from {folder}, which has a classifier of its own")
+    if earlier.classes and earlier.multi_label != summary.multi_label:
+        raise InputError(
+            f"cannot continue from {folder}: only one of it and the data is multi-label"
+        )
+    chosen = settings.model_dump(exclude_unset=True, exclude_none=True)
+    inherited = earlier.settings.model_dump(include={"model", "preset", "encoder"})
+    shape = earlier.settings.model_dump(include={"model": True, **SHAPE})
+    if (wanted := merged(shape, chosen)) != merged(chosen, shape):
+        clashes = [
+            f"{part}.{key}"
+            for part in SHAPE
+            for key in SHAPE[part]
+            if wanted[part][key] != shape[part][key]
+        ]
+        raise InputError(
+            f"to continue from {folder}, {', '.join(clashes) or 'model'} must stay as it is"
+        )
+    return make_settings(inherited, shape, chosen)
 
 
 def _check_auto(settings: Settings, summary: DataSummary) -> None:
@@ -69,6 +118,11 @@ def _check_data(settings: Settings, summary: DataSummary) -> None:
     if len(summary.classes) < 2:
         found = f"only {next(iter(summary.classes))!r}" if summary.classes else "none"
         raise InputError(f"a classifier needs at least two classes, and the labels hold {found}")
+    if len(summary.classes) > MOST_CLASSES:
+        raise InputError(
+            f"{len(summary.classes):,} classes are past the limit of {MOST_CLASSES:,}; if the "
+            "labels are in another column, name it with --label-column"
+        )
     if summary.labeled < 2:
         raise InputError("a classifier needs at least two labelled rows")
     if summary.multi_label and settings.model == "ssvae":

@@ -6,9 +6,10 @@ TensorFlow is imported only inside the functions, so that a bad path is reported
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ssvae.encoder.spec import EncoderSpec
 from ssvae.errors import InputError
@@ -28,12 +29,17 @@ if TYPE_CHECKING:
 
     from ssvae.trained_model import TrainedModel
 
+REPORT_NAME = "report.html"
+_HDF5_OVERHEAD = 2_000_000
+_PART = re.compile(r"[0-9a-f]{12}\.((vocabulary|record|encoder)\.json|model\.weights\.h5)")
+
 
 def check_destination(path: str | Path) -> None:
     """Raises InputError unless `path` is new, an empty folder or a model, and can be written."""
     folder = Path(path)
     check_writable_folder(folder)
-    if folder.exists() and any(folder.glob("[!.]*")):
+    # A first save that was cut off leaves parts and no manifest.
+    if any(not _is_part(path) for path in folder.glob("[!.]*")):
         try:
             read_manifest(folder)
         except InputError as error:
@@ -50,22 +56,41 @@ def save_model(model: TrainedModel, path: str | Path) -> None:
     check_writable_folder(folder)
     with locked(folder):
         check_destination(folder)
-        is_model = (folder / MANIFEST_NAME).exists()
-        old_names = read_manifest(folder).files.names() if is_model else set()
         with scratch_folder(folder) as scratch:
             new_names = _write(model, scratch).files.names()
             for name in [*new_names, MANIFEST_NAME]:
                 (scratch / name).replace(folder / name)
-        for name in old_names - new_names:
-            (folder / name).unlink(missing_ok=True)
+            if model.report is None:
+                (folder / REPORT_NAME).unlink(missing_ok=True)  # It would pass for this model's.
+            else:
+                (scratch / REPORT_NAME).replace(folder / REPORT_NAME)
+        for part in filter(_is_part, list(folder.iterdir())):
+            if part.name not in new_names:
+                part.unlink()
+
+
+def _is_part(path: Path) -> bool:
+    return bool(_PART.fullmatch(path.name))
+
+
+class Contents(NamedTuple):
+    """All of a model's folder but its weights."""
+
+    manifest: Manifest
+    record: dict[str, Any]
+    words: list[str]
+
+    @classmethod
+    def read(cls, folder: Path) -> Contents:
+        manifest = read_manifest(folder)
+        words = json.loads(checked_part(folder, manifest.files.vocabulary).read_bytes())
+        return cls(manifest, read_record(folder, manifest), words)
 
 
 def load_model(path: str | Path, custom_objects: Mapping[str, Any] | None = None) -> TrainedModel:
     """`custom_objects` names the classes of a user's own classifier, as it does in Keras."""
     folder = Path(path)
-    manifest = read_manifest(folder)
-    record = read_record(folder, manifest)
-    words = json.loads(checked_part(folder, manifest.files.vocabulary).read_bytes())
+    manifest, record, words = Contents.read(folder)
     weights = checked_part(folder, manifest.files.weights)
 
     from ssvae.building import build_network
@@ -103,6 +128,8 @@ def load_model(path: str | Path, custom_objects: Mapping[str, Any] | None = None
             f"the model {folder} is damaged: its weights do not fit its manifest"
         ) from error
     model.record = record
+    if (folder / REPORT_NAME).exists():
+        model.report = (folder / REPORT_NAME).read_text(encoding="utf-8", errors="replace")
     return model
 
 
@@ -121,7 +148,12 @@ def _write(model: TrainedModel, folder: Path) -> Manifest:
         pair_count = model.committee.ngrams.pair_count
         if model.text_encoder is not None:
             encoder = json_part("encoder.json", model.text_encoder.spec.model_dump())
+    # HDF5 crashes the process on a full disk, so a plain write finds that out first.
+    size = sum(weight.numpy().nbytes for weight in model.weights.variables) + _HDF5_OVERHEAD
+    (folder / "model.weights.h5").write_bytes(bytes(size))
     model.weights.save_weights(folder / "model.weights.h5")
+    if model.report is not None:
+        (folder / REPORT_NAME).write_text(model.report, encoding="utf-8")
     manifest = Manifest(
         tokenizer_version=TOKENIZER_VERSION,
         classes=model.classes,

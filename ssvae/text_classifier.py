@@ -13,6 +13,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from ssvae.cluster import place
 from ssvae.decisions import chosen_classes
 from ssvae.errors import InputError
 from ssvae.evaluation import evaluate, has_perplexity
@@ -46,6 +47,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         supervised: Whether to train the classifier alone, on the labelled texts alone.
         vectors: A GloVe or word2vec text file.
         encoder: A BERT sentence encoder for "auto" to use: a Hugging Face name or a folder.
+        start_from: A model folder to continue from.
         settings: Other settings, nested as in a TOML file: `{"ssvae": {"units": 128}}`. The
             arguments above win over it where they are not at their defaults.
         classifier: A Keras model to use as SSVAE's classifier. A copy of it is trained, and
@@ -68,6 +70,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         supervised: bool = False,
         vectors: str | Path | None = None,
         encoder: str | Path | None = None,
+        start_from: str | Path | None = None,
         settings: Mapping[str, Any] | None = None,
         classifier: keras.Model | None = None,
         unlabeled_value: Value | None = None,
@@ -81,6 +84,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         self.supervised = supervised
         self.vectors = vectors
         self.encoder = encoder
+        self.start_from = start_from
         self.settings = settings
         self.classifier = classifier
         self.unlabeled_value = unlabeled_value
@@ -112,14 +116,13 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             settings = settings.model_copy(update={"model": "ssvae"})
         settings = resolve(settings, DataSummary.of(example.label for example in examples))
 
+        from ssvae.building import copy_of
         from ssvae.training import train_on_examples
 
         trained = train_on_examples(
             examples,
             settings,
-            classifier=None
-            if self.classifier is None
-            else _copy_of(self.classifier, settings.seed),
+            classifier=None if self.classifier is None else copy_of(self.classifier, settings.seed),
             progress=sys.stderr if self.verbose else None,
         )
         trained.record["label_values"] = names.values
@@ -189,8 +192,13 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         return export_version(self._trained, directory)
 
     def save(self, path: str | Path) -> None:
-        """Writes a model folder, which the `ssvae` command can use too."""
-        save_model(self._trained, path)
+        """Writes a model folder, with its report, which the `ssvae` command can use too."""
+        from ssvae.report import training_report
+
+        trained = self._trained
+        if place().is_chief:
+            trained.report = trained.report or training_report(trained)
+            save_model(trained, path)
 
     @classmethod
     def load(
@@ -231,17 +239,3 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         given |= {name: str(value) for name, value in given.items() if isinstance(value, Path)}
         defaults = Settings().model_dump()
         return {name: value for name, value in given.items() if value != defaults[name]}
-
-
-def _copy_of(model: keras.Model, seed: int) -> keras.Model:
-    import keras
-
-    from ssvae.building import seeded_layers
-
-    with seeded_layers(seed):
-        copied = keras.models.clone_model(model)
-    if model.built:
-        if not copied.built:
-            copied.build_from_config(model.get_build_config())
-        copied.set_weights(model.get_weights())
-    return copied

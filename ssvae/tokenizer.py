@@ -1,11 +1,12 @@
 """The one tokeniser. It is all graph ops, so that training and serving cannot differ."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import tensorflow as tf
 import tensorflow_text as tf_text
 
 from keras_models.tokens import RESERVED_TOKENS, UNKNOWN_ID
+from ssvae.chunks import chunks
 
 # A stored vocabulary fits only the rules that made it: a change to them needs a new version.
 TOKENIZER_VERSION = 1
@@ -23,6 +24,13 @@ def split_words(texts: tf.Tensor) -> tf.RaggedTensor:
     texts = tf.strings.regex_replace(texts, r"[\p{Cc}\pZ\x{200B}]", " ")
     texts = tf.strings.regex_replace(tf_text.case_fold_utf8(texts), _STANDS_ALONE, r" \0 ")
     return tf_text.WhitespaceTokenizer().tokenize(texts)
+
+
+def split_documents(texts: Iterable[str]) -> Iterator[list[str]]:
+    """The words of each text, as every model sees them."""
+    for chunk in chunks(texts):
+        for words in split_words(tf.constant(chunk)).numpy():
+            yield [word.decode() for word in words]
 
 
 class Tokenizer(tf.Module):

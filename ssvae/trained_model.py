@@ -12,6 +12,7 @@ import tensorflow as tf
 from keras_models import NVDM, SSVAE
 from keras_models.generation import generate_ids
 from keras_models.tokens import RESERVED_TOKENS
+from ssvae.answers import Answers
 from ssvae.errors import InputError
 from ssvae.network_inputs import RAGGED_IDS, TEXTS, bags_of_words, compiled, map_by_length, padded
 from ssvae.settings import Settings
@@ -34,6 +35,8 @@ class TrainedModel:
     network: keras.Model
     record: dict[str, Any] = field(default_factory=dict)
     classifier: keras.Model | None = None  # the user's own, which is part of `network`
+    held_out: Answers | None = None  # from training; a saved model keeps only its `report`
+    report: str | None = None
 
     def __post_init__(self) -> None:
         self.tokenizer = Tokenizer(self.words)

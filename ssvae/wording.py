@@ -15,3 +15,11 @@ def listed(names: Iterable[str]) -> str:
     shown = [repr(name[:_LONGEST_NAME] + "..." * (len(name) > _LONGEST_NAME)) for name in names]
     more = len(shown) - _MOST_LISTED
     return ", ".join(shown[:_MOST_LISTED]) + (f" and {more} more" if more > 0 else "")
+
+
+def printable(text: str, longest: int = _LONGEST_NAME) -> str:
+    """A user's text on one line, with nothing that a terminal would obey."""
+    line = " ".join(
+        "".join(each if each.isprintable() else " " for each in text[: longest + 1]).split()
+    )
+    return line[:longest] + "..." * (len(text) > longest)

@@ -12,12 +12,12 @@ if TYPE_CHECKING:
     from ssvae_tfx.components.trainer import run_fn
     from ssvae_tfx.components.transform import preprocessing_fn
     from ssvae_tfx.components.tuner import tuner_fn
-    from ssvae_tfx.pipeline.graph import create_pipeline
+    from ssvae_tfx.pipeline.local_pipeline import create_pipeline
 
 __all__ = ["create_pipeline", "preprocessing_fn", "run_fn", "tuner_fn"]
 
 _MODULES = {
-    "create_pipeline": "ssvae_tfx.pipeline.graph",
+    "create_pipeline": "ssvae_tfx.pipeline.local_pipeline",
     "preprocessing_fn": "ssvae_tfx.components.transform",
     "run_fn": "ssvae_tfx.components.trainer",
     "tuner_fn": "ssvae_tfx.components.tuner",

@@ -8,11 +8,29 @@ import argparse
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from ssvae.cli import check, embed, evaluate, export, generate, predict, serve, topics, train, tune
+from ssvae.cli import (
+    check,
+    embed,
+    evaluate,
+    explain,
+    export,
+    generate,
+    predict,
+    report,
+    serve,
+    suggest,
+    topics,
+    train,
+    tune,
+)
 from ssvae.cli.options import Parser
 from ssvae.cli.running import run_command
 
-_COMMANDS = (check, train, tune, predict, evaluate, export, serve, generate, topics, embed)
+_COMMANDS = (
+    *(check, train, tune),
+    *(predict, evaluate, report, explain, suggest),
+    *(export, serve, generate, topics, embed),
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -5,8 +5,8 @@ import json
 import sys
 
 from ssvae.cli import options
-from ssvae.cli.summary import describe_data, lookalike_notices
 from ssvae.reading import open_data
+from ssvae.reading.account import describe_data, notices
 
 HELP = "say how data files are read"
 
@@ -21,9 +21,10 @@ def run(args: argparse.Namespace) -> None:
     data = open_data(args.data, options.read_options(args), args.unlabeled)
     summary = data.summary()
     if not args.json:
-        print(describe_data(data, summary))
+        print(describe_data(data))
         return
-    for notice in lookalike_notices(summary.classes):
+    unusual = [source.describe() for source in data.sources if source.table.notes]
+    for notice in unusual + notices(data):
         print(notice, file=sys.stderr)
     report = {
         "rows": summary.rows,

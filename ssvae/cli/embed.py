@@ -12,7 +12,7 @@ from ssvae.errors import InputError
 from ssvae.examples import Example, label_names
 from ssvae.files import check_writable_file
 from ssvae.manifest import read_manifest
-from ssvae.reading.source import Source
+from ssvae.reading import Data
 from ssvae.storage import load_model
 from ssvae.writing import check_output, short_floats
 
@@ -22,7 +22,7 @@ _MOST_POINTS = 2000
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_model_argument(parser)
-    options.add_data_arguments(parser, nargs=1)
+    options.add_data_arguments(parser)
     options.add_rows_output_option(parser)
     parser.add_argument(
         "--plot", metavar="PNG", type=Path, help="draw a t-SNE; rows are then written only to --out"
@@ -35,19 +35,19 @@ def run(args: argparse.Namespace) -> None:
             f"{args.model} has no embeddings: they need a VAE, which --supervised or very few "
             "--minutes leave out"
         )
+    data = open_data_for_model(args, labeled=bool(args.plot))
     if args.out:
-        check_output(args.out, args.data)
+        check_output(args.out, data.paths)
     if args.plot:
         if args.plot.suffix.lower() != ".png":
             raise InputError(f"{args.plot}: the plot's name must end in .png")
-        check_writable_file(args.plot, args.data)
-    (source,) = open_data_for_model(args, labeled=bool(args.plot)).sources
+        check_writable_file(args.plot, data.paths)
     with divert_noise() as terminal:
         model = load_model(args.model)
         if args.out or not args.plot:
             write_annotated(
-                source,
-                ["embedding"],
+                data,
+                {"embedding": list[float]},
                 lambda texts: zip(short_floats(model.embed(texts))),
                 args.out,
                 terminal,
@@ -55,19 +55,19 @@ def run(args: argparse.Namespace) -> None:
         if args.plot:
             from ssvae.plots import latent_figure, save_figure
 
-            sample = _sample(source)
+            sample = _sample(data)
             z = model.embed([row.text for row in sample])
             labels = [next(iter(label_names(row.label)), "") for row in sample]
             save_figure(latent_figure(z, labels), args.plot)
             print(f"Plotted {len(sample):,} rows in {args.plot}", file=terminal)
 
 
-def _sample(source: Source) -> list[Example]:
+def _sample(data: Data) -> list[Example]:
     """Rows for the plot. Up to half of the places go to labelled ones first, as they may be few."""
-    is_labeled = [row.label is not None for row in source.examples()]
+    is_labeled = [row.label is not None for row in data.examples()]
     if not is_labeled:
-        raise InputError(f"{source.path} has no texts to plot")
+        raise InputError("there are no texts to plot")
     order = random.Random(0).sample(range(len(is_labeled)), len(is_labeled))
     favoured = [index for index in order if is_labeled[index]][: _MOST_POINTS // 2]
     chosen = set(list(dict.fromkeys(favoured + order))[:_MOST_POINTS])
-    return [example for index, example in enumerate(source.examples()) if index in chosen]
+    return [example for index, example in enumerate(data.examples()) if index in chosen]

@@ -3,19 +3,33 @@
 import argparse
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 from ssvae.cli.options import read_options
-from ssvae.manifest import read_manifest, read_record
+from ssvae.errors import InputError
+from ssvae.manifest import Manifest, read_manifest, read_record
 from ssvae.reading import Data, ReadOptions, open_data
+from ssvae.reading.account import notices
+
+
+def read_classifier_manifest(folder: Path) -> Manifest:
+    manifest = read_manifest(folder)
+    if not manifest.classes:
+        raise InputError(f"{folder} was trained without labels; try embed or topics")
+    return manifest
 
 
 def open_data_for_model(args: argparse.Namespace, *, labeled: bool) -> Data:
-    """Prefers the columns and the label separator that the model was trained with."""
-    record = read_record(args.model, read_manifest(args.model))
+    """Prefers the columns, the label separator and the spellings of the model's training."""
+    manifest = read_manifest(args.model)
     options = read_options(args) if labeled else replace(read_options(args), label_column="")
-    trained = ReadOptions(**record.get("layout", {}))
-    data = open_data(args.data, options, preferred=trained)
+    trained = ReadOptions(**read_record(args.model, manifest).get("layout", {}))
+    unlabeled = getattr(args, "unlabeled", ())
+    data = open_data(args.data, options, unlabeled, preferred=trained, classes=manifest.classes)
     for source in data.sources:
-        if source.text_column not in (trained.text_column, options.text_column, "text"):
-            print(f"{source.path}: text in {source.text_column!r}", file=sys.stderr)
+        expected = trained.text_columns, options.text_columns, ("text",)
+        if source.text_columns not in expected or source.table.notes:
+            print(source.describe(), file=sys.stderr)
+    for notice in notices(data):
+        print(notice, file=sys.stderr)
     return data

@@ -1,5 +1,6 @@
 """Keeps the libraries' logging off the terminal."""
 
+import errno
 import os
 import sys
 import tempfile
@@ -28,6 +29,13 @@ def divert_noise(log_path: Path | None = None) -> Iterator[TextIO]:
         with _stderr_to(path) as terminal:
             yield terminal
     except Exception as error:
+        # TensorFlow, HDF5 and Beam each wrap a failed write in an error of their own.
+        for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            if os.strerror(code) in str(error):
+                raise InputError(
+                    f"{os.strerror(code)}: make room where the output goes and in "
+                    f"{tempfile.gettempdir()}, and run the same command again"
+                ) from error
         if crashed := not isinstance(error, InputError | OSError):
             print(f"Something went wrong. The libraries' log is in {path}", file=sys.stderr)
         raise

@@ -49,19 +49,29 @@ def add_rows_output_option(parser: argparse.ArgumentParser) -> None:
         "--out",
         metavar="FILE",
         type=Path,
-        help="a .jsonl, .csv or .tsv file; default: JSON Lines on standard output",
+        help="a .csv, .tsv, .xlsx, .parquet or .jsonl file; default: JSON Lines on standard output",
     )
 
 
 def add_data_arguments(parser: argparse.ArgumentParser, nargs: int | str = "+") -> None:
     parser.add_argument(
-        "data", metavar="DATA", type=Path, nargs=nargs, help="CSV, TSV or JSON Lines, or gzipped"
+        "data",
+        metavar="DATA",
+        type=Path,
+        nargs=nargs,
+        help="CSV, TSV, xlsx, Parquet, JSON or text; a folder or a pattern; - for standard input",
     )
     add = parser.add_argument_group("reading files").add_argument
-    add("--text-column", metavar="NAME", help="default: found from the file")
+    add(
+        "--text-column",
+        metavar="NAME",
+        action="append",
+        help="default: found; repeat to join several",
+    )
     add("--label-column", metavar="NAME", help="default: found from the file; '' for none")
     add("--label-separator", metavar="TEXT", help="splits a cell into several labels, such as ';'")
-    add("--encoding", metavar="NAME", default=ReadOptions.encoding, help="default: utf-8")
+    add("--encoding", metavar="NAME", help="default: found from the file")
+    add("--sheet", metavar="NAME", help="of a workbook; default: the one with the most rows")
 
 
 def add_unlabeled_option(parser: argparse.ArgumentParser) -> None:
@@ -96,6 +106,7 @@ def add_training_options(
     add("--supervised", action="store_true", default=None, help="use the labelled rows alone")
     add("--vectors", metavar="FILE", help="word vectors, in GloVe's or word2vec's text format")
     add("--encoder", metavar="NAME", help="a BERT sentence encoder: a Hugging Face name or folder")
+    add("--from", metavar="MODEL", dest="start_from", help="continue from this model")
     add("--logs", metavar="DIR", help="write plots and TensorBoard logs here")
     add("--config", metavar="FILE", type=Path, help="settings in TOML; flags win over them")
     add(
@@ -110,7 +121,7 @@ def add_training_options(
 def read_options(args: argparse.Namespace) -> ReadOptions:
     group = getattr(args, "group_column", None)  # only training has it
     return ReadOptions(
-        args.text_column, args.label_column, args.encoding, args.label_separator, group
+        args.text_column, args.label_column, args.encoding, args.label_separator, group, args.sheet
     )
 
 

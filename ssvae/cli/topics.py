@@ -33,7 +33,8 @@ def run(args: argparse.Namespace) -> None:
         topics: list[dict[str, Any]] = [{"words": top} for top in words]
         report: dict[str, Any] = {"topics": topics}
         if data:
-            from ssvae.coherence import npmi_coherence, split_documents
+            from ssvae.coherence import npmi_coherence
+            from ssvae.tokenizer import split_documents
 
             scores = npmi_coherence(words, split_documents(row.text for row in data.examples()))
             report["npmi"] = fmean(scores)

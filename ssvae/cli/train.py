@@ -5,13 +5,17 @@ from pathlib import Path
 
 from ssvae.cli import options
 from ssvae.cli.noise import divert_noise
-from ssvae.cli.summary import describe_data
-from ssvae.cli.training_summary import describe_training
+from ssvae.cluster import place
+from ssvae.drift import findings
 from ssvae.errors import InputError
+from ssvae.manifest import read_manifest
 from ssvae.reading import open_data
+from ssvae.reading.account import describe_data
 from ssvae.sizing import resolve
-from ssvae.storage import check_destination, save_model
+from ssvae.storage import REPORT_NAME, Contents, check_destination, save_model
+from ssvae.training_summary import describe_training
 from ssvae.wording import listed
+from ssvae.workspace import workspace
 
 HELP = "train a model"
 
@@ -26,21 +30,32 @@ def run(args: argparse.Namespace) -> None:
     logs = Path(settings.training.log_dir) if settings.training.log_dir else None
     if logs and logs.resolve().is_relative_to(args.out.resolve()):
         raise InputError("--logs must be a folder outside --out")
-    data = open_data(args.data, options.read_options(args), args.unlabeled)
+    classes = read_manifest(Path(settings.start_from)).classes if settings.start_from else ()
+    data = open_data(args.data, options.read_options(args), args.unlabeled, classes=classes)
     if data.label_column is None and settings.model != "nvdm":
         raise InputError(
             f"no labels found among the columns {listed(data.sources[0].survey.columns)}; name "
             "their column with --label-column, or learn topics without labels with --model nvdm"
         )
-    summary = data.summary()
-    settings = resolve(settings, summary)
+    settings = resolve(settings, data.summary())
+    earlier = Contents.read(Path(settings.start_from)) if settings.start_from else None
 
-    with divert_noise(logs / "ssvae.log" if logs else None) as terminal:
-        print(describe_data(data, summary), file=terminal)
+    with (
+        workspace(args.out) as folder,
+        divert_noise(logs / "ssvae.log" if logs else None) as terminal,
+    ):
+        print(describe_data(data), file=terminal)
+        from ssvae.report import training_report
         from ssvae.training import train_on_examples
 
-        model = train_on_examples(data.examples(), settings, progress=terminal)
-        model.record["layout"] = data.layout
+        model = train_on_examples(data.examples(), settings, progress=terminal, workspace=folder)
+        if not place().is_chief:
+            return
+        model.record.update(data.record)
+        model.report = training_report(model)
         save_model(model, args.out)
+    if earlier is not None:
+        for finding in findings(earlier, Contents.read(args.out)):
+            print(finding.sentence)
     print(describe_training(model))
-    print(f"Saved to {args.out}")
+    print(f"Saved to {args.out}. Its report is {args.out / REPORT_NAME}")

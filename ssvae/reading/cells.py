@@ -1,14 +1,14 @@
 """A cell's value as a text or as a label."""
 
 import ast
-import json
+import math
 import re
 from contextlib import suppress
 from typing import Any
 
 from ssvae.errors import InputError
 from ssvae.examples import Label
-from ssvae.reading.json_lines import parse_json
+from ssvae.reading.json_values import parse_json
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -19,13 +19,19 @@ def encodable(text: str) -> str:
 
 
 def as_text(cell: Any) -> str:
+    if isinstance(cell, str):
+        return encodable(cell)
     if cell is None:
         return ""
     if isinstance(cell, list | dict):
         raise InputError(
             f"expected text, not {'a list' if isinstance(cell, list) else 'an object'}"
         )
-    return encodable(cell if isinstance(cell, str) else json.dumps(cell))
+    if isinstance(cell, bool):
+        return "true" if cell else "false"
+    if isinstance(cell, float):  # pandas turns whole numbers into these where some are missing
+        return "" if math.isnan(cell) else repr(cell).removesuffix(".0")
+    return cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
 
 
 def as_label(cell: Any, separator: str | None) -> Label:

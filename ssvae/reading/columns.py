@@ -1,6 +1,6 @@
 """Finds the text and the label column: by flag, else by name, else by content."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from ssvae.errors import InputError
 from ssvae.reading.names import is_id_name, is_label_name, is_text_name
@@ -13,42 +13,42 @@ Columns = Mapping[str, Column]
 _DOMINANCE = 3
 
 
-def find_text_column(
-    columns: Columns, given: str | None, preferred: str | None, label_column: str | None
-) -> str:
-    if given is not None:
-        return _given(columns, given, "--text-column")
-    others = {
-        name: column
-        for name, column in columns.items()
-        if name not in _named(columns, label_column)
-    }
-    if found := _named(others, preferred) or _named(others, "text"):
-        return _only(found, "text")
+def find_text_columns(
+    columns: Columns, given: Sequence[str], preferred: Sequence[str], label_column: str | None
+) -> tuple[str, ...]:
+    if given:
+        return tuple(_given(columns, name, "--text-column") for name in given)
+    others = [name for name in columns if name not in _named(columns, label_column)]
+    if preferred and all(len(_named(others, name)) == 1 for name in preferred):
+        return tuple(_named(others, name)[0] for name in preferred)
+    return (_only(_named(others, "text") or _likely_texts(columns, others), "text"),)
+
+
+def _likely_texts(columns: Columns, others: list[str]) -> list[str]:
     named = [name for name in others if is_text_name(name)]
-    if not named:
-        _check_header(columns)
     free = [name for name in others if not (is_label_name(name) or is_id_name(name))]
     prose = [name for name in free if columns[name].looks_like_prose]
     longest = max((columns[name].mean_length for name in prose), default=0)
     prose = [name for name in prose if columns[name].mean_length * _DOMINANCE > longest]
     found = [name for name in named if name in prose] or named + prose or free
+    if not (named or prose) and len(free) > 1:  # Labels repeat, and texts hardly do.
+        found = [name for name in free if not columns[name].looks_like_labels] or free
     if not found:
         raise InputError(f"no text column among {listed(columns)}; name it with --text-column")
-    return _only(found, "text")
+    return found
 
 
 def find_label_column(
-    columns: Columns, given: str | None, preferred: str | None, text_column: str
+    columns: Columns, given: str | None, preferred: str | None, text_columns: Sequence[str]
 ) -> str | None:
     if given == "":
         return None
     if given is not None:
         name = _given(columns, given, "--label-column")
-        if name == text_column:
+        if name in text_columns:
             raise InputError(f"the column {name!r} cannot be both the text and the label")
         return name
-    others = [name for name in columns if name != text_column]
+    others = [name for name in columns if name not in text_columns]
     found = (
         _named(others, preferred)
         or _named(others, "label") + _named(others, "labels")
@@ -56,11 +56,11 @@ def find_label_column(
     )
     # Once the labels are known to go by another name, a guess would mix two kinds of class.
     if not found and preferred is None:
-        found = [
-            name
-            for name in others
-            if columns[name].looks_like_labels and not (is_id_name(name) or is_text_name(name))
-        ]
+        free = [name for name in others if not (is_id_name(name) or is_text_name(name))]
+        found = [name for name in free if columns[name].looks_like_labels]
+        # A column that is mostly empty is the one that someone has begun to fill in.
+        rows = max(column.names_seen for column in columns.values())
+        found = [name for name in found if columns[name].names_seen < rows / 2] or found
     return _only(found, "label") if found else None
 
 
@@ -81,7 +81,7 @@ def _named(names: Iterable[str], wanted: str | None) -> list[str]:
 
 
 def _given(columns: Columns, wanted: str, flag: str) -> str:
-    found = _named(columns, wanted)
+    found = _named(columns, wanted) or _named(columns, f"column {wanted}")
     if len(found) != 1:
         raise no_such_column(columns, wanted, flag)
     return found[0]
@@ -92,19 +92,7 @@ def _only(candidates: list[str], role: str) -> str:
         raise InputError(
             f"the {role} could be in any of the columns {listed(candidates)}; "
             f"choose one with --{role}-column"
+            + ", or repeat that to join several"
+            * (role == "text")
         )
     return candidates[0]
-
-
-def _check_header(columns: Columns) -> None:
-    """Finding columns by content would succeed under a title or with no header, and be wrong."""
-    advice = "the first row must name the columns (if it does, pass --text-column)"
-    if any(map(is_label_name, columns)):
-        return
-    for column in columns.values():
-        for value, line in column.values.items():
-            if line <= 10 and value.casefold() in ("text", "label", "labels"):
-                raise InputError(f"line {line} looks like the header, but {advice}")
-    for name, column in columns.items():
-        if name in column.values or len(name.split()) > 4:
-            raise InputError(f"{listed([name])} looks like data, but {advice}")

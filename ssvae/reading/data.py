@@ -1,46 +1,89 @@
 """Several files as one stream of examples."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from ssvae.errors import InputError
-from ssvae.examples import DataSummary, Example
+from ssvae.examples import DataSummary, Example, Label, label_names, text_hash
+from ssvae.reading.labels import Spellings
 from ssvae.reading.options import ReadOptions
+from ssvae.reading.paths import expand
 from ssvae.reading.source import Source, open_source
 
+# `ssvae suggest` fills this column in its sheet.
+SUGGESTED = "suggested"
 
-@dataclass(frozen=True)
+
+class Given(NamedTuple):
+    """A label, and where it was typed."""
+
+    label: Label
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.label!r} ({self.file}, line {self.line})"
+
+
 class Data:
-    sources: Sequence[Source]
+    """Holds the labels, and streams the texts."""
+
+    def __init__(self, sources: Sequence[Source], classes: Collection[str] = ()) -> None:
+        self.sources = sources
+        self.given: defaultdict[int, list[Given]] = defaultdict(list)  # by `text_hash`
+        self.suggested = 0
+        self._typed: Counter[Label] = Counter()
+        for source in sources:
+            for row in source.rows():
+                text, label, _ = source.example(row)
+                self._typed[label] += 1
+                if label is not None:
+                    self.given[text_hash(text)].append(Given(label, source.name, row.line))
+                    self.suggested += bool(row.cells.get(SUGGESTED))
+        self.spellings = Spellings.of(self._labels(), classes)
 
     @property
-    def text_column(self) -> str:
-        return self.sources[0].text_column
+    def paths(self) -> list[Path]:
+        return [source.path for source in self.sources]
+
+    @property
+    def text_column(self) -> str | list[str]:
+        names = self.sources[0].text_columns
+        return names[0] if len(names) == 1 else list(names)
 
     @property
     def label_column(self) -> str | None:
-        return next((source.label_column for source in self.sources if source.label_column), None)
+        return _label_column(self.sources)
 
     @property
-    def layout(self) -> dict[str, str | None]:
-        """`ReadOptions` fields. A model keeps them, to read later files in the same way."""
-        return {
+    def record(self) -> dict[str, Any]:
+        """For a model to keep. `layout` has `ReadOptions` fields, to read later files alike."""
+        layout = {
             "text_column": self.text_column,
             "label_column": self.label_column,
             "label_separator": self.sources[0].label_separator,
         }
+        return {"layout": layout, "suggested": self.suggested}
 
     def examples(self) -> Iterator[Example]:
-        multi_label = any(source.multi_label for source in self.sources)
         for source in self.sources:
-            for example in source.examples():
-                if multi_label and isinstance(example.label, str):
-                    example = example._replace(label=(example.label,))
-                yield example
+            yield from map(self.spellings.example, source.examples())
 
     def summary(self) -> DataSummary:
-        return DataSummary.of(example.label for example in self.examples())
+        return DataSummary.of(map(self.spellings.label, self._typed.elements()))
+
+    def conflicts(self) -> list[list[Given]]:
+        """For each text that was labelled in more than one way, all of its labels."""
+
+        def meaning(given: Given) -> frozenset[str]:
+            return frozenset(label_names(self.spellings.label(given.label)))
+
+        return [copies for copies in self.given.values() if len(set(map(meaning, copies))) > 1]
+
+    def _labels(self) -> Iterator[Label]:
+        return (given.label for copies in self.given.values() for given in copies)
 
 
 def open_data(
@@ -49,22 +92,29 @@ def open_data(
     unlabeled: Sequence[Path] = (),
     *,
     preferred: ReadOptions | None = None,
+    classes: Collection[str] = (),
 ) -> Data:
-    """Reads each file once, to find its columns and any malformed row.
+    """Reads the files through, to find their columns, their labels and any malformed row.
 
     Args:
-        paths: Files whose labels are used.
+        paths: Files whose labels are used; or patterns, folders, or "-" for standard input.
         options: What the user said about the files.
         unlabeled: Files whose labels are ignored.
         preferred: Columns to take where `options` names none and a file has them. By default
             these are the columns of the files before it.
+        classes: A model's, whose spelling the labels should take.
     """
     if not paths and not unlabeled:
         raise InputError("no data files were given")
+    paths = expand(paths)
     sources: list[Source] = []
-    for index, path in enumerate([*paths, *unlabeled]):
+    for index, path in enumerate([*paths, *expand(unlabeled)]):
         like = ReadOptions()
         if sources:
-            like = ReadOptions(sources[0].text_column, Data(sources).label_column)
+            like = ReadOptions(sources[0].text_columns, _label_column(sources))
         sources.append(open_source(path, options, preferred or like, labeled=index < len(paths)))
-    return Data(sources)
+    return Data(sources, classes)
+
+
+def _label_column(sources: Sequence[Source]) -> str | None:
+    return next((source.label_column for source in sources if source.label_column), None)

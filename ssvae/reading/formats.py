@@ -1,34 +1,47 @@
-"""Chooses a file's reader by its extension."""
+"""Chooses a file's reader, by its first bytes and its extension."""
 
-from collections.abc import Callable
-from functools import partial
+import re
+from collections.abc import Collection
 from pathlib import Path
 
-from ssvae.errors import InputError
 from ssvae.files import format_extension, open_bytes
-from ssvae.reading.delimited import Delimited
-from ssvae.reading.json_lines import JsonLines
+from ssvae.reading.delimited import open_delimited
+from ssvae.reading.json_files import open_json
+from ssvae.reading.lines import encoding_of, read_start
+from ssvae.reading.options import ReadOptions
+from ssvae.reading.plain_text import Folder, Lines
 from ssvae.reading.rows import Table
+from ssvae.reading.workbook import open_workbook
 
-_READERS: dict[str, Callable[[Path, str], Table]] = {
-    ".csv": partial(Delimited, delimiter=","),
-    ".tsv": partial(Delimited, delimiter="\t"),
-    ".tab": partial(Delimited, delimiter="\t"),
-    ".jsonl": JsonLines,
-    ".ndjson": JsonLines,
-    ".json": JsonLines,
-}
-# Zip (xlsx, ods), old Excel and Parquet, which are sometimes renamed to .csv.
-_BINARY_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1")
+_DELIMITERS = {".csv": ",", ".tsv": "\t", ".tab": "\t"}
+_JSON_EXTENSIONS = (".jsonl", ".ndjson", ".json")
+_JSON_START = re.compile(r'\s*(\{\s*"|\[\s*[{"])')
+_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_START_CHARACTERS = 1_000_000
 
 
-def open_table(path: Path, encoding: str) -> Table:
+def open_table(path: Path, options: ReadOptions, wanted: Collection[str]) -> Table:
+    """`wanted` are names that its columns may have."""
+    if path.is_dir():
+        return Folder(path, options.encoding)
     with open_bytes(path) as file:
-        is_binary = file.read(4) in _BINARY_SIGNATURES
-    extension = format_extension(path)
-    if is_binary or extension not in _READERS:
-        raise InputError(
-            f"{path}: this format is not read; save it as CSV (.csv), TSV (.tsv) or "
-            "JSON Lines (.jsonl), gzipped or not"
-        )
-    return _READERS[extension](path, encoding)
+        signature = file.read(4)
+    if signature in _WORKBOOK_SIGNATURES:
+        return open_workbook(path, options.sheet, wanted)
+    if signature == b"PAR1":
+        from ssvae.reading.parquet import Parquet  # pyarrow is slow to import
+
+        return Parquet(path)
+    encoding = options.encoding or encoding_of(path)
+    table = _open_text(path, encoding, wanted)
+    if not encoding.lower().startswith("utf-8"):
+        table.notes.insert(0, f"read as {encoding}")
+    return table
+
+
+def _open_text(path: Path, encoding: str, wanted: Collection[str]) -> Table:
+    extension, start = format_extension(path), read_start(path, encoding, _START_CHARACTERS)
+    usual = _DELIMITERS.get(extension)
+    if extension in _JSON_EXTENSIONS or (usual is None and _JSON_START.match(start)):
+        return open_json(path, encoding, start)
+    return open_delimited(path, encoding, start, usual, wanted) or Lines(path, encoding)

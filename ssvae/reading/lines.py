@@ -2,31 +2,62 @@
 
 import io
 from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import TextIO
+
+import chardet
 
 from ssvae.errors import InputError
 from ssvae.files import open_bytes
+from ssvae.limits import LONGEST_LINE
 
 _ENCODING_HINT = "name its encoding with --encoding, such as cp1252 or utf-16"
+_SAMPLE_BYTES = 4_000_000
+# What Excel and Notepad write. With more, such as cp1250, a "£" in English would be misread.
+_USUAL_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1251", "cp1252"),
+    *("cp932", "gb18030", "cp949", "big5hkscs"),
+)
 
 
-def read_lines(path: Path, encoding: str) -> Iterator[str]:
-    """Each line with its line ending, whichever kind that is."""
+def encoding_of(path: Path) -> str:
+    with open_bytes(path) as file:
+        sample = file.read(_SAMPLE_BYTES)
+    found = chardet.detect(sample, max_bytes=_SAMPLE_BYTES, include_encodings=_USUAL_ENCODINGS)
+    return (found["encoding"] or "ascii").replace("ascii", "utf-8")
+
+
+@contextmanager
+def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
     with open_bytes(path) as file:
         try:
             text = io.TextIOWrapper(file, encoding, newline="")
         except LookupError as error:
             raise InputError(f"--encoding {encoding} is not a known text encoding") from error
-        number = 0
         try:
-            for number, line in enumerate(text, start=1):
-                if number == 1 and "\0" in line:
-                    raise InputError(f"{path} holds NUL bytes; if it is text, {_ENCODING_HINT}")
-                yield line.removeprefix("\ufeff") if number == 1 else line
+            yield text
         except UnicodeError as error:
-            if isinstance(error, UnicodeDecodeError):  # Decoding runs a block ahead of reading.
-                number += error.object[: error.start].count(b"\n")
-            name = encoding.removesuffix("-sig")
             raise InputError(
-                f"{path}, line {number + 1}: not {name} text; {_ENCODING_HINT}"
+                f"{path} is not all {encoding} text; if it is text, {_ENCODING_HINT}"
             ) from error
+
+
+def read_start(path: Path, encoding: str, characters: int) -> str:
+    with open_text(path, encoding) as text:
+        start = text.read(characters).removeprefix("\ufeff")
+    if "\0" in start.partition("\n")[0]:
+        raise InputError(f"{path} holds NUL bytes; if it is text, {_ENCODING_HINT}")
+    return start
+
+
+def read_lines(path: Path, encoding: str) -> Iterator[str]:
+    """Each line with its line ending, whichever kind that is."""
+    with open_text(path, encoding) as text:
+        for number, line in enumerate(iter(partial(text.readline, LONGEST_LINE + 1), ""), start=1):
+            if len(line) > LONGEST_LINE:
+                raise InputError(
+                    f"{path}, line {number}: longer than the limit of {LONGEST_LINE:,} characters"
+                )
+            yield line.removeprefix("\ufeff") if number == 1 else line

@@ -1,6 +1,7 @@
 """What a column's name says about it."""
 
 import re
+from collections.abc import Collection
 
 _TEXT = re.compile(
     r"(text|sentence|document|content|body|review|message|comment|tweet|description|question"
@@ -16,6 +17,11 @@ def is_text_name(name: str) -> bool:
 
 def is_label_name(name: str) -> bool:
     return bool(_LABEL.fullmatch(name.casefold()))
+
+
+def is_known_name(name: str, wanted: Collection[str]) -> bool:
+    name = name.strip()
+    return is_text_name(name) or is_label_name(name) or name.casefold() in wanted
 
 
 def is_id_name(name: str) -> bool:

@@ -1,14 +1,26 @@
 """What the user can say about how a file is read."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """A column that is None is found from the file. An empty `label_column` means no labels."""
+    """Whatever is None is found from the file. An empty `label_column` means no labels."""
 
-    text_column: str | None = None
+    text_column: str | Sequence[str] | None = None  # several are joined
     label_column: str | None = None
-    encoding: str = "utf-8-sig"
+    encoding: str | None = None
     label_separator: str | None = None
     group_column: str | None = None
+    sheet: str | None = None
+
+    @property
+    def text_columns(self) -> tuple[str, ...]:
+        given = self.text_column
+        return (given,) if isinstance(given, str) else tuple(given or ())
+
+    @property
+    def column_names(self) -> set[str]:
+        names = *self.text_columns, self.label_column, self.group_column
+        return {name.strip().casefold() for name in names if name}

@@ -16,4 +16,6 @@ class Row(NamedTuple):
 class Table(Protocol):
     """The rows of one file, streamed afresh each time."""
 
+    notes: list[str]  # how it was understood, where that is not plain
+
     def __iter__(self) -> Iterator[Row]: ...

@@ -8,15 +8,17 @@ from typing import Any, TypeVar
 
 from ssvae.errors import InputError
 from ssvae.examples import Example
+from ssvae.limits import checked_text
 from ssvae.reading.cells import as_label, as_text
 from ssvae.reading.columns import (
     find_group_column,
     find_label_column,
-    find_text_column,
+    find_text_columns,
     no_such_column,
 )
 from ssvae.reading.formats import open_table
 from ssvae.reading.options import ReadOptions
+from ssvae.reading.paths import STANDARD_INPUT
 from ssvae.reading.rows import Row, Table
 from ssvae.reading.survey import Survey
 from ssvae.wording import counted
@@ -29,51 +31,61 @@ class Source:
     path: Path
     table: Table
     survey: Survey
-    text_column: str
+    text_columns: tuple[str, ...]
     label_column: str | None
     label_separator: str | None
     group_column: str | None
 
     @property
-    def multi_label(self) -> bool:
-        return self.label_column is not None and self.survey.columns[self.label_column].has_lists
+    def name(self) -> str:
+        return STANDARD_INPUT if self.path.name == STANDARD_INPUT else str(self.path)
 
     def text(self, row: Row) -> str:
-        return self._cell(row, self.text_column, as_text)
+        parts = (self._cell(row, name, _as_checked_text) for name in self.text_columns)
+        return "\n".join(filter(None, parts))
+
+    def example(self, row: Row) -> Example:
+        convert = partial(as_label, separator=self.label_separator)
+        label = self._cell(row, self.label_column, convert) if self.label_column else None
+        group = self._cell(row, self.group_column, as_text) if self.group_column else ""
+        return Example(self.text(row), label, group.strip() or None)
+
+    def rows(self) -> Iterator[Row]:
+        return (row for row in self.table if not row.is_empty)
 
     def examples(self) -> Iterator[Example]:
-        convert = partial(as_label, separator=self.label_separator)
-        for row in self.table:
-            if not row.is_empty:
-                label = self._cell(row, self.label_column, convert) if self.label_column else None
-                group = self._cell(row, self.group_column, as_text) if self.group_column else ""
-                yield Example(self.text(row), label, group.strip() or None)
+        return map(self.example, self.rows())
 
     def describe(self) -> str:
         rows = self.survey.rows - self.survey.empty_rows
         parts = [
             counted(rows, "row"),
-            f"text in {self.text_column!r}",
+            f"text in {' + '.join(map(repr, self.text_columns))}",
             f"labels in {self.label_column!r}" if self.label_column else "no labels",
         ]
         if self.group_column:
             parts.append(f"groups in {self.group_column!r}")
-        if textless := max(rows - self.survey.columns[self.text_column].filled, 0):
-            parts.append(f"{textless:,} without text")
+        filled = max(self.survey.columns[name].names_seen for name in self.text_columns)
+        if rows > filled and len(self.text_columns) == 1:
+            parts.append(f"{rows - filled:,} without text")
         if self.survey.empty_rows:
             parts.append(f"{counted(self.survey.empty_rows, 'empty row')} left out")
-        return f"{self.path}: {', '.join(parts)}"
+        return f"{self.name}: {'; '.join([', '.join(parts), *self.table.notes])}"
 
     def _cell(self, row: Row, column: str, convert: Callable[[Any], T]) -> T:
         try:
             return convert(row.cells.get(column))
         except InputError as error:
-            raise InputError(f"{self.path}, line {row.line}, column {column!r}: {error}") from None
+            raise InputError(f"{self.name}, line {row.line}, column {column!r}: {error}") from None
+
+
+def _as_checked_text(cell: Any) -> str:
+    return checked_text(as_text(cell))
 
 
 def open_source(path: Path, options: ReadOptions, preferred: ReadOptions, labeled: bool) -> Source:
     """`preferred` names columns to take if `options` names none and the file has them."""
-    table = open_table(path, options.encoding)
+    table = open_table(path, options, options.column_names | preferred.column_names)
     separator = options.label_separator or preferred.label_separator
     survey = Survey.of(table, separator)
     if not survey.columns:
@@ -81,8 +93,8 @@ def open_source(path: Path, options: ReadOptions, preferred: ReadOptions, labele
     try:
         group = find_group_column(survey.columns, options.group_column)
         columns = {name: column for name, column in survey.columns.items() if name != group}
-        text = find_text_column(
-            columns, options.text_column, preferred.text_column, options.label_column
+        text = find_text_columns(
+            columns, options.text_columns, preferred.text_columns, options.label_column
         )
         given = options.label_column if labeled else ""
         label = find_label_column(columns, given, preferred.label_column, text)

@@ -23,10 +23,9 @@ class Column:
     non_ascii: int = 0
     has_lists: bool = False
     names_seen: int = 0
-    # Distinct values, each with the line where it first appears. Memory stays bounded.
-    values: dict[str, int] = field(default_factory=dict)
+    values: set[str] = field(default_factory=set)  # the first distinct ones
 
-    def add(self, cell: Any, line: int, separator: str | None) -> None:
+    def add(self, cell: Any, separator: str | None) -> None:
         if isinstance(cell, str) and cell:
             self.filled += 1
             self.characters += len(cell)
@@ -40,7 +39,7 @@ class Column:
         for name in label_names(label):
             self.names_seen += 1
             if len(self.values) < _MOST_VALUES:
-                self.values.setdefault(name[:_LONGEST_NAME], line)
+                self.values.add(name[:_LONGEST_NAME])
 
     @property
     def mean_length(self) -> float:
@@ -77,5 +76,5 @@ class Survey:
             rows += 1
             empty_rows += row.is_empty
             for name, cell in row.cells.items():
-                columns[name].add(cell, row.line, separator)
+                columns[name].add(cell, separator)
         return cls(dict(columns), rows, empty_rows)

@@ -11,7 +11,7 @@ from ssvae.training.labeled_rows import LabeledRows
 SHUFFLE_ROWS = 50_000
 # Rows for this many steps are drawn at once and sorted by length, so that a batch has little
 # padding. Unlike fixed buckets, this draws every row equally often, whatever the lengths are.
-STEPS_PER_DRAW = 12
+STEPS_PER_DRAW = 48
 
 
 class Source(NamedTuple):

@@ -21,13 +21,16 @@ class LabeledRows:
     token_ids: tf.RaggedTensor
     targets: np.ndarray  # class indices, or multi-hot rows
     groups: np.ndarray | None = None  # a name or None for each row
+    texts: np.ndarray | None = None
+    already_learnt: np.ndarray | None = None  # by the model that training continues from
 
     def __len__(self) -> int:
         return len(self.targets)
 
     def take(self, rows: np.ndarray) -> "LabeledRows":
-        groups = None if self.groups is None else self.groups[rows]
-        return LabeledRows(tf.gather(self.token_ids, rows), self.targets[rows], groups)
+        optional = self.groups, self.texts, self.already_learnt
+        taken = (None if each is None else each[rows] for each in optional)
+        return LabeledRows(tf.gather(self.token_ids, rows), self.targets[rows], *taken)
 
     def split(self, held_out: np.ndarray) -> tuple["LabeledRows", "LabeledRows"]:
         return self.take(np.setdiff1d(np.arange(len(self)), held_out)), self.take(held_out)
@@ -53,11 +56,12 @@ class LabeledRows:
         return np.array([links[row] for row in range(len(self))], np.int64)
 
     def linked(self, seed: int) -> list[list[int]]:
-        """The sets of rows that must be held out together, in random order."""
+        """The sets of rows that can be held out, each only as a whole, in random order."""
         rows_of = defaultdict(list)
         for row, number in enumerate(self.link_numbers().tolist()):
             rows_of[number].append(row)
-        sets = list(rows_of.values())
+        learnt = self.already_learnt
+        sets = [rows for rows in rows_of.values() if learnt is None or not learnt[rows].any()]
         return [sets[index] for index in np.random.default_rng(seed).permutation(len(sets))]
 
 

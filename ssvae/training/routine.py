@@ -1,24 +1,35 @@
 """From texts to a trained model."""
 
 import math
-import time
 from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TextIO
+from typing import Any, TextIO
 
 import keras
 
 from ssvae.building import build_network
 from ssvae.corpus import Corpus, build_corpus, require_words
-from ssvae.examples import Example
+from ssvae.examples import Example, text_hash
 from ssvae.settings import Settings
 from ssvae.trained_model import TrainedModel
+from ssvae.training import devices
 from ssvae.training.auto.routine import fit_committee
+from ssvae.training.checkpoints import Checkpoints
 from ssvae.training.run import Run
 from ssvae.training.task import Task
+from ssvae.training.transfer import learnt_by
+from ssvae.training.validation import held_out_of
 
 DEFAULT_MINUTES = 10
+
+
+def start_clock(progress: TextIO | None) -> float:
+    """Joins the other workers, if there are any, so it comes before any other use of TensorFlow."""
+    if progress is not None:
+        print(f"Running on {devices.describe()}.", file=progress, flush=True)
+    devices.strategy()
+    return devices.now()
 
 
 def train_on_examples(
@@ -27,36 +38,68 @@ def train_on_examples(
     *,
     classifier: keras.Model | None = None,
     progress: TextIO | None = None,
+    workspace: Path | None = None,
 ) -> TrainedModel:
-    started = time.monotonic()
+    started = start_clock(progress)
     with TemporaryDirectory(prefix="ssvae-") as scratch:
         corpus = build_corpus(examples, settings, Path(scratch))
-        return train(corpus, settings, classifier=classifier, progress=progress, started=started)
+        return train(corpus, settings, classifier, progress, started, workspace)
 
 
 def train(
     corpus: Corpus,
     settings: Settings,
-    *,
     classifier: keras.Model | None = None,
     progress: TextIO | None = None,
     started: float | None = None,
+    workspace: Path | None = None,
 ) -> TrainedModel:
-    """Train under resolved `settings`. Their minutes count from `started`, a `time.monotonic()`."""
-    started = time.monotonic() if started is None else started
+    """Train under resolved `settings`, whose minutes count from `started`.
+
+    Checkpoints go to the folder `workspace`, and the run resumes from any of its own there.
+    """
+    started = devices.now() if started is None else started
     require_words(corpus.words)
     task = Task.of(corpus, settings)
+    fingerprint = "" if workspace is None else task.fingerprint(settings)
+    checkpoints = Checkpoints(workspace, fingerprint, settings.training.checkpoint_seconds, started)
+    if checkpoints.found and progress is not None:
+        print(f"Resuming from a checkpoint, {checkpoints.spent:,.0f} s in.", file=progress)
     minutes = settings.minutes or (math.inf if settings.epochs else DEFAULT_MINUTES)
-    deadline = started + 60 * minutes
+    deadline = checkpoints.started + 60 * minutes
     model: TrainedModel
     if settings.model == "auto":
-        model = fit_committee(task, settings, deadline, progress)
+        model = fit_committee(task, settings, deadline, progress, checkpoints)
     else:
         words, classes, multi_label = task.corpus.words, task.classes, task.multi_label
         network = build_network(settings, len(words), len(classes), multi_label, classifier)
         model = TrainedModel(settings, classes, multi_label, words, network, {}, classifier)
         counts = task.initialise(model)
-        record = Run(model, task.labeled, corpus.unlabeled, counts, progress).fit(deadline)
-        model.record.update(record, unlabeled=counts.unlabeled_rows)
-    model.record.update(labeled=len(task.labeled), seconds=time.monotonic() - started)
+        run = Run(model, task.labeled, corpus.unlabeled, counts, progress, checkpoints)
+        with checkpoints.keeping_best(model):
+            model.record.update(run.fit(deadline))
+        if len(run.watch.rows):
+            model.held_out = held_out_of(run.watch.rows, classes, run.watch.held_out)
+    model.record.update(_about_data(task, model), seconds=devices.now() - checkpoints.started)
     return model
+
+
+def _about_data(task: Task, model: TrainedModel) -> dict[str, Any]:
+    """For later commands, which meet the same texts or newer ones. Texts go by their hashes."""
+    doubts = []
+    if (answers := model.held_out) is not None:
+        doubts = [
+            [text_hash(answers.texts[row]), answers.names(answers.chosen[row]), float(confidence)]
+            for row, confidence in zip(
+                answers.mistakes, answers.confidence[answers.mistakes], strict=True
+            )
+        ]
+    counts = task.corpus.counts
+    return {
+        "labeled": len(task.labeled),
+        "unlabeled": counts.unlabeled_rows,
+        "class_counts": task.summary.classes,
+        "length_counts": counts.lengths.tolist(),
+        "learnt": sorted(learnt_by(task.earlier) | set(map(text_hash, task.corpus.labeled_texts))),
+        "held_out_mistakes": doubts,
+    }

@@ -1,8 +1,8 @@
 """The stages of one training run."""
 
 import math
-import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -12,17 +12,22 @@ import tensorflow as tf
 from keras_models.language_model import LanguageModel
 from keras_models.objective_model import UNLABELED
 from ssvae.building import seeded_layers
+from ssvae.cluster import place
 from ssvae.corpus import TokenCounts
+from ssvae.errors import DivergedError
 from ssvae.settings import resolved
 from ssvae.trained_model import TrainedModel
 from ssvae.training import batches
 from ssvae.training.analyses import Analyses
+from ssvae.training.checkpoints import PRETRAINING, TRAINING, Checkpoints, State
+from ssvae.training.devices import now
 from ssvae.training.labeled_rows import LabeledRows, hold_out
 from ssvae.training.progress_bar import ProgressBar
 from ssvae.training.schedule import Schedule, part_way
 from ssvae.training.stepper import Stepper
 from ssvae.training.svm import fit_svm
-from ssvae.training.validation import BestWeights, Plateau, error_on
+from ssvae.training.validation import Watch
+from ssvae.training.working_copy import WorkingCopy, training_scope
 
 MOST_EPOCHS = 100
 # Shares of the time or the steps.
@@ -49,6 +54,7 @@ class Run:
         unlabeled: tf.data.Dataset,
         counts: TokenCounts,
         stream: TextIO | None,
+        checkpoints: Checkpoints,
         split: tuple[LabeledRows, LabeledRows] | None = None,
         guessed: LabeledRows | None = None,
     ) -> None:
@@ -59,11 +65,12 @@ class Run:
         self.unlabeled = unlabeled
         self.counts = counts
         self.stream = stream
+        self.checkpoints = checkpoints
+        self.working = WorkingCopy(model)
         self.has_svm = settings.model == "nvdm" and settings.nvdm.classifier == "svm"
         share = 0.0 if self.has_svm else settings.training.validation_share
         self.training, self.validation = split or hold_out(labeled, share, settings.seed)
-        # The validation rows' probabilities, from just before they were learnt from.
-        self.held_out = np.empty((0, len(model.classes)), np.float32)
+        self.watch = Watch(model, self.validation)
         self.guessed = guessed
         self.labeled_batch_size = resolved(settings.training.labeled_batch_size)
         unlabeled_rows = 0 if settings.supervised else counts.unlabeled_rows
@@ -75,29 +82,36 @@ class Run:
             math.ceil(unlabeled_rows / max(self.unlabeled_batch_size, 1)),
         )
         self.step_limit = self.steps_per_epoch * (settings.epochs or MOST_EPOCHS)
-        self.history: list[dict[str, Any]] = []
         self.analyses = self._start_analyses()
 
     def fit(self, deadline: float, most_steps: int | None = None) -> dict[str, Any]:
-        """Train until `deadline`, a `time.monotonic()`, at the latest. Return the run's record."""
+        """Train until `deadline`, a `devices.now()`, at the latest. Return the run's record."""
         self.step_limit = min(self.step_limit, most_steps or self.step_limit)
         fits_svm = self.has_svm and len(self.labeled) > 0
         if fits_svm:
             deadline = part_way(deadline, 1 - KEPT_FOR_SVM)
-        if self.settings.model == "ssvae" and self.settings.ssvae.pretraining_epochs:
+        pretrains = self.settings.model == "ssvae" and self.settings.ssvae.pretraining_epochs
+        if pretrains and TRAINING not in self.checkpoints.found:
             self._pretrain(part_way(deadline, PRETRAINING_AT_MOST))
-        record = self._train(deadline)
+        try:
+            record = self._train(deadline)
+        except DivergedError:
+            if self.watch.best.weights:
+                self.model.network.set_weights(self.watch.best.weights)
+                self.model.record["history"] = self.watch.history
+            raise
         if fits_svm:
             record["validation_rows"] = len(self.labeled)
-            record["validation_error"] = fit_svm(self.model, self.labeled)
-        self.model.record["history"] = self.history
+            record["validation_error"], self.watch.held_out = fit_svm(self.model, self.labeled)
+            self.watch.rows = self.labeled
+        self.model.record["history"] = self.watch.history
         if self.analyses:
             self.analyses.finish()
         return record
 
     def _pretrain(self, deadline: float) -> None:
-        network, settings = self.model.network, self.settings
-        with seeded_layers(settings.seed + 1):
+        network, settings = self.working.network, self.settings
+        with training_scope(settings), seeded_layers(settings.seed + 1):
             language_model = LanguageModel(
                 network.embedding, network.classifier.rnn, settings.ssvae.negatives
             )
@@ -109,39 +123,38 @@ class Run:
         count = len(self.labeled) + self.counts.unlabeled_rows
         source = batches.unlabeled_source(texts, count, (), size, settings.seed)
         dataset = self._batches([source])
-        stepper, rows = Stepper(language_model, settings, dataset), iter(dataset)
+        stepper = Stepper(language_model, settings, dataset)
         steps = math.ceil(settings.ssvae.pretraining_epochs * count / source.batch_size)
-        schedule = Schedule(steps, deadline)
-        with ProgressBar("pre-training", self.stream) as bar:
-            while (progress := schedule.progress) < 1:
-                stepper.step(rows, progress)
-                schedule.steps += 1
-                bar.move_to(schedule.progress)
+        schedule = self._resume(PRETRAINING, stepper) or Schedule(steps, deadline)
+        with ProgressBar(PRETRAINING, self.stream) as bar:
+            self._finish(PRETRAINING, stepper, iter(dataset.skip(schedule.steps)), schedule, bar)
 
     def _train(self, deadline: float) -> dict[str, Any]:
-        dataset = self._batches(self._sources(self.training))
-        stepper = Stepper(self.model.network, self.settings, dataset)
-        with ProgressBar("training", self.stream) as bar:
-            self._warm_up(stepper, part_way(deadline, WARMUP_AT_MOST))
-            schedule = Schedule(self.step_limit, deadline)
-            rows = iter(dataset)
-            error, plateau = self._train_and_validate(stepper, rows, schedule, bar)
+        dataset, watch = self._batches(self._sources(self.training)), self.watch
+        stepper = Stepper(self.working.network, self.settings, dataset)
+        with ProgressBar(TRAINING, self.stream) as bar:
+            if (schedule := self._resume(TRAINING, stepper)) is None:
+                self._warm_up(stepper, part_way(deadline, WARMUP_AT_MOST))
+                schedule = Schedule(self.step_limit, deadline)
+            rows = iter(dataset.skip(schedule.steps))
+            while watch.ended_at is None:
+                self._step_and_check(stepper, rows, schedule, bar)
+                self.checkpoints.offer(TRAINING, partial(self._state, stepper, schedule))
             if len(self.validation):
-                self.held_out = self.model.predict_ids(self.validation.token_ids).probabilities
-                rows = iter(self._batches(self._sources(self.labeled, reshuffle=True)))
-            while (progress := schedule.progress) < 1:
-                stepper.step(rows, progress)
-                schedule.steps += 1
-                bar.move_to(schedule.progress)
+                dataset = self._batches(self._sources(self.labeled, reshuffle=True))
+                rows = iter(dataset.skip(schedule.steps - watch.ended_at))
+            self._finish(TRAINING, stepper, rows, schedule, bar)
+        self.checkpoints.offer(TRAINING, partial(self._state, stepper, schedule), at_once=True)
+        self.working.publish()
         stepper.close()
         out_of_time = schedule.steps < schedule.step_limit
         return {
             "steps": schedule.steps,
             "epochs": schedule.steps / self.steps_per_epoch,
-            "seconds_per_step": (time.monotonic() - schedule.started) / schedule.steps,
-            "stopped": "plateau" if plateau else "time" if out_of_time else "epochs",
+            "seconds_per_step": (now() - schedule.started) / schedule.steps,
+            "stopped": "plateau" if watch.levelled else "time" if out_of_time else "epochs",
             "validation_rows": len(self.validation),
-            "validation_error": error,
+            "validation_error": watch.error,
         }
 
     def _warm_up(self, stepper: Stepper, deadline: float) -> None:
@@ -150,48 +163,61 @@ class Run:
         if steps and len(self.training):
             rows = iter(self._batches(self._sources(self.training, warming_up=True)))
             for _ in range(steps):
-                if time.monotonic() < deadline:
+                if now() < deadline:
                     stepper.step(rows, 0.0)
             stepper.collect_losses()
 
-    def _train_and_validate(
+    def _step_and_check(
         self, stepper: Stepper, rows: Iterator[Any], schedule: Schedule, bar: ProgressBar
-    ) -> tuple[float | None, bool]:
-        """Train up to the last stretch. Return the error, and whether learning levelled off."""
+    ) -> None:
+        """Ends the watch at the last stretch, or when an open-ended run has levelled off."""
+        stepper.step(rows, schedule.progress)
+        schedule.steps += 1
+        bar.move_to(progress := schedule.progress)
+        ended, watch = progress >= VALIDATION_ENDS_AT, self.watch
+        if not ended and schedule.steps % np.clip(self.steps_per_epoch, *STEPS_BETWEEN_CHECKS):
+            return
+        self.working.publish()
+        when = {"step": schedule.steps, "epoch": schedule.steps / self.steps_per_epoch}
+        check = watch.check(when | {"seconds": now() - schedule.started} | stepper.collect_losses())
+        if self.settings.training.log_dir is not None:
+            with schedule.paused():
+                if self.analyses:
+                    self.analyses.extend(check)
+        if watch.error is not None:
+            bar.set_postfix_str(f"validation accuracy {1 - watch.error:.0%}", refresh=False)
         open_ended = self.settings.minutes is None and self.settings.epochs is None
-        plateau = Plateau(self.settings.training.patience)
-        best = BestWeights(self.model, len(self.validation))
-        interval = int(np.clip(self.steps_per_epoch, *STEPS_BETWEEN_CHECKS))
-        levelled = ended = False
-        while not (levelled or ended):
-            stepper.step(rows, schedule.progress)
+        watch.levelled = open_ended and not ended and watch.has_levelled()
+        if watch.levelled:
+            schedule.skip_to(VALIDATION_ENDS_AT)
+        if watch.levelled or ended:
+            watch.end(schedule.steps)
+            self.working.fetch()
+
+    def _finish(
+        self,
+        stage: str,
+        stepper: Stepper,
+        rows: Iterator[Any],
+        schedule: Schedule,
+        bar: ProgressBar,
+    ) -> None:
+        while (progress := schedule.progress) < 1:
+            stepper.step(rows, progress)
             schedule.steps += 1
             bar.move_to(schedule.progress)
-            ended = schedule.progress >= VALIDATION_ENDS_AT
-            if ended or schedule.steps % interval == 0:
-                check = self._check(stepper, schedule)
-                levelled = open_ended and not ended and plateau.reached(check)
-                if (error := check["validation_error"]) is not None:
-                    best.offer(error)
-                    bar.set_postfix_str(f"validation accuracy {1 - error:.0%}", refresh=False)
-        if levelled:
-            schedule.skip_to(VALIDATION_ENDS_AT)
-        return None if error is None else best.restore_if_clearly_better(error), levelled
+            self.checkpoints.offer(stage, partial(self._state, stepper, schedule))
 
-    def _check(self, stepper: Stepper, schedule: Schedule) -> dict[str, Any]:
-        error = error_on(self.model, self.validation) if len(self.validation) else None
-        check = {
-            "step": schedule.steps,
-            "epoch": schedule.steps / self.steps_per_epoch,
-            "seconds": time.monotonic() - schedule.started,
-            **stepper.collect_losses(),
-            "validation_error": error,
-        }
-        if self.analyses:
-            with schedule.paused():
-                self.analyses.extend(check)
-        self.history.append(check)
-        return check
+    def _state(self, stepper: Stepper, schedule: Schedule) -> State:
+        facts, arrays = self.watch.state()
+        return State(facts | {"schedule": schedule.state()}, arrays | {"network": stepper.state()})
+
+    def _resume(self, stage: str, stepper: Stepper) -> Schedule | None:
+        if (state := self.checkpoints.found.pop(stage, None)) is None:
+            return None
+        stepper.restore(state.arrays["network"])
+        self.watch.restore(state)
+        return Schedule.resumed(state.facts["schedule"])
 
     def _sources(
         self, labeled: LabeledRows, reshuffle: bool = False, warming_up: bool = False
@@ -214,7 +240,7 @@ class Run:
         return batches.sequence_batches(sources, text.max_length, text.window, self.settings.seed)
 
     def _start_analyses(self) -> Analyses | None:
-        if self.settings.training.log_dir is None:
+        if self.settings.training.log_dir is None or not place().is_chief:
             return None
         shown = self.training
         if not len(shown):

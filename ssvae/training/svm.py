@@ -2,19 +2,19 @@
 
 import numpy as np
 from scipy.optimize import minimize_scalar
-from scipy.special import log_expit, log_softmax
+from scipy.special import expit, log_expit, log_softmax, softmax
 from sklearn.model_selection import KFold
 from sklearn.svm import LinearSVC
 
-from ssvae.trained_model import TrainedModel
+from ssvae.trained_model import Predictions, TrainedModel
 from ssvae.training.labeled_rows import LabeledRows
 
 PENALTIES = (0.01, 0.1, 1.0)
 FOLDS = 5
 
 
-def fit_svm(model: TrainedModel, rows: LabeledRows) -> float:
-    """Put the SVM into the model's linear classifier, and return its cross-validated error."""
+def fit_svm(model: TrainedModel, rows: LabeledRows) -> tuple[float, Predictions]:
+    """Put the SVM into the linear classifier. Return its cross-validated error and predictions."""
     latent = model.infer_posterior(rows.token_ids)["mean"]
     members = rows.targets if model.multi_label else np.eye(len(model.classes))[rows.targets]
     folds = list(KFold(min(FOLDS, len(rows)), shuffle=True, random_state=0).split(latent))
@@ -43,7 +43,9 @@ def fit_svm(model: TrainedModel, rows: LabeledRows) -> float:
     scale = minimize_scalar(log_loss, bounds=(0.1, 20), method="bounded").x
     kernel, bias = _one_against_rest(latent, members, penalty)
     model.network.classifier.set_weights([scale * kernel, scale * bias])
-    return error(margins)
+    if model.multi_label:
+        return error(margins), Predictions(expit(scale * margins), margins > 0)
+    return error(margins), Predictions(softmax(scale * margins, axis=1), None)
 
 
 def _one_against_rest(

@@ -1,17 +1,21 @@
 """What a run learns from."""
 
+import hashlib
 from dataclasses import dataclass, replace
+from importlib.metadata import version
 
 import numpy as np
 
 from keras_models import NVDM, SSVAE
 from keras_models.tokens import RESERVED_TOKENS
 from ssvae.corpus import Corpus, TokenCounts
-from ssvae.examples import DataSummary
+from ssvae.examples import DataSummary, text_hash
 from ssvae.network_inputs import within
 from ssvae.settings import Settings, resolved
+from ssvae.storage import load_model
 from ssvae.trained_model import TrainedModel
 from ssvae.training.labeled_rows import LabeledRows, encode_labels
+from ssvae.training.transfer import carry_weights, learnt_by
 from ssvae.vectors import read_vectors
 
 
@@ -21,14 +25,32 @@ class Task:
     summary: DataSummary  # of the labelled rows
     labeled: LabeledRows
     vectors: dict[str, np.ndarray]
+    earlier: TrainedModel | None  # the model to continue from
 
     @classmethod
     def of(cls, corpus: Corpus, settings: Settings) -> "Task":
+        earlier = None if settings.start_from is None else load_model(settings.start_from)
+        if earlier is not None:
+            words = list(dict.fromkeys([*corpus.words, *earlier.words]))
+            corpus = replace(corpus, words=words[: max(settings.words_kept, len(corpus.words))])
         corpus, vectors = _with_vectors(corpus, settings)
         summary = DataSummary.of(corpus.labels)
         targets = encode_labels(corpus.labels, list(summary.classes), summary.multi_label)
-        groups = None if corpus.groups is None else np.array(corpus.groups, object)
-        return cls(corpus, summary, LabeledRows(corpus.labeled_ids, targets, groups), vectors)
+        groups, texts = np.array(corpus.groups, object), np.array(corpus.labeled_texts, object)
+        known = learnt_by(earlier)
+        learnt = np.array([text_hash(text) in known for text in texts], bool)
+        labeled = LabeledRows(corpus.labeled_ids, targets, groups, texts, learnt)
+        return cls(corpus, summary, labeled, vectors, earlier)
+
+    def fingerprint(self, settings: Settings) -> str:
+        """The same for two runs only if one can carry on from the other's checkpoint."""
+        corpus, digest = self.corpus, hashlib.sha256()
+        earlier = self.earlier and self.earlier.record
+        labeled = corpus.labeled_texts, corpus.labels, corpus.groups
+        digest.update(ascii((version("ssvae"), settings, earlier, corpus.words, labeled)).encode())
+        for array in (corpus.counts.occurrences, corpus.counts.documents, *self.vectors.values()):
+            digest.update(array.tobytes())
+        return digest.hexdigest()
 
     @property
     def classes(self) -> list[str]:
@@ -51,7 +73,7 @@ class Task:
 
     def initialise(self, model: TrainedModel) -> TokenCounts:
         """Start a network from what the data already tells: frequencies, priors, word vectors."""
-        network, counts = model.network, self.corpus.count_tokens()
+        network, counts = model.network, self.corpus.counts
         rows = self.summary.labeled + counts.unlabeled_rows
         if isinstance(network, SSVAE | NVDM):
             network.labeled_share = self.summary.labeled / rows
@@ -67,6 +89,8 @@ class Task:
             for index, word in enumerate(model.words, RESERVED_TOKENS):
                 table[index] = self.vectors.get(word, table[index])
             network.embedding.embeddings.assign(table)
+        if self.earlier is not None and self.earlier.network is not None:
+            carry_weights(self.earlier, model)
         return counts
 
 

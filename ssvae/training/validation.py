@@ -5,7 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ssvae.trained_model import TrainedModel
+from ssvae.answers import Answers
+from ssvae.decisions import chosen_classes, confidences
+from ssvae.settings import resolved
+from ssvae.trained_model import Predictions, TrainedModel
+from ssvae.training import devices
+from ssvae.training.checkpoints import State
 from ssvae.training.labeled_rows import LabeledRows
 
 # A loss, in nats, must fall by this much to count as an improvement.
@@ -20,6 +25,12 @@ def error_on(model: TrainedModel, rows: LabeledRows) -> float:
     if selected is None:
         return float(np.mean(probabilities.argmax(axis=1) != rows.targets))
     return float(np.sum(selected != rows.targets) / max(selected.sum() + rows.targets.sum(), 1))
+
+
+def held_out_of(rows: LabeledRows, classes: list[str], predictions: Predictions) -> Answers:
+    expected, chosen = rows.members(len(classes)), chosen_classes(predictions)
+    texts = resolved(rows.texts).tolist()
+    return Answers(texts, classes, expected, chosen, confidences(predictions))
 
 
 class Plateau:
@@ -40,7 +51,7 @@ class Plateau:
 
 
 class BestWeights:
-    """Remembers the weights with the lowest validation error."""
+    """Remembers the weights with the lowest validation error; without one, the latest."""
 
     def __init__(self, model: TrainedModel, validation_rows: int) -> None:
         self.network = model.network
@@ -48,13 +59,59 @@ class BestWeights:
         self.error = math.inf
         self.weights: list[np.ndarray] = []
 
-    def offer(self, error: float) -> None:
-        if self.validation_rows >= FEWEST_ROWS_TO_CHOOSE_BY and error < self.error:
-            self.error, self.weights = error, self.network.get_weights()
+    def offer(self, error: float | None) -> None:
+        if error is None or error < self.error:
+            weights = self.network.get_weights()
+            if all(np.isfinite(each).all() for each in weights):
+                self.error, self.weights = math.inf if error is None else error, weights
 
     def restore_if_clearly_better(self, error: float) -> float:
         """Go back if `error` is more than a standard error above the best. Return the one kept."""
-        if error - self.error <= math.sqrt(error * (1 - error) / self.validation_rows):
+        noise = math.sqrt(error * (1 - error) / self.validation_rows)
+        if self.validation_rows < FEWEST_ROWS_TO_CHOOSE_BY or error - self.error <= noise:
             return error
         self.network.set_weights(self.weights)
         return self.error
+
+
+class Watch:
+    """What a run has seen of its held-out rows, up to the step when they join its training."""
+
+    def __init__(self, model: TrainedModel, rows: LabeledRows) -> None:
+        self.model = model
+        self.rows = rows
+        self.best = BestWeights(model, len(rows))
+        self.history: list[dict[str, Any]] = []
+        self.ended_at: int | None = None
+        self.levelled = False
+        self.error: float | None = None
+        self.held_out = Predictions(np.empty((0, len(model.classes)), np.float32), None)
+
+    def check(self, facts: dict[str, Any]) -> dict[str, Any]:
+        """Adds the error to `facts`, and them to the history."""
+        if len(self.rows):
+            self.error = devices.agreed(error_on(self.model, self.rows))
+        self.best.offer(self.error)
+        self.history.append(facts | {"validation_error": self.error})
+        return self.history[-1]
+
+    def has_levelled(self) -> bool:
+        plateau = Plateau(self.model.settings.training.patience)
+        return [plateau.reached(check) for check in self.history][-1]
+
+    def end(self, step: int) -> None:
+        self.ended_at = step
+        if self.error is not None:
+            self.error = self.best.restore_if_clearly_better(self.error)
+            self.held_out = self.model.predict_ids(self.rows.token_ids)
+
+    def state(self) -> State:
+        facts = [self.history, self.ended_at, self.levelled, self.error, self.best.error]
+        held_out = [part for part in self.held_out if part is not None]
+        return State({"watch": facts}, {"best": self.best.weights, "held_out": held_out})
+
+    def restore(self, state: State) -> None:
+        self.history, self.ended_at, self.levelled, self.error, best_error = state.facts["watch"]
+        self.best.error, self.best.weights = best_error, state.arrays["best"]
+        probabilities, *selected = state.arrays["held_out"]
+        self.held_out = Predictions(probabilities, selected[0] if selected else None)

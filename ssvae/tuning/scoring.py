@@ -60,13 +60,11 @@ def _without(corpus: Corpus, held_out: np.ndarray) -> Corpus:
         corpus,
         labeled_ids=tf.gather(corpus.labeled_ids, kept),
         labels=[corpus.labels[row] for row in kept],
-        groups=corpus.groups and [corpus.groups[row] for row in kept],
-        texts=None,
+        groups=[corpus.groups[row] for row in kept],
+        labeled_texts=[corpus.labeled_texts[row] for row in kept],
     )
 
 
 def _thinned(corpus: Corpus, saving: int) -> Corpus:
-    texts = corpus.texts and corpus.texts._replace(
-        unlabeled=corpus.texts.unlabeled.shard(saving, 0)
-    )
-    return replace(corpus, unlabeled=corpus.unlabeled.shard(saving, 0), texts=texts)
+    texts = None if corpus.unlabeled_texts is None else corpus.unlabeled_texts.shard(saving, 0)
+    return replace(corpus, unlabeled=corpus.unlabeled.shard(saving, 0), unlabeled_texts=texts)

@@ -53,6 +53,8 @@ class Space:
         usual = resolve(settings, summary)
         if not summary.labeled:
             raise InputError("a search needs labels, to score its trials")
+        if settings.start_from is not None:
+            raise InputError("a search starts each trial afresh, so it cannot take --from")
         chosen = settings.model_dump(exclude_unset=True, exclude_none=True, exclude={"tune"})
         fixed = set(dict(_dotted(chosen)))
         if settings.supervised or summary.labeled == summary.rows:

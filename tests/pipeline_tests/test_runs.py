@@ -1,5 +1,6 @@
 """Whole runs of the pipeline. Each takes many seconds, so the tests share them."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -8,6 +9,9 @@ from types import SimpleNamespace
 
 import pytest
 import tensorflow as tf
+from google.protobuf import json_format
+from kfp.pipeline_spec import pipeline_spec_pb2 as kfp
+from notebook_runner import run_notebook
 
 from ssvae.evaluation import evaluate
 from ssvae.examples import Example
@@ -43,6 +47,7 @@ ALL_STAGES = [
     *("ExampleGen", "StatisticsGen", "SchemaGen", "ExampleValidator"),
     *("Transform", "Trainer", "Evaluator", "Pusher"),
 ]
+COMPARING = ["ServedModel", "DriftValidator", "Evaluator", "Pusher"]
 
 
 def rename(examples: list[Example], names: dict[str, str]) -> list[Example]:
@@ -68,7 +73,7 @@ def config(workplace) -> str:
 
 @pytest.fixture(scope="module")
 def story(in_tfx_process, workplace, source_copy, config, make_corpus, write_examples):
-    """Five runs into one folder, and what was in service after each."""
+    """Six runs into one folder, and what was in service after each."""
     accented = {"cooking": "café ☕"}
     rows = rename(make_corpus() + ODD_ROWS, accented)
     unseen = [*rename(make_corpus(30, 0, seed=1), accented), Example("the orbit", "new")]
@@ -95,8 +100,11 @@ def story(in_tfx_process, workplace, source_copy, config, make_corpus, write_exa
 
     story.new_settings = run("--model=nvdm")
     story.old_settings = run()
-    write_examples(data, rename(rows, {"café ☕": "music", "music": "space", "space": "café ☕"}))
+    swapped = {"music": "space", "space": "music"}
+    added = rename(make_corpus(150, 0, seed=2), swapped | {"cooking": "baking"})
+    arguments.insert(0, write_examples(workplace / "more.jsonl", added).name)
     story.wrong_labels = run("--model=nvdm")
+    story.replaced = run("--model=nvdm", "--replace")
     return story
 
 
@@ -132,31 +140,90 @@ def test_both_routes_give_the_same_vocabulary_and_token_ids(story, in_tfx_proces
 
 def test_an_unchanged_rerun_uses_the_cache_though_the_folder_has_moved(story):
     run, service = story.unchanged
-    assert (run.status, run.executed) == (0, ["Pusher"])
+    assert (run.status, run.executed) == (0, COMPARING)
     assert service == story.first[1]
-    # A line for the rows, a warning and two for each stage: the libraries' noise is in the log.
-    assert len(run.stderr.splitlines()) == 2 + 2 * len(ALL_STAGES)
+    assert "span 1" in run.stdout and "better on 0, worse on 0" in run.stdout
+    # Five lines on the data, and two for each stage: the libraries' noise is in the log.
+    assert len(run.stderr.splitlines()) == 5 + 2 * 10
     assert (story.out / "pipeline.log").stat().st_size > 0
 
 
 def test_new_settings_retrain_on_the_cached_data(story):
     run, service = story.new_settings
-    assert (run.status, run.executed) == (0, ["Trainer", "Evaluator", "Pusher"])
+    assert (run.status, run.executed) == (0, ["Trainer", "DriftValidator", "Evaluator", "Pusher"])
     assert (service.kind, list(service.versions)) == ("nvdm", ["1", "2"])
 
 
 def test_going_back_to_old_settings_puts_the_old_model_into_service_again(story):
     run, service = story.old_settings
-    assert (run.status, run.executed) == (0, ["Pusher"])
+    assert (run.status, run.executed) == (0, COMPARING)
     assert (service.kind, service.record) == ("auto", story.first[1].record)
     assert service.versions["3"] == service.versions["1"] != service.versions["2"]
 
 
-def test_new_data_retrains_and_a_model_that_fails_is_not_pushed(story):
+def test_new_data_is_a_new_span_and_a_worse_model_is_not_pushed(story):
     run, service = story.wrong_labels
-    assert (run.status, run.executed) == (3, ALL_STAGES)
+    assert (run.status, run.executed) == (3, ALL_STAGES[:6] + COMPARING)
+    assert "span 2" in run.stdout and "New classes: 'baking'" in run.stdout
+    assert "on 31 rows that neither has seen" in run.stdout
+    assert "significantly worse than the one in service, on the rows as a whole" in run.stderr
+    assert "the class 'music' (0 better, 10 worse, p = 0.001)" in run.stderr
+    assert "texts of under 100 characters" in run.stderr
+    assert service == story.old_settings[1]
+
+
+def test_with_no_comparison_a_model_must_beat_the_majority_class(story):
+    run, service = story.replaced
+    assert (run.status, run.executed) == (3, ["Evaluator", "Pusher"])
     assert "does not beat the majority class" in run.stderr
     assert service == story.old_settings[1]
+
+
+def test_beam_reads_many_files_in_several_processes(
+    in_tfx_process, tmp_path, make_corpus, write_examples
+):
+    rows = make_corpus()
+    rows += [Example(row.text.upper(), row.label and row.label.title()) for row in rows[:20]]
+    files = [write_examples(tmp_path / f"{number}.jsonl", rows[number::4]) for number in range(4)]
+    options = ["--direct_running_mode=multi_processing", "--direct_num_workers=2"]
+    written, processes = in_tfx_process(
+        worker.ingested, f"{tmp_path}/*.jsonl", tmp_path / "out", options
+    )
+    expected = {"train": [], "eval": []}
+    for split, row in Splits(Sources(data=files)):
+        expected[split].append(tuple(filter(None, row)))
+    assert (written, processes) == (expected, 2)
+
+
+def test_the_compiled_spec_fits_kfps_schema(in_tfx_process, workplace, make_corpus, write_examples):
+    write_examples(workplace / "part-1.jsonl", make_corpus())
+    arguments = [
+        "part-*.jsonl",
+        "--out=spec",
+        "--root=gs://b/x",
+        "--image=mine:1",
+        "--tune",
+        "--beam=runner=FlinkRunner",
+    ]
+    run = in_tfx_process(worker.run_command, *arguments, command="compile")
+    assert (run.status, run.stdout.split()) == (0, ["spec/pipeline.json", "spec/Dockerfile"])
+    job = json.loads((workplace / "spec/pipeline.json").read_text())
+    json_format.ParseDict(job, kfp.PipelineJob())
+    spec = json_format.ParseDict(job["pipelineSpec"], kfp.PipelineSpec())
+    deployment = json_format.ParseDict(
+        job["pipelineSpec"]["deploymentSpec"], kfp.PipelineDeploymentConfig()
+    )
+    tasks = spec.root.dag.tasks
+    assert set(tasks) == {*ALL_STAGES, *COMPARING, "Tuner"}
+    assert not any(task.caching_options.enable_cache for task in tasks.values())
+    assert "gs://b/x/part-*.jsonl" in str(tasks["ExampleGen"].inputs)
+    containers = {name: deployment.executors[f"{name}_executor"].container for name in tasks}
+    assert {each.image for each in containers.values()} == {"mine:1"}
+    assert {name for name, each in containers.items() if each.resources.accelerator.count} == {
+        "Trainer",
+        "Tuner",
+    }
+    assert "--runner=FlinkRunner" in containers["Transform"].args
 
 
 def test_a_search_on_multi_label_rows_without_the_unlabelled_ones(
@@ -195,14 +262,21 @@ def test_with_no_labels_a_model_is_pushed_unchecked_and_new_code_retrains(
 
     arguments = [data.name, "--out=plain", "--model=nvdm", "--epochs=1"]
     arguments.append("--set=nvdm.hidden_units=8")
-    assert in_tfx_process(worker.run_command, *arguments).executed == ["Pusher"]
+    assert "Trainer" not in in_tfx_process(worker.run_command, *arguments).executed
 
     with (source_copy / "keras_models/nvdm.py").open("a") as file:
         file.write("# edited\n")
     run = in_tfx_process(worker.run_command, *arguments)
-    assert run.executed == [stage for stage in ALL_STAGES if stage != "Evaluator"]
+    assert run.executed[:6] == ALL_STAGES[:6]
     assert run.status == 0
     assert "pushed unchecked" in run.stdout
+
+
+def test_the_notebook_runs(in_tfx_process, tmp_path, make_corpus, write_examples):
+    data = write_examples(tmp_path / "a.jsonl", make_corpus())
+    settings = {"auto": {"network": "none"}, "tune": {"trials": 2}}
+    in_tfx_process(run_notebook, "pipeline_and_tuner", tmp_path, DATA=data, SETTINGS=settings)
+    assert (tmp_path / "run/serving/1/saved_model.pb").exists()
 
 
 def test_the_trainer_is_keyed_by_the_content_of_the_vectors_file(

@@ -1,12 +1,17 @@
 import pytest
 
-from ssvae.examples import Example
+from ssvae.examples import Example, text_hash
 from ssvae.reading import ReadOptions
-from ssvae_tfx.components.splits import EVAL, TRAIN, Sources, Splits, choose_held_out, text_hash
+from ssvae_tfx.components.splits import EVAL, TRAIN, Sources, Splits, unit_hash
+from ssvae_tfx.components.splits import choose_held_out as choose
 
 
 def numbered(count: int, start: int = 0) -> list[Example]:
     return [Example(f"text number {index}", "ab"[index % 2]) for index in range(start, count)]
+
+
+def choose_held_out(rows: list[Example]) -> set[int]:
+    return choose((unit_hash(row), row.label) for row in rows)
 
 
 def test_the_hash_never_changes():
@@ -54,8 +59,8 @@ def test_an_eval_file_gives_its_labelled_rows_and_takes_their_copies(tmp_path, w
     data = write_examples(tmp_path / "data.jsonl", rows)
     unseen = [rows[0], Example("a new text", "b")]
     eval_file = write_examples(tmp_path / "eval.jsonl", [*unseen, Example(rows[1].text, None)])
-    splits = list(Splits(Sources(data=(data,), eval_file=eval_file)))
-    assert splits == [(EVAL, row) for row in unseen] + [(TRAIN, row) for row in rows[1:]]
+    splits = list(Splits(Sources(data=(data,), evaluation=(eval_file,))))
+    assert splits == [(TRAIN, row) for row in rows[1:]] + [(EVAL, row) for row in unseen]
 
 
 def test_a_group_is_on_one_side_only(tmp_path, write_examples):

@@ -9,6 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
+from unittest import mock
 
 
 class Run(NamedTuple):
@@ -19,7 +20,7 @@ class Run(NamedTuple):
     @property
     def executed(self) -> list[str]:
         """The stages that did not come from the cache."""
-        stages = re.split(r"^\[\d/\d\] ", self.stderr, flags=re.MULTILINE)[1:]
+        stages = re.split(r"^\[\d+/\d+\] ", self.stderr, flags=re.MULTILINE)[1:]
         return [stage.split()[0] for stage in stages if "done in" in stage]
 
 
@@ -31,11 +32,11 @@ def start(source: Path, workplace: Path) -> None:
         import_module(name)
 
 
-def run_command(*arguments: str) -> Run:
+def run_command(*arguments: str, command: str = "run") -> Run:
     from ssvae_tfx.pipeline.cli import main
 
     with redirect_stdout(io.StringIO()) as stdout, redirect_stderr(io.StringIO()) as stderr:
-        status = main(["run", *arguments])
+        status = main([command, *arguments])
     return Run(status, stdout.getvalue(), stderr.getvalue())
 
 
@@ -52,6 +53,41 @@ def trainer_properties(*args, **kwargs) -> str:
 
     stages = {stage.id: stage for stage in create_pipeline(*args, **kwargs).components}
     return str(stages["Trainer"].exec_properties)
+
+
+def ingested(data: str, out: Path, beam_args: list[str]) -> tuple[dict, int]:
+    """The rows of each split that ExampleGen alone writes, and how many processes Beam started."""
+    import tensorflow as tf
+    from apache_beam.runners.portability.local_job_service import SubprocessSdkWorker as Worker
+    from tfx import v1 as tfx
+
+    from ssvae_tfx import create_pipeline
+
+    pipeline = create_pipeline([data], out, beam_args=beam_args)
+    stage = pipeline.components[0]
+    config = pipeline.metadata_connection_config
+    alone = tfx.dsl.Pipeline(
+        "alone",
+        pipeline.pipeline_info.pipeline_root,
+        config,
+        [stage],
+        beam_pipeline_args=pipeline.beam_pipeline_args,
+    )
+    with mock.patch.object(Worker, "run", autospec=True, side_effect=Worker.run) as started:
+        tfx.orchestration.LocalDagRunner().run(alone)
+    rows = {}
+    for folder in out.glob("artifacts/ExampleGen/examples/*/Split-*"):
+        records = tf.data.TFRecordDataset(sorted(map(str, folder.iterdir())), "GZIP")
+        features = (tf.train.Example.FromString(each.numpy()).features.feature for each in records)
+        rows[folder.name.removeprefix("Split-")] = [
+            tuple(
+                value.decode()
+                for name in ("text", "label")
+                for value in each[name].bytes_list.value
+            )
+            for each in features
+        ]
+    return rows, started.call_count
 
 
 def corpus_of_transform(out: Path) -> tuple:

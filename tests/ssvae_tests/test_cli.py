@@ -5,9 +5,12 @@ import os
 import subprocess
 import sys
 import tempfile
+from datetime import date
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
 from ssvae.cli import main
 from ssvae.cli.noise import divert_noise
@@ -56,8 +59,8 @@ def test_check(run):
 
 
 def test_labels_that_look_alike_are_pointed_out(run):
-    Path("data.csv").write_text(CSV + "10,stars,Space\n")
-    assert "separate classes: 'Space', 'space'" in run("check data.csv --json").err
+    Path("data.csv").write_text(CSV + "10,stars,space.\n")
+    assert "separate classes: 'space', 'space.'" in run("check data.csv --json").err
 
 
 MISTAKES = {
@@ -80,7 +83,12 @@ MISTAKES = {
     "train data.csv --out .": "in use",
     "predict absent data.csv": "not a model",
     "predict model data.csv --out ./data.csv": "also the input",
-    "predict model data.csv --out out.xlsx": ".csv",
+    "predict model data.csv --out out.docx": ".csv",
+    "train data.csv --out m --from absent": "not a model",
+    "train data.csv --out m --from model --set ssvae.units=5": "ssvae.units must stay",
+    "explain model": "--text",
+    "report model unlabelled.csv": "no labelled rows",
+    "suggest model data.csv --out one.csv": "labels that you typed",
     "evaluate model unlabelled.csv": "no labelled rows",
     "export model --out data.csv": "not a folder",
     "generate model --label sport": "'cooking', 'music', 'space'",
@@ -148,6 +156,25 @@ def test_predict_keeps_rows_and_columns(run, ssvae_model):
         assert list(row) == ["id", "text", "label", "prediction", "confidence", "probabilities"]
         assert row["confidence"] == row["probabilities"][row["prediction"]]
         assert sum(row["probabilities"].values()) == pytest.approx(1)
+
+
+def test_predict_gives_the_top_classes_and_abstains(run, auto_model):
+    save_model(auto_model, "model")
+    sure, empty, _ = json_rows(run("predict model data.csv --top-k 2 --min-confidence 0.7").out)
+    assert (sure["prediction"], empty["prediction"]) == ("space", None)
+    first, second = sure["probabilities"].values()
+    assert first == sure["confidence"] > second
+
+
+def test_parquet_keeps_its_types_through_predict(run, auto_model):
+    save_model(auto_model, "model")
+    table = pa.table({"id": [7], "day": [date(2026, 3, 1)], "text": ["orbit comet"]})
+    parquet.write_table(table, "a.parquet")
+    run("predict model a.parquet --out b.parquet")
+    (row,) = parquet.read_table("b.parquet").to_pylist()
+    assert row.items() >= (table.to_pylist()[0] | {"prediction": "space"}).items()
+    assert dict(row["probabilities"])["space"] == row["confidence"]
+    assert json_rows(run("predict model a.parquet").out)[0]["day"] == "2026-03-01"
 
 
 def test_predict_keeps_a_column_named_prediction(run, multi_label_model):

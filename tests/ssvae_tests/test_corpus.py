@@ -28,7 +28,7 @@ def test_vocabulary_is_by_count_and_then_in_reverse_byte_order(tmp_path):
     assert corpus.labeled_ids.to_list() == [[UNKNOWN_ID, a, a], []]
     assert sorted(unlabeled_rows(corpus)) == [[a, c, e], [d, d]]
 
-    counts = corpus.count_tokens()
+    counts = corpus.counts
     assert counts.occurrences[[UNKNOWN_ID, END_ID, a, d, e]].tolist() == [1, 4, 3, 2, 1]
     assert counts.documents[[a, d, e]].tolist() == [2, 1, 1]
     assert counts.unlabeled_rows == 2

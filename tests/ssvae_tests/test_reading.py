@@ -2,18 +2,36 @@ import csv
 import gzip
 import io
 import json
+import sys
+from pathlib import Path
 
+import openpyxl
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ssvae import InputError
+from ssvae.limits import LONGEST_LINE, LONGEST_TEXT
 from ssvae.reading import ReadOptions, open_data
+from ssvae.reading.account import describe_data
+from ssvae.writing import write_rows
 
 ROWS = [("café, hot", "food"), ("no label here", None), ("a long pass", "sport")]
 CSV = 'text,label\n"café, hot",food\nno label here,\na long pass,sport\n'
 TSV = "text\tlabel\ncafé, hot\tfood\nno label here\t\na long pass\tsport\n"
 JSONL = "".join(json.dumps({"text": text, "label": label}) + "\n" for text, label in ROWS)
+RECORDS = [{"text": text, "label": label} for text, label in ROWS]
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook(write_only=True)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(content := io.BytesIO())
+    return content.getvalue()
 
 
 @pytest.fixture
@@ -55,6 +73,30 @@ FORMS = {
     "capitals.CSV": CSV.replace("text,label", "Text ,LABEL"),
     "pandas-nan.jsonl": JSONL.replace("null", "NaN"),
     "absent-key.jsonl": JSONL.replace(', "label": null', ""),
+    "title.csv": "Tickets, March\n\n" + CSV,
+    "padded-title.csv": "Reviews,\nExported on,2026-03-01\n,\n" + CSV,
+    "title-semicolons.csv": "Tickets, March\n" + TSV.replace("\t", ";"),
+    "other-names.csv": "All of March\n" + CSV.replace("text,label", "story,Category"),
+    "cp1252.csv": CSV.encode("cp1252"),
+    "unicode-text.txt": TSV.encode("utf-16"),
+    "no-extension": CSV,
+    "json-with-no-extension": JSONL,
+    "lines.json": JSONL,
+    "array.json": json.dumps(RECORDS, indent=2),
+    "wrapped.json": json.dumps({"count": 3, "tickets": RECORDS}),
+    "columns.json": pd.DataFrame(RECORDS).to_json(),
+    "table.parquet": pd.DataFrame(RECORDS).to_parquet(),
+    "book.xlsx": workbook(Sheet=[("text", "label"), *ROWS]),
+    "renamed.csv": workbook(Sheet=[("text", "label"), *ROWS]),
+    "titled.xlsx": workbook(
+        Notes=[["Read me"]],
+        Tickets=[
+            [],
+            [None, "Support tickets"],
+            [],
+            *([None, *row] for row in [("Text", "Label"), *ROWS]),
+        ],
+    ),
     "zipped.csv.gz": gzip.compress(CSV.encode()),
     "zipped.jsonl.gz": gzip.compress(JSONL.encode()),
 }
@@ -65,11 +107,107 @@ def test_ordinary_forms_give_the_same_rows(read, name):
     assert read(name, FORMS[name]) == ROWS
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
-def test_another_encoding_needs_its_flag(read, encoding):
-    with pytest.raises(InputError, match="--encoding"):
-        read("a.csv", CSV.encode(encoding))
-    assert read("a.csv", CSV.encode(encoding), encoding=encoding) == ROWS
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        *(
+            ("cp1252", text)
+            for text in ("It’s “broken” – again…", "It costs £5 or €7", "Größe", "naïve")
+        ),
+        *(("cp1252", text) for text in ("très déçu; où ça?", "señor ¿qué?", "São João não")),
+        ("cp1251", "Принтер не работает уже второй день"),
+        ("cp932", "プリンターが壊れました。助けてください"),
+        ("gbk", "我的打印机坏了，请帮忙修理一下"),
+        ("utf-8", "🙂"),
+    ],
+)
+def test_excels_encodings_are_read(read, encoding, text):
+    content = "text,label\n" + f"{text},x\n" * 20
+    assert read("a.csv", content.encode(encoding)) == [(text, "x")] * 20
+
+
+def test_a_long_start_in_ascii_does_not_decide_against_utf_8(read):
+    assert read("a.txt", ("words " * 999 + "\n") * 700 + "café")[-1] == ("café", None)
+
+
+def test_any_other_encoding_can_be_named(read):
+    assert read("a.csv", CSV.encode("mac_roman"), encoding="mac_roman") == ROWS
+
+
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [
+        ("cp1252.csv", "read as Windows-1252"),
+        ("title.csv", "1 row above the header left out ('Tickets')"),
+        ("titled.xlsx", "the sheet 'Tickets', not 'Notes'"),
+    ],
+)
+def test_it_says_what_it_understood(write, name, said):
+    assert said in describe_data(open_data([write(name, FORMS[name])], ReadOptions()))
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+@pytest.mark.parametrize("labels", [["pos", "neg"] * 4, [""] * 4 + ["question", "bug"] * 2])
+@pytest.mark.parametrize("text", ["what a film {} was", "我的打印机坏了请帮忙{}", "film{}"])
+def test_with_no_header_the_first_row_is_data(read, delimiter, labels, text):
+    rows = [(text.format(index), label) for index, label in enumerate(labels)]
+    expected = [(text, label or None) for text, label in rows]
+    for order in (1, -1):
+        assert read("a.csv", "\n".join(delimiter.join(row[::order]) for row in rows)) == expected
+
+
+def test_one_text_a_line(read):
+    lines = ['Hello, "you"', "text", "a; b, c, d", "[urgent] one more, question"]
+    for name in ("a.txt", "texts"):
+        assert read(name, "\r\n".join(lines)) == [(line, None) for line in lines]
+
+
+def test_a_folder_for_each_class(tmp_path):
+    files = {"food/1.txt": "café,\nhot", "sport/2": "pass", "unlabelled/3.txt": "x", "z.txt": "y"}
+    for name, text in (files | {"food/.DS_Store": "\0"}).items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text, encoding="utf-8")
+    rows = [row[:2] for row in open_data([tmp_path], ReadOptions()).examples()]
+    assert rows == list(zip(files.values(), ["food", "sport", None, None], strict=True))
+
+
+def test_patterns_folders_of_tables_and_standard_input(write, tmp_path, monkeypatch):
+    for name in ("a [1].csv", "b.csv"):
+        write(name, CSV)
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(CSV.encode())))
+    paths = [tmp_path / "*.csv", tmp_path / "a [1].csv", tmp_path, Path("-")]
+    assert [row[:2] for row in open_data(paths, ReadOptions()).examples()] == ROWS * 6
+    with pytest.raises(InputError, match="none matches"):
+        open_data([tmp_path / "*.tsv"], ReadOptions())
+
+
+def test_text_columns_are_joined(read):
+    content = "subject,body,label\nHelp,It broke,x\n,Only a body,\n"
+    rows = read("a.csv", content, text_column=["Subject", "body"])
+    assert rows == [("Help\nIt broke", "x"), ("Only a body", None)]
+
+
+def test_numbers_in_typed_formats_are_labels_as_shown(read):
+    rows = [("a", 1), ("b", 2.5), ("c", None)]
+    expected = [("a", "1"), ("b", "2.5"), ("c", None)]
+    assert read("a.xlsx", workbook(Sheet=[("text", "label"), *rows])) == expected
+    assert read("a.parquet", pd.DataFrame(rows, columns=["text", "label"]).to_parquet()) == expected
+
+
+def test_labels_that_differ_in_case_or_spaces_are_merged_and_conflicts_named(write):
+    paths = [
+        write("a.csv", "text,label\na,bug\nb, bug \nc,Bill\n"),
+        write("b.csv", "text,label\nd,BUG\nC,bug\n"),
+    ]
+    data = open_data(paths, ReadOptions())
+    assert data.summary().classes == {"Bill": 1, "bug": 4}
+    said = describe_data(data)
+    assert "'BUG' is read as 'bug'" in said
+    assert f"'Bill' ({paths[0]}, line 4) and 'bug' ({paths[1]}, line 3)" in said
+    assert list(open_data(paths, ReadOptions(), classes=["Bug"]).summary().classes) == [
+        "Bill",
+        "Bug",
+    ]
 
 
 def test_labels_keep_their_spelling(read):
@@ -181,16 +319,17 @@ BAD_FILES = {
     "unclosed.tsv": ('text\tlabel\n"a\nb"\tx\n"c\ty\n', "line 4: a quoted cell"),
     "ragged.csv": ('text,label\n"a\nb",x\nc, d,y\n', "line 4: 3 cells"),
     "twice.csv": ("text,label,label\na,x,y\n", "2 columns are named 'label'"),
-    "title.csv": ("Export,\n" + CSV, "line 2 looks like the header"),
-    "headless.csv": ("good film,pos\nbad film,neg\nfine film,pos\n", "looks like data"),
     "two-texts.csv": ("one,two\nsome words here,other words here\n", "--text-column"),
-    "late-byte.csv": (b"text\n" + b"words\n" * 5000 + b"caf\xe9\n", "line 5002: not utf-8"),
+    "late-byte.csv": (b"text\n" + (b"words " * 999 + b"\n") * 700 + b"caf\xe9\n", "--encoding"),
     "cut.csv.gz": (gzip.compress(CSV.encode())[:-12], "cut short"),
     "broken.jsonl": (JSONL + '{"text": "a', "line 4"),
-    "array.json": ('[{"text": "a"}]', "one JSON object on each line"),
+    "array.json": ("[1, [2]]", "a list of texts"),
     "nested.jsonl": ('{"text": "a", "label": {"b": 1}}', "line 1, column 'label'"),
-    "book.xlsx": (b"PK\x03\x04", "save it as CSV"),
-    "renamed.csv": (b"PK\x03\x04", "save it as CSV"),
+    "cut.xlsx": (FORMS["book.xlsx"][:900], "damaged"),
+    "cut.parquet": (FORMS["table.parquet"][:900], "damaged"),
+    "picture.png": (b"\x89PNG\0\0\0", "if it is text"),
+    "long-text.csv": ("text\n" + "a" * (LONGEST_TEXT + 1), "line 2, column 'text': a text of"),
+    "long-line.jsonl.gz": (gzip.compress(b"a" * (LONGEST_LINE + 9), 1), "line 1: longer than"),
     "empty.csv": ("", "no rows"),
     "header.csv": ("text,label\n", "no rows"),
 }
@@ -218,6 +357,25 @@ def test_a_written_table_reads_back(tmp_path_factory, rows, form):
     csv.writer(content, delimiter=delimiter).writerows([("text", "label"), *rows])
     path = tmp_path_factory.mktemp("table") / name
     path.write_bytes(content.getvalue().encode())
+    assert [row[:2] for row in open_data([path], ReadOptions()).examples()] == rows
+
+
+@settings(derandomize=True, max_examples=120, deadline=None)
+@given(
+    rows=st.lists(
+        st.tuples(
+            st.text(" ,;|\"'\t\né星🙂a=1_x").map("a{}z".format),
+            st.sampled_from([None, "x", "007", "1.10", "NA", "a,b", "星"]),
+        ),
+        min_size=1,
+    ),
+    name=st.sampled_from(["a.csv", "a.tsv.gz", "a.xlsx", "a.parquet", "a.jsonl"]),
+)
+def test_what_we_write_reads_back(tmp_path_factory, rows, name):
+    path = tmp_path_factory.mktemp("table") / name
+    write_rows(
+        [{"text": text, "label": label} for text, label in rows], {"text": str, "label": str}, path
+    )
     assert [row[:2] for row in open_data([path], ReadOptions()).examples()] == rows
 
 

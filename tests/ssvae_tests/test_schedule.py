@@ -10,7 +10,7 @@ from ssvae.training.schedule import Schedule, decayed
 @pytest.fixture
 def clock(monkeypatch):
     clock = SimpleNamespace(now=100.0)
-    monkeypatch.setattr(schedule_module, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(schedule_module, "now", lambda: clock.now)
     return clock
 
 
@@ -42,6 +42,16 @@ def test_paused_time_is_not_counted(clock):
     with schedule.paused():
         clock.now = 500
     assert schedule.progress == pytest.approx(0.2)
+
+
+def test_time_between_a_stop_and_a_resumption_is_not_counted(clock):
+    schedule = Schedule(1000, deadline=200.0, steps=1, started=100.0)
+    clock.now = 130
+    state = schedule.state()
+    clock.now = 5000
+    resumed = Schedule.resumed(state)
+    clock.now += 10
+    assert (resumed.steps, resumed.progress) == (1, pytest.approx(0.4))
 
 
 @pytest.mark.parametrize(("steps", "limit"), [(40, 50), (90, 100)])

@@ -1,8 +1,12 @@
 import keras
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from ssvae import InputError, TextClassifier
 from ssvae.python_input import LabelNames
@@ -44,6 +48,14 @@ def test_the_same_seed_and_epochs_give_the_same_model(ssvae_model, make_corpus, 
     np.testing.assert_equal(
         classifier.predict_proba(TEXTS), ssvae_model.predict(TEXTS).probabilities
     )
+
+
+def test_a_dataframe_goes_through_a_pipeline_and_cross_val_score(make_corpus):
+    rows = [(text[:4], text[4:], "x", label) for text, label, _ in make_corpus(30, 0)]
+    frame = pd.DataFrame(rows, columns=["subject", "body", "id", "label"], index=range(5, 35))
+    classifier = TextClassifier(settings={"auto": {"network": "none"}}, verbose=False)
+    steps = make_pipeline(FunctionTransformer(lambda X: X[["subject", "body"]]), classifier)
+    assert cross_val_score(steps, frame, frame["label"], cv=2, error_score="raise").min() > 0.9
 
 
 class MeanClassifier(keras.Model):
@@ -105,7 +117,7 @@ def test_what_counts_as_unlabelled(y, unlabeled_value, expected):
     ("X", "y", "message"),
     [
         ("abc", ["a", "b", "c"], "X must be a list"),
-        (np.array([TEXTS]).T, ["a", "b", "c"], "one column"),
+        (pd.DataFrame({"text": TEXTS, "label": TEXTS}), ["a", "b", "c"], "only texts"),
         ([1, 2, 3], ["a", "b", "c"], "not a string"),
         (TEXTS, ["a", "b"], "3 texts, but y has 2"),
         (TEXTS, ["a", "b", -1], "unlabeled_value"),

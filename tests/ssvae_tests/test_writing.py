@@ -1,9 +1,11 @@
 import csv
 import gzip
 
+import openpyxl
 import pytest
 
-from ssvae.reading.json_lines import parse_json
+from ssvae import InputError
+from ssvae.reading.json_values import parse_json
 from ssvae.writing import write_rows
 
 
@@ -32,3 +34,17 @@ def test_a_failure_leaves_the_old_file(tmp_path):
         write_rows(rows(), ["text"], path)
     assert list(tmp_path.iterdir()) == [path]
     assert path.read_text() == "old"
+
+
+def test_a_workbook_holds_text_as_text_and_numbers_as_numbers(tmp_path):
+    row = {"=a": "=1+1", "link": "mailto:a", "id": "007", "n": 3, "p": 0.25, "all": {"x": 1.0}}
+    write_rows([row], dict.fromkeys(row, str), tmp_path / "out.xlsx")
+    header, cells = openpyxl.load_workbook(tmp_path / "out.xlsx").active.rows
+    assert [cell.value for cell in cells] == ["=1+1", "mailto:a", "007", 3, 0.25, '{"x": 1.0}']
+    assert not any(cell.data_type == "f" or cell.hyperlink for cell in (*header, *cells))
+
+
+def test_a_text_too_long_for_a_workbook_is_refused_and_not_cut(tmp_path):
+    with pytest.raises(InputError, match="row 1 does not fit"):
+        write_rows([{"text": "a" * 40_000}], {"text": str}, tmp_path / "out.xlsx")
+    assert not any(tmp_path.iterdir())

@@ -39,7 +39,7 @@ def make_folds(rows: LabeledRows, seed: int, most_folds: int = FOLDS) -> Folds:
     dealt = [index for index in np.argsort(strata, kind="stable") if can_spare(groups[index])]
     # With more folds than a class has rows, a held-out row's class would always be the rarest in
     # training, and the scores worse than chance.
-    count = np.clip(max(Counter(strata).values()), 2, most_folds)
+    count = np.clip(max(Counter(strata).values(), default=0), 2, most_folds)
 
     # Each group goes to the smallest fold, and on a tie to the one that has waited longest.
     folds: list[list[int]] = [[] for _ in range(count)]

@@ -6,10 +6,13 @@ from typing import Any, TextIO
 import numpy as np
 
 from keras_models.committee import Committee
+from ssvae.trained_model import Predictions
 from ssvae.training.auto.comparison import compare
+from ssvae.training.auto.inheritance import Inheritance
 from ssvae.training.auto.ridge import DenseRidge, NgramRidge
 from ssvae.training.auto.self_training import Member, SelfTraining
 from ssvae.training.auto.voting import Votes, answers, brier_score, fit_votes, probabilities_of
+from ssvae.training.checkpoints import Checkpoints
 from ssvae.training.progress_bar import ProgressBar
 
 # What calibration usually makes of a ridge regression's scores, and how far that varies.
@@ -52,6 +55,7 @@ class Panel:
 class LinearStage:
     training: SelfTraining
     groups: np.ndarray  # of the labelled rows
+    earlier: Inheritance | None
 
     def fit(
         self,
@@ -60,24 +64,36 @@ class LinearStage:
         rounds: int,
         deadline: float,
         stream: TextIO | None,
+        checkpoints: Checkpoints,
     ) -> tuple[Panel, dict[str, Any]]:
         """The self-trained panel, or the labels-only one if that is better; and their record."""
         training = self.training
         with ProgressBar("self-training" if rounds else "fitting", stream) as bar:
             start = training.fit(ngrams)
             heads = [training.fit(head)] if head else []
-            baseline = panel = self._panel([start], heads)
-            improved, done = training.improve(ngrams, start, rounds, deadline, bar.move_to)
+            first, guide = [start], start
+            if self.earlier is not None:
+                first.insert(0, training.inherited(ngrams, start, self.earlier))
+                guide = first[0] if self.earlier.share > 0.5 else start
+            baseline = panel = self._panel(first, heads)
+            improved, done = training.improve(
+                ngrams, guide, rounds, deadline, checkpoints, bar.move_to
+            )
             if done:
-                panel = self._panel([start, improved], heads)
+                panel = self._panel([*first, improved], heads)
             if done and head and (read := len(heads[0].pool[0])):
                 teacher = [panel.pool(fit, read) for fit in range(len(start.pool))]
-                panel = self._panel([start, improved], [*heads, training.fit(head, teacher)])
+                panel = self._panel([*first, improved], [*heads, training.fit(head, teacher)])
             bar.move_to(1.0)
         comparison = self.compare(baseline.held_out, panel.held_out)
         harmed = comparison is not None and comparison["gain"][0] < 0
-        record = {"rounds": done, "comparison": comparison, "kept": bool(done) and not harmed}
+        record: dict[str, Any] = {
+            "rounds": done,
+            "comparison": comparison,
+            "kept": bool(done) and not harmed,
+        }
         panel = baseline if harmed else panel
+        record["calibration"] = [float(panel.votes.weights.sum()), panel.votes.offset]
         return panel, record | {"brier": self._brier_score(panel) if comparison else None}
 
     def _brier_score(self, panel: Panel) -> float:
@@ -96,6 +112,12 @@ class LinearStage:
         ]
         return compare(chosen[0], chosen[1], members, self.groups[rows])
 
+    def predictions(self, panel: Panel) -> Predictions:
+        """Of the scored rows, each by the fit that never saw it."""
+        logits, multi_label = panel.held_out, self.training.multi_label
+        chosen = answers(logits, self.scored_members, multi_label, self.at_least_one)
+        return Predictions(probabilities_of(logits, multi_label), chosen if multi_label else None)
+
     @property
     def at_least_one(self) -> bool:
         return bool(self.training.members.any(axis=1).all())
@@ -107,6 +129,9 @@ class LinearStage:
     def _panel(self, ngrams: list[Member], heads: list[Member]) -> Panel:
         # Unless held-out rows say otherwise, the last of each kind decides.
         usual = [USUAL_VOTE * (member is kind[-1]) for kind in (ngrams, heads) for member in kind]
+        if self.earlier is not None:
+            usual[0] = USUAL_VOTE * self.earlier.share
+            usual[len(ngrams) - 1] -= usual[0]
         scores = [member.held_out for member in ngrams + heads]
         multi_label = self.training.multi_label
         votes = fit_votes(scores, self.scored_members, multi_label, usual, VOTE_SPREAD)

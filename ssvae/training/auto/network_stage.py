@@ -7,11 +7,13 @@ import tensorflow as tf
 
 from keras_models.committee import logits_of
 from ssvae.committee_model import CommitteeModel
+from ssvae.errors import DivergedError
 from ssvae.network_inputs import within
 from ssvae.training.auto.linear_stage import LinearStage, Panel
 from ssvae.training.auto.pool import Pool
 from ssvae.training.auto.self_training import surest
 from ssvae.training.auto.voting import fit_votes
+from ssvae.training.checkpoints import Checkpoints
 from ssvae.training.labeled_rows import LabeledRows
 from ssvae.training.run import Run
 from ssvae.training.task import Task
@@ -33,6 +35,7 @@ def add_network(
     panel: Panel,
     deadline: float,
     stream: TextIO | None,
+    checkpoints: Checkpoints,
 ) -> dict[str, Any]:
     """Train the network without some rows of the first fold, and let those rows set its vote."""
     member = model.network_model()
@@ -41,11 +44,20 @@ def add_network(
     helped = _helped_much(model.record["self_training"]["comparison"])
     guessed = _guesses(task, pool, stage, panel) if helped else None
     split = task.labeled.split(rows)
-    run = Run(member, task.labeled, task.corpus.unlabeled, counts, stream, split, guessed)
-    record = run.fit(deadline, None if model.settings.epochs else model.settings.auto.network_steps)
-    model.record["history"] = run.history
+    run = Run(
+        member, task.labeled, task.corpus.unlabeled, counts, stream, checkpoints, split, guessed
+    )
+    try:
+        record = run.fit(
+            deadline, None if model.settings.epochs else model.settings.auto.network_steps
+        )
+    except DivergedError:
+        model.drop_network()
+        raise
+    model.record["history"] = run.watch.history
 
-    scores = [panel.held_out[: len(rows)], logits_of(run.held_out, task.multi_label).numpy()]
+    logits = logits_of(run.watch.held_out.probabilities, task.multi_label).numpy()
+    scores = [panel.held_out[: len(rows)], logits]
     members = stage.scored_members[: len(rows)]
     votes = fit_votes(scores, members, task.multi_label, USUAL_VOTES, VOTE_SPREAD)
     can_judge = len(rows) >= FEWEST_ROWS_TO_JUDGE_BY

@@ -1,14 +1,18 @@
 """Linear classifiers that learn from their own surest predictions, cross-validated throughout."""
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import joblib
 import numpy as np
 
 from ssvae.training.auto.folds import Folds
+from ssvae.training.auto.inheritance import Inheritance
 from ssvae.training.auto.ridge import DenseRidge, Linear, NgramRidge
+from ssvae.training.checkpoints import SELF_TRAINING, Checkpoints, State
+from ssvae.training.devices import now
 
 LAST_SHARE = 0.95
 # Each thread holds a copy of its rows.
@@ -22,6 +26,17 @@ class Member:
     held_out: np.ndarray  # scores of `Folds.scored`, each from the fit that never saw it
     pool: list[np.ndarray]  # each fit's scores of the unlabelled rows; the full fit comes last
     linear: Linear  # the full fit
+
+    def state(self, rounds: int, is_last: bool) -> State:
+        linear = [part for part in self.linear if part is not None]
+        arrays = {"held_out": [self.held_out], "pool": self.pool, "linear": linear}
+        return State({"rounds": rounds, "is_last": is_last}, arrays)
+
+    @classmethod
+    def resumed(cls, state: State) -> "Member":
+        return cls(
+            state.arrays["held_out"][0], state.arrays["pool"], Linear(*state.arrays["linear"])
+        )
 
 
 @dataclass(frozen=True)
@@ -64,26 +79,43 @@ class SelfTraining:
         scores, pool, linears = zip(*fits, strict=True)
         return Member(np.concatenate(scores), list(pool), linears[-1])
 
+    def inherited(self, ridge: NgramRidge, start: Member, earlier: Inheritance) -> Member:
+        """The earlier model's scores, and those of `start` for the classes that are new."""
+
+        def choose(of_earlier: Any, of_start: Any) -> np.ndarray:
+            return np.where(earlier.known, of_earlier, of_start)
+
+        scores = ridge.features @ earlier.linear.kernel + earlier.linear.bias
+        return Member(
+            choose(scores[self.folds.scored], start.held_out),
+            [choose(scores[len(self.members) :], each) for each in start.pool],
+            Linear(*map(choose, earlier.linear, start.linear)),
+        )
+
     def improve(
         self,
         ridge: NgramRidge,
         start: Member,
         rounds: int,
         deadline: float,
+        checkpoints: Checkpoints,
         on_progress: Callable[[float], None],
     ) -> tuple[Member, int]:
         """Refit on a growing share of the pool. Return the last member, and the rounds done."""
-        member, seconds = start, 0.0
-        for done in range(rounds):
-            started = time.monotonic()
-            # The next round is larger than the last one.
-            if started + 1.5 * seconds > deadline:
+        member, done, seconds = start, 0, 0.0
+        if state := checkpoints.found.pop(SELF_TRAINING, None):
+            member, done = Member.resumed(state), state.facts["rounds"]
+            if state.facts["is_last"]:
                 return member, done
-            share = LAST_SHARE * np.sin(np.pi / 2 * (done + 1) / rounds)
-            member = self.fit(ridge, member.pool, share)
-            seconds = time.monotonic() - started
-            on_progress((done + 1) / rounds)
-        return member, rounds
+        # The next round is larger than the last one.
+        while done < rounds and (started := now()) + 1.5 * seconds <= deadline:
+            done += 1
+            member = self.fit(ridge, member.pool, LAST_SHARE * np.sin(np.pi / 2 * done / rounds))
+            seconds = now() - started
+            on_progress(done / rounds)
+            checkpoints.offer(SELF_TRAINING, partial(member.state, done, False))
+        checkpoints.offer(SELF_TRAINING, partial(member.state, done, True), at_once=True)
+        return member, done
 
 
 def surest(
@@ -102,9 +134,22 @@ def surest(
         margins = np.abs(scores - threshold).min(axis=1)
     else:
         margins = np.diff(np.partition(scores, -2, axis=1)[:, -2:], axis=1)[:, 0]
-    quotas = np.ceil(share * len(scores) * members.sum(axis=0) / max(members.sum(), 1))
+    counts = members.sum(axis=0) if multi_label else evened(members.sum(axis=0))
+    quotas = np.ceil(share * len(scores) * counts / max(members.sum(), 1))
     ranked = np.argsort(-margins, kind="stable")
     chosen = np.concatenate(
         [ranked[best[ranked] == label][: int(quota)] for label, quota in enumerate(quotas)]
     )
     return chosen, guessed[chosen]
+
+
+def evened(counts: np.ndarray) -> np.ndarray:
+    """The classes' counts, less as much of their spread as chance would give equal classes.
+
+    Of 100 random labels, four equal classes may well get 18 to 32, and quotas that are so far out
+    cost several points. A real skew is many times what chance gives, and stays.
+    """
+    mean = counts.mean()
+    chi_square = np.sum((counts - mean) ** 2) / max(mean, 1e-9)
+    by_chance = min((len(counts) - 1) / max(chi_square, 1e-9), 1)
+    return counts + by_chance * (mean - counts)

@@ -8,7 +8,7 @@ from scipy.special import expit, softmax
 from ssvae.training.auto.comparison import compare
 from ssvae.training.auto.folds import make_folds
 from ssvae.training.auto.ridge import DenseRidge
-from ssvae.training.auto.self_training import SelfTraining, surest
+from ssvae.training.auto.self_training import SelfTraining, evened, surest
 from ssvae.training.auto.voting import best_threshold, fit_votes
 from ssvae.training.labeled_rows import LabeledRows, hold_out
 
@@ -110,3 +110,16 @@ def test_weak_scores_do_not_select_every_label():
 def test_a_few_large_groups_of_mixed_classes_are_all_scored():
     rows = rows_of(np.arange(60) // 2 % 3, groups=[f"g{row % 3}" for row in range(60)])
     assert sorted(make_folds(rows, seed=0).scored) == list(range(60))
+
+
+def test_evened_counts_are_nearer_the_truth_and_keep_a_real_skew():
+    def errors(shares):
+        draws = np.random.default_rng(0).multinomial(100, shares, 500)
+        return [
+            np.mean((each / 100 - shares) ** 2) for each in (draws, np.array([*map(evened, draws)]))
+        ]
+
+    plain, even = errors(np.full(4, 0.25))
+    assert even < 0.5 * plain
+    plain, even = errors(np.array([0.7, 0.2, 0.07, 0.03]))
+    assert even < 1.1 * plain

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from ssvae import InputError, TextClassifier
-from ssvae.cli.training_summary import describe_training
 from ssvae.training.auto import linear_stage, network_stage, pool, self_training
 from ssvae.training.auto.self_training import surest
+from ssvae.training_summary import describe_training
 
 from ..test_training import LABELED, OTHER_WORDS, UNLABELED
 

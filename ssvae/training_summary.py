@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ssvae.intervals import wilson_interval
 from ssvae.wording import counted
@@ -22,11 +22,12 @@ def describe_training(model: TrainedModel) -> str:
     record = model.record
     texts = f"{record['labeled']:,} labelled and {record['unlabeled']:,} unlabelled texts"
     measure = "micro F1" if model.multi_label else "accuracy"
+    caution = describe_suggested(record.get("suggested", 0))
     if model.settings.model == "auto":
         lines = [f"Trained on {texts} in {record['seconds']:,.0f} s."]
         lines += _describe_self_training(model, measure) + _describe_limits(model)
         lines += _describe_network(model, measure)
-        return "\n".join(lines)
+        return "\n".join(lines + caution)
     name = model.settings.model.upper() + "'s classifier alone" * model.settings.supervised
     lines = [
         f"Trained {name} on {texts}.",
@@ -35,7 +36,7 @@ def describe_training(model: TrainedModel) -> str:
     ]
     if model.classes:
         lines.append(_describe_validation(model))
-    return "\n".join(lines)
+    return "\n".join(lines + caution)
 
 
 def _describe_validation(model: TrainedModel) -> str:
@@ -55,19 +56,31 @@ def _describe_self_training(model: TrainedModel, measure: str) -> list[str]:
     heading = f"Cross-validated {measure} on {counted(comparison['rows'], 'row')}:"
     if not stage["rounds"]:
         return [f"{heading} {_share(comparison['before'])}."]
-    gain, low, high = comparison["gain"]
+    return [
+        heading,
+        f"  from the labels alone      {_share(comparison['before'])}",
+        f"  with the unlabelled texts  {_share(comparison['after'])}",
+        unlabeled_verdict(stage),
+    ]
+
+
+def unlabeled_verdict(stage: dict[str, Any]) -> str:
+    gain, low, high = stage["comparison"]["gain"]
     if not stage["kept"]:
         verdict = "The unlabelled texts did not help, so the labels-only model was kept"
     elif low > 0:
         verdict = "The unlabelled texts helped"
     else:
         verdict = "These rows cannot show whether the unlabelled texts helped"
-    return [
-        heading,
-        f"  from the labels alone      {_share(comparison['before'])}",
-        f"  with the unlabelled texts  {_share(comparison['after'])}",
-        f"{verdict}: {_points(gain, low, high)}.",
-    ]
+    return f"{verdict}: {_points(gain, low, high)}."
+
+
+def describe_suggested(count: int) -> list[str]:
+    sentence = (
+        f"{counted(count, 'label')} came from `ssvae suggest`. Its rows are harder than most, so "
+        "expect a better score on ordinary texts."
+    )
+    return [sentence] if count else []
 
 
 def _describe_limits(model: TrainedModel) -> list[str]:

@@ -1,0 +1,76 @@
+"""DriftValidator: how the new model's data differs from that of the one in service."""
+
+from pathlib import Path
+from typing import Any, ClassVar
+
+from absl import logging
+from tensorflow_metadata.proto.v0 import anomalies_pb2
+from tfx import types
+from tfx.dsl.components.base.base_component import BaseComponent
+from tfx.dsl.components.base.base_executor import BaseExecutor
+from tfx.dsl.components.base.executor_spec import ExecutorClassSpec
+from tfx.types import artifact_utils, standard_artifacts
+from tfx.types.component_spec import ChannelParameter, ExecutionParameter
+
+from ssvae.drift import findings
+from ssvae_tfx.components.locations import mounted
+from ssvae_tfx.components.served_model import contents_of
+from ssvae_tfx.components.splits import TRAIN
+
+# As ExampleValidator names it.
+_ANOMALIES_FILE = "SchemaDiff.pb"
+
+
+class DriftValidatorSpec(types.ComponentSpec):
+    PARAMETERS: ClassVar[dict[str, ExecutionParameter]] = {}
+    INPUTS: ClassVar = {
+        "model": ChannelParameter(type=standard_artifacts.Model),
+        "served_model": ChannelParameter(type=standard_artifacts.Model),
+    }
+    OUTPUTS: ClassVar = {"anomalies": ChannelParameter(type=standard_artifacts.ExampleAnomalies)}
+
+
+class Executor(BaseExecutor):
+    def Do(
+        self,
+        input_dict: dict[str, list[types.Artifact]],
+        output_dict: dict[str, list[types.Artifact]],
+        exec_properties: dict[str, Any],
+    ) -> None:
+        before, after = (contents_of(input_dict[name][0]) for name in ("served_model", "model"))
+        anomalies = anomalies_pb2.Anomalies()
+        for feature, sentence in findings(before, after) if before and after else []:
+            logging.warning("%s", sentence)
+            anomaly = anomalies.anomaly_info[feature]
+            anomaly.severity = anomaly.WARNING
+            anomaly.reason.add(description=sentence)
+            anomaly.description = f"{anomaly.description} {sentence}".strip()
+        artifact = artifact_utils.get_single_instance(output_dict["anomalies"])
+        artifact.split_names = artifact_utils.encode_split_names([TRAIN])
+        folder = mounted(artifact_utils.get_split_uri([artifact], TRAIN))
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / _ANOMALIES_FILE).write_bytes(anomalies.SerializeToString())
+
+
+class DriftValidator(BaseComponent):
+    """Each model records what it was trained on, so this needs no earlier run's artifacts."""
+
+    SPEC_CLASS = DriftValidatorSpec
+    EXECUTOR_SPEC = ExecutorClassSpec(Executor)
+
+    def __init__(self, model: types.BaseChannel, served_model: types.BaseChannel) -> None:
+        anomalies = types.Channel(type=standard_artifacts.ExampleAnomalies)
+        super().__init__(
+            DriftValidatorSpec(model=model, served_model=served_model, anomalies=anomalies)
+        )
+
+
+def read_anomalies(uri: str) -> list[tuple[str, str, str]]:
+    """The split, the feature and the description of each, from this stage or ExampleValidator."""
+    found: list[tuple[str, str, str]] = []
+    for path in sorted(Path(uri).glob(f"*/{_ANOMALIES_FILE}")):
+        anomalies = anomalies_pb2.Anomalies.FromString(path.read_bytes())
+        for feature, anomaly in sorted(anomalies.anomaly_info.items()):
+            split = path.parent.name.removeprefix("Split-")
+            found += ((split, feature, reason.description) for reason in anomaly.reason)
+    return found

@@ -1,0 +1,56 @@
+"""The graph as a Kubeflow Pipelines v2 spec, which Vertex AI also runs, and its image."""
+
+import posixpath
+from importlib import resources
+from pathlib import Path
+from typing import NamedTuple
+
+from kfp.pipeline_spec import pipeline_spec_pb2
+from tfx.orchestration.kubeflow.v2 import kubeflow_v2_dag_runner as kubeflow
+
+from ssvae.files import replacing, scratch_folder
+from ssvae_tfx.components.locations import mounted
+from ssvae_tfx.pipeline.graph import Site, build_graph
+from ssvae_tfx.pipeline.plan import Plan, Request, relocated
+
+SPEC = "pipeline.json"
+DOCKERFILE = "Dockerfile"
+
+_Resources = pipeline_spec_pb2.PipelineDeploymentConfig.PipelineContainerSpec.ResourceSpec
+
+
+class Cluster(NamedTuple):
+    root: str  # it holds the data at its relative paths, and gets what `run` leaves in --out
+    image: str
+    gpu_type: str
+    gpus: int
+
+
+def write_spec(plan: Plan, typed: Request, cluster: Cluster) -> list[Path]:
+    """`typed` has the paths and patterns as the user gave them, for the cluster to expand."""
+    root = cluster.root
+    site = Site(
+        root=root,
+        push_root=root,
+        patterns=[(role, posixpath.join(root, path)) for role, path in typed.sources.roles],
+        settings=relocated(typed.settings, mounted(root).joinpath),
+        # Hashes taken now would be stale by the second run, so there is no cache.
+        file_hashes={},
+        data_hash="",
+        span=0,
+        served_hash="",
+    )
+    pipeline = build_graph(plan, site, enable_cache=False)
+    for stage in pipeline.components:
+        if cluster.gpus and stage.id in ("Tuner", "Trainer"):
+            gpus = _Resources.AcceleratorConfig(type=cluster.gpu_type, count=cluster.gpus)
+            stage.with_platform_config(_Resources(accelerator=gpus))
+    config = kubeflow.KubeflowV2DagRunnerConfig(
+        default_image=cluster.image, use_pipeline_spec_2_1=True
+    )
+    with scratch_folder(typed.out) as scratch:
+        kubeflow.KubeflowV2DagRunner(config, str(scratch), SPEC).run(pipeline)
+        (scratch / SPEC).replace(typed.out / SPEC)
+    with replacing(typed.out / DOCKERFILE) as draft:
+        draft.write_bytes(resources.files(__package__).joinpath(DOCKERFILE).read_bytes())
+    return [typed.out / SPEC, typed.out / DOCKERFILE]

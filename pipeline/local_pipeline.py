@@ -1,0 +1,89 @@
+"""The graph for this machine, with its cache and its metadata in the output folder."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from tfx import v1 as tfx
+from tfx.orchestration import metadata
+
+from ssvae.files import check_no_pattern
+from ssvae.manifest import MANIFEST_NAME
+from ssvae.presets import make_settings
+from ssvae.reading import ReadOptions
+from ssvae_tfx.components.example_gen import DATA_HASH
+from ssvae_tfx.components.fingerprints import hash_data, hash_files
+from ssvae_tfx.components.served_model import served_version
+from ssvae_tfx.components.splits import Sources
+from ssvae_tfx.components.trainer import hashes_of_files
+from ssvae_tfx.pipeline import layout
+from ssvae_tfx.pipeline.graph import Site, build_graph
+from ssvae_tfx.pipeline.plan import Plan, Request, make_plan
+
+
+def create_pipeline(
+    data: Sequence[str | Path],
+    out: str | Path,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    unlabeled: Sequence[str | Path] = (),
+    eval_file: str | Path | None = None,
+    read_options: Mapping[str, Any] | None = None,
+    tune: bool = False,
+    replace: bool = False,
+    beam_args: Sequence[str] = (),
+) -> tfx.dsl.Pipeline:
+    """The pipeline of `ssvae-pipeline run`, to give to a TFX runner. Create one for each run.
+
+    `settings` is nested as in a settings file. `read_options` may have `text_column`,
+    `label_column`, `group_column`, `label_separator`, `encoding` and `sheet`. `tune` adds a Tuner,
+    and `replace` leaves out the comparison with the model in service. Bad input raises a
+    `ValueError` here.
+    """
+    check_no_pattern(Path(out), "TFX")
+    sources = Sources(
+        data=tuple(map(Path, data)),
+        unlabeled=tuple(map(Path, unlabeled)),
+        evaluation=(Path(eval_file),) if eval_file else (),
+        options=ReadOptions(**(read_options or {})),
+    )
+    plan = make_plan(
+        Request(sources, make_settings(settings or {}), Path(out), tune, replace, beam_args)
+    )
+    return local_pipeline(plan, str(plan.request.out))
+
+
+def local_pipeline(plan: Plan, root: str) -> tfx.dsl.Pipeline:
+    """`root` is a path to the output folder, which the metadata will hold."""
+    request = plan.request
+    store = Path(root, layout.ARTIFACTS, layout.METADATA)
+    data_hash = hash_data([path for _, path in request.sources.roles])
+    model = request.out / layout.MODEL
+    version = served_version(model, request.out / layout.SERVING)
+    site = Site(
+        root=root,
+        push_root=str(request.out),
+        patterns=[(role, str(path)) for role, path in request.sources.roles],
+        # A trial's values are resolved as the user's would be.
+        settings=request.settings if request.tune else plan.settings,
+        file_hashes=hashes_of_files(plan.settings),
+        data_hash=data_hash,
+        span=_span_of(data_hash, store),
+        served_hash=None
+        if version is None
+        else f"{version.name} {hash_files([model / MANIFEST_NAME])}",
+    )
+    connection = metadata.sqlite_metadata_connection_config(str(store))
+    return build_graph(plan, site, enable_cache=True, metadata_connection_config=connection)
+
+
+def _span_of(data_hash: str, store: Path) -> int:
+    """Data that an earlier run read keeps its number, and other data takes the next."""
+    spans: dict[str, int] = {}
+    if store.exists():
+        with metadata.Metadata(metadata.sqlite_metadata_connection_config(str(store))) as handle:
+            for examples in handle.store.get_artifacts_by_type("Examples"):
+                if DATA_HASH in examples.custom_properties:
+                    key = examples.custom_properties[DATA_HASH].string_value
+                    spans[key] = examples.properties["span"].int_value
+    return spans.get(data_hash, max(spans.values(), default=0) + 1)

@@ -1,0 +1,39 @@
+"""Writes an HTML page of how a model does on labelled rows."""
+
+import argparse
+from pathlib import Path
+
+from ssvae.cli import options
+from ssvae.cli.model_input import open_data_for_model, read_classifier_manifest
+from ssvae.cli.noise import divert_noise
+from ssvae.errors import InputError
+from ssvae.files import check_writable_file, replacing
+from ssvae.storage import load_model
+
+HELP = "write a page of how a model does on labelled texts"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_model_argument(parser)
+    options.add_data_arguments(parser)
+    parser.add_argument(
+        "--out", metavar="FILE", type=Path, default=Path("report.html"), help="default: %(default)s"
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    read_classifier_manifest(args.model)
+    data = open_data_for_model(args, labeled=True)
+    if args.out.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{args.out}: the report's name must end in .html")
+    check_writable_file(args.out, data.paths)
+    if not data.summary().labeled:
+        raise InputError("no labelled rows to report on; name their column with --label-column")
+    with divert_noise():
+        model = load_model(args.model)
+        from ssvae.report import data_report
+
+        page = data_report(model, data)
+    with replacing(args.out) as draft:
+        draft.write_text(page, encoding="utf-8")
+    print(args.out)

@@ -1,0 +1,108 @@
+"""Writes the rows most worth labelling next, as a sheet to fill in and give to train.
+
+It also lists given labels that look wrong, and clusters of texts that fit no class.
+"""
+
+from __future__ import annotations
+
+import argparse
+import shlex
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ssvae.cli import options
+from ssvae.cli.annotating import columns_of
+from ssvae.cli.model_input import open_data_for_model, read_classifier_manifest
+from ssvae.cli.noise import divert_noise
+from ssvae.errors import InputError
+from ssvae.reading import Data
+from ssvae.reading.data import SUGGESTED
+from ssvae.storage import load_model
+from ssvae.wording import counted, printable
+from ssvae.writing import check_output, write_rows
+
+if TYPE_CHECKING:
+    from ssvae.suggesting.advice import Advice
+    from ssvae.suggesting.suspects import Suspect
+
+HELP = "choose the rows most worth labelling next"
+_GUESS = "model_guess"
+_MOST_SUSPECTS = 20
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_model_argument(parser)
+    options.add_data_arguments(parser)
+    options.add_unlabeled_option(parser)
+    options.add_rows_output_option(parser)
+    parser.add_argument(
+        "--count", metavar="N", type=options.at_least(1), default=100, help="default: 100"
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    read_classifier_manifest(args.model)
+    if args.out and args.out.exists():
+        raise InputError(
+            f"{args.out} exists, and may hold labels that you typed; choose a new name"
+        )
+    data = open_data_for_model(args, labeled=True)
+    if args.out:
+        check_output(args.out, data.paths)
+    with divert_noise():
+        model = load_model(args.model)
+        from ssvae.suggesting.advice import advise
+        from ssvae.suggesting.suspects import suspects
+
+        advice, doubtful = advise(model, data, args.count), suspects(model, data)
+    label_column = (
+        data.label_column or model.record.get("layout", {}).get("label_column") or "label"
+    )
+    _write_sheet(advice, data, label_column, args.out)
+    lines = [*_about_suspects(doubtful), *_about_misfits(advice)]
+    if args.out:
+        files = shlex.join(map(str, [*args.data, args.out]))
+        lines.append(
+            f"Wrote {counted(len(advice.suggestions), 'row')} to {args.out}. Fill in its column "
+            f"{label_column!r}, and train on it beside your data:\n"
+            f"  ssvae train {files} --out {shlex.quote(str(args.model))}"
+        )
+    print(*lines, sep="\n", file=sys.stdout if args.out else sys.stderr)
+
+
+def _write_sheet(advice: Advice, data: Data, label_column: str, out: Path | None) -> None:
+    """Its columns are named as the first file's are, so that `train` reads both alike."""
+    text_columns = data.sources[0].text_columns
+    first = dict.fromkeys([*text_columns, label_column, _GUESS, SUGGESTED], str)
+    rows: list[dict[str, Any]] = []
+    for (source, row, text), guess, reason in advice.suggestions:
+        cells = dict(row.cells)
+        if source.text_columns != text_columns:
+            cells |= dict.fromkeys(text_columns, "") | {text_columns[0]: text}
+        rows.append(cells | {label_column: None, _GUESS: ", ".join(guess), SUGGESTED: reason})
+    write_rows(rows, first | columns_of(data) | first, out)
+
+
+def _about_suspects(suspects: list[Suspect]) -> list[str]:
+    if not suspects:
+        return ["No given label looks wrong."]
+    lines = [
+        f"Labels to look at again ({min(len(suspects), _MOST_SUSPECTS)} of {len(suspects):,}):"
+    ]
+    for given, text, guess, confidence in suspects[:_MOST_SUSPECTS]:
+        names = ", ".join(map(repr, guess)) or "no label"
+        lines += [f"  {given} looks like {names} ({confidence:.0%})", f"    {printable(text, 90)}"]
+    return lines
+
+
+def _about_misfits(advice: Advice) -> list[str]:
+    if not advice.misfits:
+        return ["No cluster of texts stands apart from the classes."]
+    lines = ["Clusters of texts that may fit no class:"]
+    for rows, words, labeled in advice.misfits:
+        lines.append(
+            f"  {len(rows):,} texts, beside {labeled:,} labelled: {' '.join(map(printable, words))}"
+        )
+        lines.append(f"    {printable(advice.entries[rows[0]].text, 90)}")
+    return lines

@@ -1,0 +1,83 @@
+"""Which words drive a model's answers, found by asking it again without them."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logit
+
+from ssvae.chunks import chunks
+from ssvae.decisions import chosen_classes
+from ssvae.tokenizer import split_documents
+from ssvae.trained_model import TrainedModel
+
+# Each costs a prediction.
+MOST_WORDS = 400
+_WORDS_AT_ONCE = 1_000_000
+# A probability in float32 tells nothing finer.
+_CERTAINTY = 1e-7
+
+
+class Explanation(NamedTuple):
+    label: str
+    probability: float
+    words: list[str]  # the start of the text, as the model reads it
+    weights: dict[str, float]  # how far the label's log-odds fall without each
+
+    def strongest(self, count: int, sign: int = 1) -> list[tuple[str, float]]:
+        """The words that speak most for the label; with a `sign` of -1, against it."""
+        ranked = sorted(self.weights.items(), key=lambda item: -sign * item[1])
+        return [(word, weight) for word, weight in ranked[:count] if sign * weight > 0]
+
+
+def explain(
+    model: TrainedModel, text: str, labels: list[str] | None = None, most_words: int = MOST_WORDS
+) -> list[Explanation]:
+    """For each of `labels`; by default, for each that the model gives, or else its likeliest."""
+    (words,) = split_documents([text])
+    distinct = list(dict.fromkeys(words[:most_words]))
+    whole = model.predict([text])
+    if labels is None:
+        chosen = np.flatnonzero(chosen_classes(whole)[0]).tolist() or [whole.probabilities.argmax()]
+        labels = [model.classes[index] for index in chosen]
+    odds = np.concatenate(
+        [
+            _log_odds(model, [" ".join(each for each in words if each != word) for word in some])
+            for some in chunks([None, *distinct], max(_WORDS_AT_ONCE // max(len(words), 1), 1))
+        ]
+    )
+    columns = map(model.classes.index, labels)
+    return [
+        Explanation(
+            model.classes[column],
+            float(whole.probabilities[0, column]),
+            words[:most_words],
+            dict(zip(distinct, (odds[0, column] - odds[1:, column]).tolist(), strict=True)),
+        )
+        for column in columns
+    ]
+
+
+def telling_words(model: TrainedModel, count: int) -> dict[str, list[str]]:
+    """For each class, the common words that on their own speak most for it."""
+    candidates = model.words[: 1000 if model.settings.encoder else 5000]
+    words = [word for word in candidates if any(map(str.isalnum, word))]
+    odds = _log_odds(model, ["", *words])
+    gains = odds[1:] - odds[0]
+    favoured = gains.argmax(axis=1)
+    return {
+        name: [
+            words[index]
+            for index in np.argsort(-gains[:, column])[:count]
+            if favoured[index] == column and gains[index, column] > 0
+        ]
+        for column, name in enumerate(model.classes)
+    }
+
+
+def _log_odds(model: TrainedModel, texts: list[str]) -> np.ndarray:
+    probabilities = model.predict(texts).probabilities.astype(float)
+    if model.multi_label:
+        return logit(np.clip(probabilities, _CERTAINTY, 1 - _CERTAINTY))
+    # Near certainty, the other classes' probabilities keep their digits, and 1 - p does not.
+    probabilities = np.maximum(probabilities, np.finfo(np.float32).tiny)
+    return np.log(probabilities / (probabilities @ (1 - np.eye(len(model.classes)))))

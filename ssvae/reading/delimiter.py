@@ -1,0 +1,53 @@
+"""Which character separates a text file's cells, if any does."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Collection
+from itertools import dropwhile, islice
+from typing import NamedTuple
+
+from ssvae.reading.names import is_known_name, is_text_name
+
+DELIMITERS = ",\t;|"
+_SAMPLE_ROWS = 100
+_ENOUGH_ROWS = 5
+
+
+class Evidence(NamedTuple):
+    """For one delimiter, the weightiest first."""
+
+    known_names: int  # in the first row that it splits
+    is_steady: bool  # nearly every row from there on has the same number of cells
+    in_first_row: int
+    rows: int
+
+    @classmethod
+    def of(cls, start: str, delimiter: str, wanted: Collection[str]) -> "Evidence":
+        reader = csv.reader(io.StringIO(start.replace("\0", ""), newline=""), delimiter=delimiter)
+        rows = list(islice((cells for cells in reader if "".join(cells).strip()), _SAMPLE_ROWS))
+        table = list(dropwhile(lambda cells: len(cells) == 1, rows))
+        if len(table) <= len(rows) / 2:
+            return cls(0, False, 0, 0)
+        ((width, count),) = Counter(map(len, table)).most_common(1)
+        known = sum(is_known_name(cell, wanted) for cell in table[0])
+        return cls(known, width > 1 and count >= 0.8 * len(table), len(rows[0]) - 1, len(table))
+
+
+def find_delimiter(start: str, usual: str | None, wanted: Collection[str]) -> str | None:
+    """`usual` is what the extension suggests. Without one, the file may be lines of prose."""
+    evidence = {each: Evidence.of(start, each, wanted) for each in (usual or "") + DELIMITERS}
+    delimiter = max(evidence, key=evidence.__getitem__)
+    known_names, is_steady, in_first_row, rows = evidence[delimiter]
+    if known_names > 1 or (known_names and is_steady):
+        return delimiter
+    if has_lone_column(start):
+        return None
+    if usual is None:
+        return delimiter if is_steady and (delimiter == "\t" or rows >= _ENOUGH_ROWS) else None
+    return delimiter if known_names or is_steady or in_first_row else None
+
+
+def has_lone_column(start: str) -> bool:
+    """Whether the first line is the name of a column of texts, whose commas are then text."""
+    return any(is_text_name(line.strip(' "')) for line in start.strip().splitlines()[:1])

@@ -1,0 +1,77 @@
+"""Gathers what the page says, and fills its template."""
+
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from ssvae.answers import Answers
+from ssvae.evaluation import answers_to
+from ssvae.examples import text_hash
+from ssvae.explanations import telling_words
+from ssvae.reading import Data
+from ssvae.report import charts, tables
+from ssvae.report.headline import headline_of, verdict_of
+from ssvae.trained_model import TrainedModel
+from ssvae.training_summary import describe_suggested, describe_training
+from ssvae.wording import counted
+
+_TELLING_WORDS = 8
+
+
+def training_report(model: TrainedModel) -> str:
+    how = "held out while it trained"
+    if model.settings.model == "auto":
+        how = "each scored by a fit that left it out, before the neural network's vote"
+    return _page(model, model.held_out, how, describe_suggested(model.record.get("suggested", 0)))
+
+
+def data_report(model: TrainedModel, data: Data) -> str:
+    answers = answers_to(model, data.examples(), keep_texts=True)
+    cautions, learnt = describe_suggested(data.suggested), set(model.record.get("learnt", ()))
+    if answers and (seen := sum(text_hash(text) in learnt for text in answers.texts)):
+        cautions.append(
+            f"The model was trained on {seen:,} of these rows, so new texts will score lower."
+        )
+    if answers and (unknown := len(answers.classes) - len(model.classes)):
+        cautions.append(f"The rows have {counted(unknown, 'label')} that the model does not know.")
+    names = ", ".join(Path(source.name).name for source in data.sources[:3])
+    return _page(model, answers, f"from {names}{' and others' * (len(data.sources) > 3)}", cautions)
+
+
+def _page(model: TrainedModel, answers: Answers | None, how: str, cautions: list[str]) -> str:
+    words = telling_words(model, _TELLING_WORDS) if model.classes else {}
+    content: dict[str, Any] = {
+        "model": model,
+        "verdict": verdict_of(model),
+        "cautions": cautions,
+        "summary": describe_training(model) if "seconds" in model.record else "",
+        "curves": charts.training_curves(model),
+        "words": words,
+        "topics": [] if model.classes else model.topic_words(10),
+        "headline": None,
+    }
+    if answers is not None:
+        content |= {
+            "headline": headline_of(model, answers),
+            "how": how,
+            "scores": answers.scores(),
+            "classes": tables.class_scores(answers),
+            "confusion": None if model.multi_label else tables.confusion(answers),
+            "thresholds": tables.thresholds(answers),
+            "calibration": charts.calibration(answers),
+            "coverage": charts.coverage(answers),
+            "mistakes": tables.worst_mistakes(model, answers),
+        }
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["percent"] = lambda share, digits=0: (
+        "–" if share is None else f"{share:.{digits}%}"
+    )
+    environment.filters["count"] = "{:,}".format
+    return environment.get_template("page.html.jinja").render(content)

@@ -1,0 +1,104 @@
+"""The figures in a report's tables."""
+
+import time
+from typing import NamedTuple
+
+import numpy as np
+
+from ssvae.answers import Answers
+from ssvae.explanations import Explanation, explain
+from ssvae.intervals import wilson_interval
+from ssvae.trained_model import TrainedModel
+
+THRESHOLDS = (0.0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
+# Past this, the matrix would be megabytes of cells too small to see.
+MOST_CLASSES_IN_MATRIX = 120
+MOST_CONFUSIONS = 10
+MOST_MISTAKES = 15
+SHOWN_CHARACTERS = 500
+EXPLAINED_WORDS = 100
+# A pretrained encoder is slow to ask once for each word.
+EXPLAINING_SECONDS = 5
+
+
+class ClassScore(NamedTuple):
+    name: str
+    rows: int
+    precision: float | None
+    recall: float | None
+    f1: float | None
+
+
+class Confusion(NamedTuple):
+    matrix: list[list[int]] | None  # by true class, then by answer
+    commonest: list[tuple[str, str, int]]
+
+
+class Threshold(NamedTuple):
+    confidence: float
+    coverage: float
+    accuracy: float
+    low: float
+    high: float
+
+
+class Mistake(NamedTuple):
+    text: str
+    labels: list[str]
+    answers: list[str]
+    confidence: float
+    explanation: Explanation | None
+
+
+def class_scores(answers: Answers) -> list[ClassScore]:
+    def share(part: int, whole: int) -> float | None:
+        return part / whole if whole else None
+
+    masks = answers.expected & answers.chosen, answers.expected, answers.chosen
+    counts = zip(answers.classes, *(mask.sum(axis=0).tolist() for mask in masks), strict=True)
+    return [
+        ClassScore(name, true, share(hits, given), share(hits, true), share(2 * hits, true + given))
+        for name, hits, true, given in counts
+    ]
+
+
+def confusion(answers: Answers) -> Confusion:
+    names = answers.classes
+    matrix = np.zeros((len(names), len(names)), int)
+    np.add.at(matrix, (answers.expected.argmax(axis=1), answers.chosen.argmax(axis=1)), 1)
+    wrong = [
+        (names[true], names[given], int(matrix[true, given]))
+        for true, given in np.argwhere(matrix)
+        if true != given
+    ]
+    commonest = sorted(wrong, key=lambda pair: -pair[2])[:MOST_CONFUSIONS]
+    return Confusion(matrix.tolist() if len(names) <= MOST_CLASSES_IN_MATRIX else None, commonest)
+
+
+def thresholds(answers: Answers) -> list[Threshold]:
+    found = []
+    for least in THRESHOLDS:
+        if len(kept := answers.correct[answers.confidence >= least]):
+            interval = wilson_interval(kept.mean(), len(kept))
+            found.append(Threshold(least, len(kept) / len(answers.texts), kept.mean(), *interval))
+    return found
+
+
+def worst_mistakes(model: TrainedModel, answers: Answers) -> list[Mistake]:
+    deadline, found = time.monotonic() + EXPLAINING_SECONDS, []
+    for row in answers.mistakes[:MOST_MISTAKES]:
+        text, expected, chosen = answers.texts[row], answers.expected[row], answers.chosen[row]
+        explanation = None
+        if (wrong := answers.names(chosen & ~expected)) and time.monotonic() < deadline:
+            (explanation,) = explain(model, text, wrong[:1], EXPLAINED_WORDS)
+        shown = text[:SHOWN_CHARACTERS] + "…" * (len(text) > SHOWN_CHARACTERS)
+        found.append(
+            Mistake(
+                shown,
+                answers.names(expected),
+                answers.names(chosen),
+                answers.confidence[row],
+                explanation,
+            )
+        )
+    return found

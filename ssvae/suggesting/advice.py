@@ -1,0 +1,83 @@
+"""From a model and its data to a sheet of rows to label."""
+
+import random
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ssvae.decisions import chosen_classes
+from ssvae.errors import InputError
+from ssvae.examples import text_hash
+from ssvae.reading import Data
+from ssvae.reading.rows import Row
+from ssvae.reading.source import Source
+from ssvae.suggesting.choice import Misfits, doubt, misfits, worth_labelling
+from ssvae.suggesting.text_map import TextMap
+from ssvae.trained_model import TrainedModel
+
+# A larger file is sampled.
+MOST_ROWS = 50_000
+FROM_EACH_MISFIT = 3
+
+
+class Entry(NamedTuple):
+    source: Source
+    row: Row
+    text: str
+
+
+class Suggestion(NamedTuple):
+    entry: Entry
+    guess: list[str]
+    reason: str
+
+
+@dataclass(frozen=True)
+class Advice:
+    entries: list[Entry]  # the unlabelled rows that were looked at
+    suggestions: list[Suggestion]
+    misfits: list[Misfits]
+
+
+def advise(model: TrainedModel, data: Data, count: int) -> Advice:
+    entries, labeled = _read(model, data)
+    if not entries:
+        raise InputError("there are no unlabelled texts to suggest")
+    texts = [entry.text for entry in entries]
+    predictions = model.predict(texts)
+    doubts = np.pad(doubt(predictions), (0, len(labeled)))
+    text_map, rows = TextMap(texts + labeled), np.arange(len(entries))
+    clusters = misfits(text_map, np.arange(len(doubts)) >= len(entries), doubts)
+
+    odd = [int(row) for cluster in clusters for row in cluster.rows[:FROM_EACH_MISFIT]][
+        : count // 4
+    ]
+    reasons = dict.fromkeys(odd, "may fit no class")
+    others = worth_labelling(text_map, np.setdiff1d(rows, odd), doubts, count - len(odd))
+    reasons |= dict.fromkeys(others, "uncertain")
+    chosen = chosen_classes(predictions)
+    suggestions = [
+        Suggestion(
+            entries[row], [model.classes[index] for index in np.flatnonzero(chosen[row])], reason
+        )
+        for row, reason in reasons.items()
+    ]
+    return Advice(entries, suggestions, clusters)
+
+
+def _read(model: TrainedModel, data: Data) -> tuple[list[Entry], list[str]]:
+    """One row for each text that has no label here and had none in training; and those with one."""
+    taken = {*data.given, *model.record.get("learnt", ()), text_hash("")}
+    summary, chooser = data.summary(), random.Random(0)
+    share = MOST_ROWS / max(summary.rows - summary.labeled, 1)
+    entries, labeled = [], []
+    for source in data.sources:
+        for row in source.rows():
+            text, label, _ = source.example(row)
+            if label is not None:
+                labeled.append(text)
+            elif chooser.random() < share and (key := text_hash(text)) not in taken:
+                taken.add(key)
+                entries.append(Entry(source, row, text))
+    return entries, labeled

@@ -1,0 +1,59 @@
+"""Chooses the unlabelled rows that are most worth labelling."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.stats import binom
+
+from ssvae.suggesting.text_map import TextMap
+from ssvae.trained_model import Predictions
+
+# The most doubtful few alone lie between two or three classes, and teach less than random rows.
+DOUBTFUL_SHARE = 0.5
+MOST_CLUSTERS = 20
+FEWEST_IN_CLUSTER = 10
+SIGNIFICANCE = 0.01
+
+
+class Misfits(NamedTuple):
+    rows: np.ndarray  # the most typical first
+    words: list[str]
+    labeled: int
+
+
+def doubt(predictions: Predictions) -> np.ndarray:
+    """From 0 to 1: how near the second class is to the first, or any label to even odds."""
+    probabilities, selected = predictions
+    if selected is not None:
+        return 1 - np.abs(2 * probabilities - 1).min(axis=1)
+    return 1 - np.diff(np.sort(probabilities, axis=1)[:, -2:], axis=1)[:, 0]
+
+
+def worth_labelling(
+    text_map: TextMap, rows: np.ndarray, doubts: np.ndarray, count: int
+) -> list[int]:
+    """The most typical of each cluster of doubtful rows (Zhdanov, 2019), the largest first."""
+    candidates = rows[
+        np.argsort(-doubts[rows], kind="stable")[: max(int(DOUBTFUL_SHARE * len(rows)), count)]
+    ]
+    clusters = text_map.clusters(candidates, count, doubts[candidates] + 1e-6)
+    typical = [int(cluster[0]) for cluster in sorted(clusters, key=len, reverse=True)]
+    return list(dict.fromkeys([*typical, *candidates.tolist()]))[:count]
+
+
+def misfits(text_map: TextMap, is_labeled: np.ndarray, doubts: np.ndarray) -> list[Misfits]:
+    """Clusters with significantly few labelled texts, of which the model is unusually unsure.
+
+    Neither sign is enough. Self-training grows sure of anything, and suggested labels pass over
+    the clusters that are easy.
+    """
+    count = min(MOST_CLUSTERS, len(doubts) // (3 * FEWEST_IN_CLUSTER))
+    usual, found = doubts[~is_labeled].mean(), []
+    for cluster in text_map.clusters(np.arange(len(doubts)), count):
+        rows, labeled = cluster[~is_labeled[cluster]], int(is_labeled[cluster].sum())
+        lacks_labels = (
+            binom.cdf(labeled, is_labeled.sum(), len(cluster) / len(doubts)) < SIGNIFICANCE
+        )
+        if len(rows) >= FEWEST_IN_CLUSTER and lacks_labels and doubts[rows].mean() > usual:
+            found.append(Misfits(rows, text_map.words_of(rows, 8), labeled))
+    return sorted(found, key=lambda each: -len(each.rows))

@@ -1,0 +1,41 @@
+"""Given labels that look wrong."""
+
+from typing import NamedTuple
+
+from ssvae.evaluation import answers_to
+from ssvae.examples import label_names, text_hash
+from ssvae.reading import Data
+from ssvae.reading.data import Given
+from ssvae.trained_model import TrainedModel
+
+LEAST_CONFIDENCE = 0.8
+
+
+class Suspect(NamedTuple):
+    given: Given
+    text: str
+    guess: list[str]
+    confidence: float
+
+
+def suspects(model: TrainedModel, data: Data) -> list[Suspect]:
+    """The surest first. A model repeats the labels that it learnt, so held-out answers win."""
+    answers = answers_to(model, data.examples(), keep_texts=True)
+    if answers is None:
+        return []
+    held_out = {key: rest for key, *rest in model.record.get("held_out_mistakes", ())}
+    found = {}
+    for text, chosen, confidence in zip(
+        answers.texts, answers.chosen, answers.confidence, strict=True
+    ):
+        key = text_hash(text)
+        guess, confidence = held_out.get(key, (answers.names(chosen), float(confidence)))
+        for given in data.given[key]:
+            names = set(label_names(data.spellings.label(given.label)))
+            if (
+                confidence >= LEAST_CONFIDENCE
+                and names != set(guess)
+                and names <= set(model.classes)
+            ):
+                found[given] = Suspect(given, text, guess, confidence)
+    return sorted(found.values(), key=lambda each: -each.confidence)

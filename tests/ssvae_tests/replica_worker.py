@@ -1,0 +1,70 @@
+"""Run in processes of its own, since TensorFlow's devices are fixed once it starts."""
+
+import json
+import sys
+from unittest import mock
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from ssvae.building import build_network
+from ssvae.cli import main
+from ssvae.cluster import place
+from ssvae.examples import DataSummary
+from ssvae.presets import make_settings
+from ssvae.sizing import resolve
+from ssvae.training import devices
+from ssvae.training.stepper import Stepper
+
+# Dealt alternately, one replica gets three labels and the other none, and they differ in size.
+TOKEN_IDS = np.random.default_rng(0).integers(4, 12, (5, 6)).astype("int32") * (
+    np.arange(6) < [[6], [2], [0], [4], [3]]
+)
+LABELS = np.array([0, -1, 2, -1, 1], "int32")
+SMALL = {"embedding_dim": 4, "units": 4, "latent_dim": 2, "negatives": 0}
+NO_DROPOUT = {"dropout": 0, "word_dropout": 0}
+CASES = {
+    "ssvae": {"ssvae": SMALL | NO_DROPOUT | {"batch_norm": True}, "training": {"clip_norm": 1}},
+    "nvdm": {"nvdm": NO_DROPOUT | {"hidden_units": 4, "latent_dim": 2, "classifier_units": 4}},
+}
+
+
+def one_step(name: str, strategy: tf.distribute.Strategy) -> list[float]:
+    """The losses, and how far each weight moves under plain gradient descent."""
+    multi_label = name == "nvdm"
+    settings = resolve(make_settings({"model": name}, CASES[name]), DataSummary.of("abc"))
+    batch = TOKEN_IDS, LABELS
+    if multi_label:
+        counts = np.pad(TOKEN_IDS, [(0, 0), (0, 2)]).astype("float32")
+        batch = counts, np.where(LABELS[:, None] < 0, -1, np.eye(3, dtype="int32")[LABELS])
+    with strategy.scope():
+        network = build_network(settings, 8, 3, multi_label)
+    network.labeled_share = 0.3
+    for weight in network.trainable_weights:
+        weight.assign(0.5 * np.random.default_rng(1).standard_normal(weight.shape))
+    dataset, before = tf.data.Dataset.from_tensors(batch), network.get_weights()
+    with (
+        mock.patch.object(devices, "strategy", lambda: strategy),
+        mock.patch.object(keras.random, "normal", lambda shape, **_: tf.fill(shape, 0.7)),
+        # Adam would hide a gradient of the wrong size.
+        mock.patch.object(keras.optimizers, "Adam", lambda *_, **__: keras.optimizers.SGD(0.01)),
+    ):
+        stepper = Stepper(network, settings, dataset)
+    stepper.step(iter(dataset), 0.0)
+    moves = [np.ravel(new - old) for new, old in zip(network.get_weights(), before, strict=True)]
+    return [*stepper.collect_losses().values(), *(100 * np.concatenate(moves)).tolist()]
+
+
+if __name__ == "__main__":
+    if place().workers == 1:
+        (cpu,) = tf.config.list_physical_devices("CPU")
+        tf.config.set_logical_device_configuration(
+            cpu, [tf.config.LogicalDeviceConfiguration()] * 2
+        )
+        mirrored = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
+        devices.strategy = lambda: mirrored
+    print(json.dumps({name: one_step(name, devices.strategy()) for name in CASES}), flush=True)
+    if not place().is_chief:  # By its own clock, this worker would never stop.
+        devices.time = mock.Mock(monotonic=lambda: 0.0)
+    sys.exit(main(sys.argv[1:]))

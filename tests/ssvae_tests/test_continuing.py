@@ -1,0 +1,86 @@
+"""Training from an earlier model."""
+
+import random
+
+import numpy as np
+import pytest
+
+from ssvae.drift import findings
+from ssvae.evaluation import evaluate
+from ssvae.examples import DataSummary, Example
+from ssvae.presets import make_settings
+from ssvae.sizing import resolve
+from ssvae.storage import Contents, save_model
+from ssvae.training import train_on_examples
+
+# Its name and its commonest word sort first, so every class and word moves to a new place.
+NEW_CLASS = [Example(f"brush brush brush canvas {word}", "art") for word in ("oil", "ink", "hue")]
+FEW = [Example("butter", "cooking"), Example("guitar", "music"), Example("orbit", "space")]
+
+
+@pytest.fixture
+def continued(tmp_path):
+    def continued(earlier, rows, **choices):
+        save_model(earlier, tmp_path)
+        settings = make_settings({"start_from": str(tmp_path), "epochs": 1}, choices)
+        return train_on_examples(rows, resolve(settings, DataSummary.of(row.label for row in rows)))
+
+    return continued
+
+
+@pytest.mark.parametrize("name", ["ssvae_model", "nvdm_model"])
+def test_a_network_starts_where_the_earlier_one_ended(request, name, continued, make_corpus):
+    earlier, rows = request.getfixturevalue(name), make_corpus(6, 0, seed=5) + NEW_CLASS
+    model = continued(earlier, rows, training={"learning_rate": 1e-9, "warmup_steps": 0})
+    assert model.classes == ["art", *earlier.classes]
+    texts = [row.text for row in make_corpus(9, 0, seed=1)]
+    old = model.predict(texts).probabilities[:, 1:]
+    # NVDM's IDF comes from the new texts.
+    tolerance = 1e-4 if name == "ssvae_model" else 0.2
+    expected = earlier.predict(texts).probabilities
+    np.testing.assert_allclose(old / old.sum(axis=1, keepdims=True), expected, atol=tolerance)
+    if name == "ssvae_model":
+        bounds = [
+            each.network.label_bounds(each.tokenizer(texts).to_tensor())
+            for each in (model, earlier)
+        ]
+        np.testing.assert_equal(np.argsort(bounds[0][:, 1:]).T[-1], np.argsort(bounds[1]).T[-1])
+
+
+def test_auto_keeps_what_it_knew_and_learns_a_new_class(auto_model, continued):
+    model = continued(auto_model, FEW + NEW_CLASS, auto={"network": "none"})
+    words = {
+        "flour oven": "cooking",
+        "chord tempo": "music",
+        "lunar comet": "space",
+        "canvas": "art",
+    }
+    assert evaluate(model, [Example(*pair) for pair in words.items()])["error"] == 0
+
+
+def test_rows_that_the_earlier_model_learnt_are_never_held_out(auto_model, continued, make_corpus):
+    new = make_corpus(15, 0, seed=3)
+    model = continued(auto_model, make_corpus() + new, auto={"network": "none"})
+    assert sorted(model.held_out.texts) == sorted(row.text for row in new)
+    assert len(model.record["learnt"]) == 75
+
+
+def test_drift_is_told_of_the_added_rows(auto_model, continued, make_corpus, tmp_path):
+    chooser = random.Random(0)
+    added = [
+        Example(" ".join(chooser.choices(["brush", "oven", "a"], k=40)), "art") for _ in range(40)
+    ]
+    before = {"same": make_corpus(90, 90), "other": make_corpus() + added}
+    told = {}
+    for name, rows in before.items():
+        save_model(continued(auto_model, rows, auto={"network": "none"}), tmp_path / name)
+        told[name] = [
+            each.sentence for each in findings(*map(Contents.read, (tmp_path, tmp_path / name)))
+        ]
+    assert told["same"] == []
+    assert {
+        "New classes: 'art'.",
+        "The class 'art' was 0%, and is 100% of the 40 added labels.",
+        "The share with 30 to 99 words was 0%, and is 100% of the 40 added texts.",
+        "Common words that the earlier model lacks: 'brush'.",
+    } <= set(told["other"])

@@ -1,0 +1,139 @@
+"""Several devices, several workers and mixed precision, as far as a CPU can show them."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+import tomli_w
+
+from keras_models import hoisted_lstm, sequence_decoder
+from ssvae.building import build_network
+from ssvae.evaluation import evaluate
+from ssvae.examples import DataSummary
+from ssvae.presets import make_settings
+from ssvae.sizing import resolve
+from ssvae.storage import load_model
+from ssvae.training.stepper import Stepper
+from ssvae.training.working_copy import training_scope
+
+from . import replica_worker
+
+
+@pytest.fixture(scope="module")
+def alone():
+    return {
+        name: replica_worker.one_step(name, tf.distribute.get_strategy())
+        for name in replica_worker.CASES
+    }
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+@pytest.mark.parametrize("workers", [1, 2], ids=["two_devices", "two_workers"])
+def test_a_shared_step_is_the_same_step_and_a_whole_run_ends_on_time(
+    workers, alone, tmp_path, tiny_settings, make_corpus, write_examples
+):
+    write_examples(tmp_path / "a.jsonl", make_corpus())
+    tiny_settings["training"]["mixed_precision"] = workers == 1
+    (tmp_path / "a.toml").write_text(tomli_w.dumps(tiny_settings))
+    command = [
+        sys.executable,
+        replica_worker.__file__,
+        "train",
+        "a.jsonl",
+        "--config=a.toml",
+        "--model=nvdm",
+    ]
+    command += ["--epochs=100000", "--minutes=0.15"] if workers == 2 else []
+    cluster = {"worker": [f"127.0.0.1:{free_port()}" for _ in range(workers)]}
+    with ExitStack() as stack:
+        processes = []
+        for index in range(workers):
+            config = json.dumps({"cluster": cluster, "task": {"type": "worker", "index": index}})
+            options = {
+                "cwd": tmp_path,
+                "env": os.environ | {"TF_CONFIG": config},
+                "stdout": subprocess.PIPE,
+            }
+            processes.append(subprocess.Popen([*command, f"--out=model{index}"], **options))
+            stack.callback(processes[-1].kill)
+        outputs = [process.communicate(timeout=300)[0] for process in processes]
+    assert [process.returncode for process in processes] == [0] * workers
+    for output in outputs:
+        for name, figures in json.loads(output.splitlines()[0]).items():
+            np.testing.assert_allclose(figures, alone[name], rtol=1e-3, atol=1e-4)
+    assert [path.name for path in tmp_path.glob("model*")] == ["model0"]
+    model = load_model(tmp_path / "model0")
+    assert model.record["stopped"] == ("time" if workers == 2 else "epochs")
+    if workers == 1:
+        assert evaluate(model, make_corpus(30, 0, seed=1))["error"] < 0.1
+
+
+@pytest.fixture
+def as_on_a_gpu(monkeypatch):
+    for module in (hoisted_lstm, sequence_decoder):
+        monkeypatch.setattr(module, "hoists", lambda training: False)
+
+
+def stepper_of(mixed: bool):
+    choices = {"model": "ssvae", "preset": "sparse", "training": {"mixed_precision": mixed}}
+    sizes = (
+        replica_worker.SMALL
+        | replica_worker.NO_DROPOUT
+        | {"estimator": "exact", "negatives": 5, "label_bias": True}
+    )
+    settings = resolve(make_settings(choices, {"ssvae": sizes}), DataSummary.of("abc"))
+    with training_scope(settings):
+        network = build_network(settings, 8, 3, False)
+    dataset = tf.data.Dataset.from_tensors((replica_worker.TOKEN_IDS, replica_worker.LABELS))
+    return Stepper(network, settings, dataset), iter(dataset.repeat())
+
+
+def test_mixed_precision_scales_the_loss_and_skips_a_step_that_overflows(as_on_a_gpu, monkeypatch):
+    monkeypatch.setattr(keras.optimizers, "Adam", lambda *_, **__: keras.optimizers.SGD(0.01))
+    (plain, rows), (mixed, _) = stepper_of(False), stepper_of(True)
+    assert mixed.network.decoder.rnn.compute_dtype == "float16"
+    start, scale = plain.network.get_weights(), mixed.network.optimizer.dynamic_scale
+    state = mixed.state()
+    scale.assign(2.0**30)
+    mixed.step(rows, 0.0)
+    np.testing.assert_equal(mixed.network.get_weights(), start)
+    assert scale.numpy() == 2.0**29
+
+    mixed.restore(state)
+    scale.assign(256.0)
+    moves = []
+    for stepper in (plain, mixed):
+        stepper.step(rows, 0.0)
+        pairs = zip(stepper.network.get_weights(), start, strict=True)
+        moves.append(np.concatenate([np.ravel(new - old) for new, old in pairs]))
+    assert np.linalg.norm(moves[1] - moves[0]) < 0.02 * np.linalg.norm(moves[0])
+
+
+def test_cudnn_can_run_the_standard_layers_since_no_mask_reaches_them(as_on_a_gpu, monkeypatch):
+    """cuDNN fails on a row that its mask calls empty, and the batch has one."""
+    calls = []
+    for kind in (keras.layers.LSTM, keras.layers.GRU):
+
+        def spy(layer, sequences, initial_state, mask, training=False, loop=kind.inner_loop):
+            cell = layer.cell
+            activations = cell.activation.__name__, cell.recurrent_activation.__name__
+            calls.append((type(layer), mask, layer.use_cudnn, activations, cell.recurrent_dropout))
+            return loop(layer, sequences, initial_state, mask, training)
+
+        monkeypatch.setattr(kind, "inner_loop", spy)
+    stepper_of(False)
+    assert set(calls) == {
+        (kind, None, "auto", ("tanh", "sigmoid"), 0)
+        for kind in (keras.layers.LSTM, keras.layers.GRU)
+    }

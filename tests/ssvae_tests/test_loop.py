@@ -1,0 +1,103 @@
+"""Looking at a model, labelling more, and training again."""
+
+import csv
+import json
+import random
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pytest
+from conftest import TOPICS
+
+from ssvae.cli import main
+from ssvae.examples import Example
+from ssvae.explanations import explain, telling_words
+from ssvae.storage import load_model, save_model
+from ssvae.suggesting.choice import worth_labelling
+from ssvae.suggesting.text_map import TextMap
+
+LINEAR = "--out model --set auto.network=none"
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(command, *more):
+        assert main([*command.split(), *more]) == 0
+        return capsys.readouterr().out
+
+    return run
+
+
+def test_a_sheet_is_suggested_filled_in_and_trained_on(run, make_corpus):
+    chooser, rows = random.Random(0), make_corpus(150, 300)
+    rows[4] = Example(rows[4].text, "space")  # It is about music.
+    art = ["brush", "canvas", "easel", "ink", "oil"]
+    rows += [Example(" ".join(chooser.choices(art, k=8)), None) for _ in range(60)]
+    with Path("a.csv").open("w", encoding="utf-8", newline="") as file:
+        table = ((number, text, label) for number, (text, label, _) in enumerate(rows))
+        csv.writer(file).writerows([("id", "story", "queue"), *table])
+    run(f"train a.csv {LINEAR}")
+    said = run("suggest model a.csv --count 20 --out next.xlsx")
+    assert "(1 of 1):\n  'space' (a.csv, line 6) looks like 'music'" in said
+    clusters = said.partition("may fit no class:\n")[2].partition("Wrote")[0]
+    assert {
+        word
+        for word in clusters.split()
+        if word in art or any(word in each for each in TOPICS.values())
+    } == set(art)
+
+    book = openpyxl.load_workbook("next.xlsx")
+    header, *cells = book.active.rows
+    assert [cell.value for cell in header] == ["story", "queue", "model_guess", "suggested", "id"]
+    assert len({row[0].value for row in cells}) == 20
+    assert all(rows[int(row[4].value)] == (row[0].value, None, None) for row in cells)
+    for story, queue, *_ in cells[:5]:
+        queue.value = "art" if story.value.split()[0] in art else None
+    book.save("next.xlsx")
+    assert "came from `ssvae suggest`" in run(f"train a.csv next.xlsx {LINEAR}")
+    assert load_model("model").classes[0] == "art"
+    assert "harder than most" in Path("model/report.html").read_text(encoding="utf-8")
+
+
+def test_suggestions_are_doubtful_and_varied():
+    texts = [f"{word} {word} {word} n{number}" for word in "abcdef" for number in range(10)]
+    doubts = np.repeat([0.9, 0.8, 0.7, 0.1, 0.1, 0.1], 10)
+    chosen = worth_labelling(TextMap(texts), np.arange(60), doubts, 3)
+    assert sorted(texts[row][0] for row in chosen) == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("name", ["auto_model", "ssvae_model", "multi_label_model"])
+def test_removing_the_strongest_words_moves_the_answer_more_than_random_ones(
+    request, name, make_corpus
+):
+    model, chooser, drops = request.getfixturevalue(name), random.Random(0), []
+    for row in make_corpus(12, 0, seed=2):
+        each = explain(model, f"{row.text} the a of and with today")[0]
+        removed = [dict(each.strongest(3)), chooser.sample(list(each.weights), 3)]
+        texts = [" ".join(word for word in each.words if word not in gone) for gone in removed]
+        drops.append(
+            each.probability
+            - model.predict(texts).probabilities[:, model.classes.index(each.label)]
+        )
+    strongest, at_random = np.mean(drops, axis=0)
+    assert strongest > 2 * max(at_random, 0)
+
+
+def test_each_class_has_its_own_telling_words(auto_model):
+    assert {name: set(words) for name, words in telling_words(auto_model, 6).items()} == {
+        name: set(words) for name, words in TOPICS.items()
+    }
+
+
+def test_explain_in_the_terminal(run, auto_model):
+    save_model(auto_model, "model")
+    said = run("explain model --words 1 --text", "The \x1b[2J ORBIT of butter orbit")
+    assert "\x1b" not in said
+    assert [line.split()[:2] for line in said.splitlines()[2:4]] == [
+        ["for", "orbit"],
+        ["against", "butter"],
+    ]
+    assert json.loads(run("explain model --json --text", ""))["weights"] == {}
