@@ -39,7 +39,7 @@ AUTO_GRIDS = {
             _FASTTEXT,
             _NO_VECTORS,
             _AUTO,
-            replace(_AUTO, name="its CPU minutes", measure="training_minutes"),
+            replace(_AUTO, name="its minutes", measure="training_minutes"),
             replace(_AUTO, name="its calibration error", measure="ece"),
         ),
         columns=_TASKS,

@@ -135,7 +135,9 @@ def _score(words: Any, model: BaseEstimator, task: Task) -> dict[str, float]:
     predicted = model.predict(features)
     if predicted.ndim == 2:  # Like ours, a multi-label peer gives each text its best topic.
         scores = getattr(model, "decision_function", None) or model.predict_proba
-        predicted[np.arange(len(predicted)), scores(features).argmax(axis=1)] = 1
+        # A topic that no training row has scores 0, which is above most real scores.
+        best = np.where(np.any(labels, axis=0), scores(features), -np.inf).argmax(axis=1)
+        predicted[np.arange(len(predicted)), best] = 1
     return _measures(truth, predicted)
 
 

@@ -59,8 +59,8 @@ def find_label_column(
         free = [name for name in others if not (is_id_name(name) or is_text_name(name))]
         found = [name for name in free if columns[name].looks_like_labels]
         # A column that is mostly empty is the one that someone has begun to fill in.
-        rows = max(column.names_seen for column in columns.values())
-        found = [name for name in found if columns[name].names_seen < rows / 2] or found
+        rows = max(column.filled for column in columns.values())
+        found = [name for name in found if columns[name].filled < rows / 2] or found
     return _only(found, "label") if found else None
 
 

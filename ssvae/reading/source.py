@@ -65,7 +65,7 @@ class Source:
         ]
         if self.group_column:
             parts.append(f"groups in {self.group_column!r}")
-        filled = max(self.survey.columns[name].names_seen for name in self.text_columns)
+        filled = max(self.survey.columns[name].filled for name in self.text_columns)
         if rows > filled and len(self.text_columns) == 1:
             parts.append(f"{rows - filled:,} without text")
         if self.survey.empty_rows:

@@ -26,8 +26,8 @@ class Column:
     values: set[str] = field(default_factory=set)  # the first distinct ones
 
     def add(self, cell: Any, separator: str | None) -> None:
-        if isinstance(cell, str) and cell:
-            self.filled += 1
+        self.filled += cell not in (None, "")
+        if isinstance(cell, str):
             self.characters += len(cell)
             self.spaces += cell.count(" ")
             self.non_ascii += not cell.isascii()

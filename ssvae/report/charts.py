@@ -57,7 +57,7 @@ def training_curves(model: TrainedModel) -> dict[str, str]:
         axes.plot(
             list(errors), [1 - error for error in errors.values()], ".-", color=_BLUE, clip_on=False
         )
-        axes.set(ylim=(0, 1))
+        axes.set(xlim=(0, None), ylim=(0, 1))
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         charts["The neural network alone, on its held-out rows"] = _uri(figure)
     names = {"word_loss": "for each word", "classification_loss": "for each label"}
@@ -68,7 +68,7 @@ def training_curves(model: TrainedModel) -> dict[str, str]:
         figure, axes = _chart("training step", "loss (nats)", in_percent=False)
         for (name, curve), colour in zip(losses.items(), (_BLUE, _ORANGE), strict=False):
             axes.plot(list(curve), list(curve.values()), ".-", color=colour, label=name)
-        axes.set(ylim=(0, 1.1 * axes.get_ylim()[1]))
+        axes.set(xlim=(0, None), ylim=(0, 1.1 * axes.get_ylim()[1]))
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.legend(frameon=False)
         charts["Its losses on the training rows"] = _uri(figure)

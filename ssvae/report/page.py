@@ -20,9 +20,9 @@ _TELLING_WORDS = 8
 
 
 def training_report(model: TrainedModel) -> str:
-    how = "held out while it trained"
+    how = " that were held out while it trained"
     if model.settings.model == "auto":
-        how = "each scored by a fit that left it out, before the neural network's vote"
+        how = ", by cross-validation" + " without the neural network" * (model.network is not None)
     return _page(model, model.held_out, how, describe_suggested(model.record.get("suggested", 0)))
 
 
@@ -36,7 +36,9 @@ def data_report(model: TrainedModel, data: Data) -> str:
     if answers and (unknown := len(answers.classes) - len(model.classes)):
         cautions.append(f"The rows have {counted(unknown, 'label')} that the model does not know.")
     names = ", ".join(Path(source.name).name for source in data.sources[:3])
-    return _page(model, answers, f"from {names}{' and others' * (len(data.sources) > 3)}", cautions)
+    return _page(
+        model, answers, f" from {names}{' and others' * (len(data.sources) > 3)}", cautions
+    )
 
 
 def _page(model: TrainedModel, answers: Answers | None, how: str, cautions: list[str]) -> str:
