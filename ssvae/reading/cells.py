@@ -11,11 +11,24 @@ from ssvae.examples import Label
 from ssvae.reading.json_values import parse_json
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+# Spreadsheets run a cell that begins like this as a formula, unless it is a plain number. Those
+# that have apostrophes before it match too, so that `unguarded` gives them back as they were.
+_FORMULA = re.compile(r"'*(?![+-]\d*\.?\d+([eE][+-]?\d+)?\Z)[=+\-@\t\r].", re.DOTALL)
+_NUMPY_GAP = re.compile(r"""(?<=[^\s,[]['"])\s+(?=['"])""")
 
 
 def encodable(text: str) -> str:
     """Replaces half of a surrogate pair, as left by cutting an emoji, which UTF-8 cannot hold."""
     return str(text) if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def guarded(text: str) -> str:
+    """For a CSV's cell, which a spreadsheet must take as text."""
+    return "'" + text if _FORMULA.match(text) else text
+
+
+def unguarded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
 def as_text(cell: Any) -> str:
@@ -52,7 +65,8 @@ def _written_list(cell: str) -> list[Any] | None:
         with suppress(ValueError, RecursionError):
             return parse_json(cell)
         with suppress(ValueError, SyntaxError, TypeError, RecursionError):
-            items = ast.literal_eval(cell)
+            # NumPy writes ['a' 'b'], which Python would read as ['ab'].
+            items = ast.literal_eval(_NUMPY_GAP.sub(",", cell))
             if isinstance(items, list) and all(isinstance(item, str) for item in items):
                 return items
     return None

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ssvae.errors import InputError
 from ssvae.limits import LONGEST_LINE
+from ssvae.reading.cells import unguarded
 from ssvae.reading.delimiter import DELIMITERS, find_delimiter, has_lone_column
 from ssvae.reading.grid import Grid
 from ssvae.reading.lines import read_lines
@@ -55,7 +56,7 @@ class _Dialect:
         try:
             for cells in reader:
                 if cells and not (len(cells) == 1 and cells[0].isspace()):
-                    yield line, cells
+                    yield line, list(map(unguarded, cells))
                 line = reader.line_num + 1
         except csv.Error as error:
             problem = 'a quoted cell is not closed properly; inside one, write " as ""'

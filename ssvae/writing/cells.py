@@ -12,4 +12,4 @@ Columns = Mapping[str, Any]
 
 
 def cell_text(value: Any) -> str:
-    return format_json(value) if isinstance(value, list | dict) else as_text(value)
+    return as_text(format_json(value) if isinstance(value, list | dict) else value)

@@ -2,19 +2,17 @@
 
 import csv
 import gzip
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TextIO
 
 from ssvae.files import format_extension
+from ssvae.reading.cells import guarded
 from ssvae.reading.json_values import format_json
 from ssvae.writing.cells import Columns, Rows, cell_text
 
 _DELIMITERS = {".csv": ",", ".tsv": "\t"}
 TEXT_EXTENSIONS = (*_DELIMITERS, ".jsonl", ".ndjson")
-# Spreadsheets run a cell that begins like this as a formula, unless it is a plain number.
-_FORMULA = re.compile(r"(?![+-]\d*\.?\d+([eE][+-]?\d+)?\Z)[=+\-@\t\r].", re.DOTALL)
 
 
 def write_text_file(path: Path, columns: Columns, rows: Rows) -> None:
@@ -37,5 +35,4 @@ def write_json_lines(file: TextIO, rows: Rows) -> None:
 
 
 def _cell(value: Any) -> str:
-    text = cell_text(value)
-    return "'" + text if _FORMULA.match(text) else text
+    return guarded(cell_text(value).replace("\0", "\ufffd"))  # A table cannot hold a NUL.

@@ -40,6 +40,8 @@ def write_workbook(path: Path, columns: Columns, rows: Rows) -> None:
                     sheet.write_datetime(
                         number, column, value, moment if isinstance(value, datetime) else day
                     )
+                elif isinstance(value, bool):
+                    sheet.write_boolean(number, column, value)
                 elif _is_number(value):
                     sheet.write_number(number, column, value)
                 elif text:  # Typed as a string, which is never a formula or a link.

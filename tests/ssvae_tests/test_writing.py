@@ -5,6 +5,7 @@ import openpyxl
 import pytest
 
 from ssvae import InputError
+from ssvae.reading import ReadOptions, open_data
 from ssvae.reading.json_values import parse_json
 from ssvae.writing import write_rows
 
@@ -23,6 +24,14 @@ def test_text_is_never_a_formula_in_a_spreadsheet(tmp_path):
     assert written == ["'=1+1", "'@home", "'-2+3", "'+a", "-1", "-0.5", "a=b", "-"]
 
 
+@pytest.mark.parametrize("name", ["out.csv", "out.tsv", "out.xlsx", "out.parquet"])
+def test_characters_that_a_format_cannot_hold_do_not_lose_the_row(tmp_path, name):
+    row = {"text": "cut \ud83d", "more": ["\ud83d"], "raw": "a\0b"}
+    write_rows([row], dict.fromkeys(row, str), tmp_path / name)
+    (written,) = open_data([tmp_path / name], ReadOptions()).sources[0].table
+    assert (written.cells["text"], written.cells["more"]) == ("cut \ufffd", '["\ufffd"]')
+
+
 def test_a_failure_leaves_the_old_file(tmp_path):
     def rows():
         yield {"text": "new"}
@@ -38,9 +47,18 @@ def test_a_failure_leaves_the_old_file(tmp_path):
 
 def test_a_workbook_holds_text_as_text_and_numbers_as_numbers(tmp_path):
     row = {"=a": "=1+1", "link": "mailto:a", "id": "007", "n": 3, "p": 0.25, "all": {"x": 1.0}}
+    row["done"] = True
     write_rows([row], dict.fromkeys(row, str), tmp_path / "out.xlsx")
     header, cells = openpyxl.load_workbook(tmp_path / "out.xlsx").active.rows
-    assert [cell.value for cell in cells] == ["=1+1", "mailto:a", "007", 3, 0.25, '{"x": 1.0}']
+    assert [cell.value for cell in cells] == [
+        "=1+1",
+        "mailto:a",
+        "007",
+        3,
+        0.25,
+        '{"x": 1.0}',
+        True,
+    ]
     assert not any(cell.data_type == "f" or cell.hyperlink for cell in (*header, *cells))
 
 
