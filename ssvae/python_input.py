@@ -35,7 +35,7 @@ def in_groups(examples: list[Example], groups: Iterable[Any] | None) -> list[Exa
     values = _column(groups, "groups")
     if len(values) != len(examples):
         raise InputError(f"X has {len(examples):,} texts, but groups has {len(values):,} values")
-    names = (None if _is_missing(value) else str(value).strip() or None for value in values)
+    names = (None if _is_blank(value) else str(value).strip() for value in values)
     return [row._replace(group=name) for row, name in zip(examples, names, strict=True)]
 
 
@@ -50,6 +50,8 @@ class LabelNames:
     def examples(self, X: Iterable[str], y: Iterable[Any] | None) -> list[Example]:
         texts = as_texts(X)
         values = [None] * len(texts) if y is None else _column(y, "y")
+        if _are_indicators(values):
+            raise InputError("y has rows of 0 and 1; for several labels a text, pass their names")
         labels = list(map(self._label, values))
         if len(labels) != len(texts):
             raise InputError(f"X has {len(texts):,} texts, but y has {len(labels):,} labels")
@@ -71,8 +73,8 @@ class LabelNames:
 
     def _label(self, value: Any) -> Label:
         if isinstance(value, list | tuple | set | frozenset | np.ndarray):
-            return tuple(sorted({self.name(item) for item in value if not _is_missing(item)}))
-        if _is_missing(value) or value in ("", self._unlabeled_value):
+            return tuple(sorted({self.name(item) for item in value if not _is_blank(item)}))
+        if _is_blank(value) or value == self._unlabeled_value:
             return None
         return self.name(value)
 
@@ -91,8 +93,22 @@ def _column(values: Any, argument: str) -> list[Any]:
     return list(values)
 
 
+def _are_indicators(values: list[Any]) -> bool:
+    """Rows such as [0, 1, 0], which as lists of labels would all be the classes 0 and 1."""
+    rows = [value for value in values if isinstance(value, list | tuple | np.ndarray)]
+    widths = set(map(len, rows))
+    are_bits = (
+        isinstance(item, Value) and item in (0, 1) for row in rows for item in map(_plain, row)
+    )
+    return len(widths) == 1 and widths.pop() > 1 and all(are_bits)
+
+
 def _plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
+
+
+def _is_blank(value: Any) -> bool:
+    return not value.strip() if isinstance(value, str) else _is_missing(value)
 
 
 def _is_missing(value: Any) -> bool:
