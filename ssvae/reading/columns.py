@@ -9,7 +9,7 @@ from ssvae.wording import listed
 
 Columns = Mapping[str, Column]
 
-# A column this many times longer than any other is the text, and they are titles or names.
+# A column with this many times the characters of any other is the text; they are titles or notes.
 _DOMINANCE = 3
 
 
@@ -27,9 +27,10 @@ def find_text_columns(
 def _likely_texts(columns: Columns, others: list[str]) -> list[str]:
     named = [name for name in others if is_text_name(name)]
     free = [name for name in others if not (is_label_name(name) or is_id_name(name))]
+    free = [name for name in free if not columns[name].looks_like_dates]
     prose = [name for name in free if columns[name].looks_like_prose]
-    longest = max((columns[name].mean_length for name in prose), default=0)
-    prose = [name for name in prose if columns[name].mean_length * _DOMINANCE > longest]
+    longest = max((columns[name].characters for name in prose), default=0)
+    prose = [name for name in prose if columns[name].characters * _DOMINANCE > longest]
     found = [name for name in named if name in prose] or named + prose or free
     if not (named or prose) and len(free) > 1:  # Labels repeat, and texts hardly do.
         found = [name for name in free if not columns[name].looks_like_labels] or free

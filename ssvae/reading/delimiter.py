@@ -19,6 +19,7 @@ class Evidence(NamedTuple):
 
     known_names: int  # in the first row that it splits
     is_steady: bool  # nearly every row from there on has the same number of cells
+    is_tight: bool  # no space follows it, as one would in a sentence
     in_first_row: int
     rows: int
 
@@ -28,24 +29,28 @@ class Evidence(NamedTuple):
         rows = list(islice((cells for cells in reader if "".join(cells).strip()), _SAMPLE_ROWS))
         table = list(dropwhile(lambda cells: len(cells) == 1, rows))
         if len(table) <= len(rows) / 2:
-            return cls(0, False, 0, 0)
+            return cls(0, False, False, 0, 0)
         ((width, count),) = Counter(map(len, table)).most_common(1)
         known = sum(is_known_name(cell, wanted) for cell in table[0])
-        return cls(known, width > 1 and count >= 0.8 * len(table), len(rows[0]) - 1, len(table))
+        is_steady = width > 1 and count >= 0.8 * len(table)
+        spaced = [cell.startswith(" ") for cells in table for cell in cells[1:]]
+        is_tight = delimiter not in ",;" or sum(spaced) <= len(spaced) / 2
+        return cls(known, is_steady, is_tight, len(rows[0]) - 1, len(table))
 
 
 def find_delimiter(start: str, usual: str | None, wanted: Collection[str]) -> str | None:
     """`usual` is what the extension suggests. Without one, the file may be lines of prose."""
     evidence = {each: Evidence.of(start, each, wanted) for each in (usual or "") + DELIMITERS}
     delimiter = max(evidence, key=evidence.__getitem__)
-    known_names, is_steady, in_first_row, rows = evidence[delimiter]
+    known_names, is_steady, is_tight, in_first_row, rows = evidence[delimiter]
     if known_names > 1 or (known_names and is_steady):
         return delimiter
     if has_lone_column(start):
         return None
     if usual is None:
-        return delimiter if is_steady and (delimiter == "\t" or rows >= _ENOUGH_ROWS) else None
-    return delimiter if known_names or is_steady or in_first_row else None
+        is_enough = delimiter == "\t" or rows >= _ENOUGH_ROWS
+        return delimiter if is_steady and is_tight and is_enough else None
+    return delimiter if known_names or is_steady or (is_tight and in_first_row) else None
 
 
 def has_lone_column(start: str) -> bool:

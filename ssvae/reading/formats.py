@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
+from ssvae.errors import InputError
 from ssvae.files import format_extension, open_bytes
 from ssvae.reading.delimited import open_delimited
 from ssvae.reading.json_files import open_json
@@ -16,6 +17,8 @@ from ssvae.reading.workbook import open_workbook
 _DELIMITERS = {".csv": ",", ".tsv": "\t", ".tab": "\t"}
 _JSON_EXTENSIONS = (".jsonl", ".ndjson", ".json")
 _JSON_START = re.compile(r'\s*(\{\s*"|\[\s*[{"])')
+# Some programs' "Export to Excel" is a web page named .xls.
+_MARKUP_EXTENSIONS = (".xls", ".xml", ".html", ".htm")
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _START_CHARACTERS = 1_000_000
 
@@ -41,6 +44,8 @@ def open_table(path: Path, options: ReadOptions, wanted: Collection[str]) -> Tab
 
 def _open_text(path: Path, encoding: str, wanted: Collection[str]) -> Table:
     extension, start = format_extension(path), read_start(path, encoding, _START_CHARACTERS)
+    if extension in _MARKUP_EXTENSIONS and start.lstrip().startswith("<"):
+        raise InputError(f"{path} is HTML or XML; open it in a spreadsheet and save it as xlsx")
     usual = _DELIMITERS.get(extension)
     if extension in _JSON_EXTENSIONS or (usual is None and _JSON_START.match(start)):
         return open_json(path, encoding, start)

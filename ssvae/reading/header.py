@@ -7,35 +7,55 @@ from statistics import median
 
 from ssvae.reading.names import is_known_name
 
-MOST_TITLE_ROWS = 20
+_MOST_TITLE_ROWS = 20
 _MOST_WORDS = 4
 _NUMBER_OR_DATE = re.compile(r"[-+\d.,:/ ]+")
-_CERTAIN_NAMES = ("text", "label", "labels")
+CERTAIN_NAMES = ("text", "label", "labels")
 
 
-def find_header(rows: list[list[str]], wanted: Collection[str]) -> int | None:
-    """An index into `rows`, a file's first that are not empty. `wanted` are the user's names."""
-    candidates = range(min(len(rows), MOST_TITLE_ROWS + 1))
-    named = [index for index in candidates if _has_known_names(rows, index, wanted)]
-    if named:  # A title may be one word, such as "Reviews".
-        return next((index for index in named if _filled(rows[index]) > 1), named[0])
-    return next((index for index in candidates if _looks_like_names(rows, index)), None)
+def find_header(
+    rows: list[list[str]], set_apart: Collection[int], wanted: Collection[str]
+) -> int | None:
+    """An index into `rows`, a file's first that are not empty.
+
+    Those `set_apart` come after an empty row. `wanted` are the user's names for columns.
+    """
+    candidates = range(min(len(rows), _MOST_TITLE_ROWS + 1))
+    known = [[cell for cell in rows[index] if is_known_name(cell, wanted)] for index in candidates]
+
+    def is_named(index: int) -> bool:
+        several = len(known[index]) > 1
+        certain = any(name.casefold() in (*wanted, *CERTAIN_NAMES) for name in known[index])
+        if index == 0:  # "question" is also a likely label.
+            return several or certain or not _recurs(rows, index)
+        if several and certain:
+            return True
+        lead = _lead(rows, index)
+        if (lead < 1 and index not in set_apart) or _holds_values(rows, index):
+            return False
+        return several or lead > 1 or _looks_like_names(rows, index, may_have_gaps=True)
+
+    # A title may hold a known name too, as "Reviews" and "Category, All" do.
+    if named := [index for index in candidates if known[index] and is_named(index)]:
+        return max(named, key=lambda index: (len(known[index]), _filled(rows[index])))
+    for index in candidates:
+        if _lead(rows, index) > 0 and _looks_like_names(rows, index):
+            return index
+    return None
 
 
-def _has_known_names(rows: list[list[str]], index: int, wanted: Collection[str]) -> bool:
-    known = [cell.casefold() for cell in rows[index] if is_known_name(cell, wanted)]
-    if len(known) != 1:
-        return len(known) > 1
-    if index == 0:  # "question" is also a likely label.
-        return known[0] in (*wanted, *_CERTAIN_NAMES) or not _recurs(rows, index)
-    return _looks_like_names(rows, index, may_have_gaps=True)
+def _lead(rows: list[list[str]], index: int) -> int:
+    """How many more cells the row fills than any above it."""
+    return _filled(rows[index]) - max(map(_filled, rows[:index]), default=0)
+
+
+def _holds_values(rows: list[list[str]], index: int) -> bool:
+    return any(map(_NUMBER_OR_DATE.fullmatch, rows[index])) or _recurs(rows, index)
 
 
 def _looks_like_names(rows: list[list[str]], index: int, may_have_gaps: bool = False) -> bool:
     row, below = rows[index], rows[index + 1 :]
-    if any(_filled(above) >= _filled(row) for above in rows[:index]) or _recurs(rows, index):
-        return False
-    if any(len(cell.split()) > _MOST_WORDS or _NUMBER_OR_DATE.fullmatch(cell) for cell in row):
+    if any(len(cell.split()) > _MOST_WORDS for cell in row) or _holds_values(rows, index):
         return False
     # For each column: its name, and the usual length of what is below.
     columns = [

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice, zip_longest
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -37,8 +37,7 @@ class JsonLines:
     def __iter__(self) -> Iterator[Row]:
         for number, line in enumerate(read_lines(self.path, self.encoding), start=1):
             if line.strip():
-                # Files joined with `cat` keep their byte-order marks.
-                cells = _parse(self.path, line.removeprefix("\ufeff").rstrip(), number)
+                cells = _parse(self.path, line.rstrip(), number)
                 if not isinstance(cells, dict):
                     raise InputError(
                         f"{self.path}, line {number}: expected an object, as in {_EXAMPLE}"
@@ -76,13 +75,16 @@ class JsonDocument:
             self.notes.append(f"the list under {tables[0]!r}")
             return document[tables[0]] if len(tables) == 1 else None
         if all(isinstance(value, list) for value in values):
-            is_table = len(set(map(len, values))) == 1
-            return (
-                [dict(zip(document, row, strict=True)) for row in zip_longest(*values)]
-                if is_table
-                else None
-            )
+            with suppress(ValueError, TypeError):  # raised by lists of different lengths
+                if {"columns", "data"} <= document.keys():  # pandas' orient="split"
+                    names, rows = document["columns"], document["data"]
+                else:
+                    names, rows = document, zip(*values, strict=True)
+                return [dict(zip(map(str, names), row, strict=True)) for row in rows]
+            return None
         if all(isinstance(value, dict) for value in values):  # as pandas writes by default
+            if all(map(str.isdecimal, document)):  # its orient="index"
+                return values
             keys = dict.fromkeys(key for column in values for key in column)
             return [{name: column.get(key) for name, column in document.items()} for key in keys]
         return [document]

@@ -13,7 +13,10 @@ from ssvae.errors import InputError
 from ssvae.files import open_bytes
 from ssvae.limits import LONGEST_LINE
 
-_ENCODING_HINT = "name its encoding with --encoding, such as cp1252 or utf-16"
+_ENCODING_HINT = (
+    "if it is text, name its encoding with --encoding, such as cp1252 or utf-16; "
+    "if it is an archive, unpack it"
+)
 _SAMPLE_BYTES = 4_000_000
 # What Excel and Notepad write. With more, such as cp1250, a "£" in English would be misread.
 _USUAL_ENCODINGS = (
@@ -39,16 +42,14 @@ def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
         try:
             yield text
         except UnicodeError as error:
-            raise InputError(
-                f"{path} is not all {encoding} text; if it is text, {_ENCODING_HINT}"
-            ) from error
+            raise InputError(f"{path} is not all {encoding} text; {_ENCODING_HINT}") from error
 
 
 def read_start(path: Path, encoding: str, characters: int) -> str:
     with open_text(path, encoding) as text:
         start = text.read(characters).removeprefix("\ufeff")
     if "\0" in start.partition("\n")[0]:
-        raise InputError(f"{path} holds NUL bytes; if it is text, {_ENCODING_HINT}")
+        raise InputError(f"{path} holds NUL bytes; {_ENCODING_HINT}")
     return start
 
 
@@ -60,4 +61,4 @@ def read_lines(path: Path, encoding: str) -> Iterator[str]:
                 raise InputError(
                     f"{path}, line {number}: longer than the limit of {LONGEST_LINE:,} characters"
                 )
-            yield line.removeprefix("\ufeff") if number == 1 else line
+            yield line.removeprefix("\ufeff")  # Files joined with `cat` keep their marks.

@@ -23,4 +23,5 @@ class ReadOptions:
     @property
     def column_names(self) -> set[str]:
         names = *self.text_columns, self.label_column, self.group_column
-        return {name.strip().casefold() for name in names if name}
+        # A number is a column's position, and may well be a label in the first row.
+        return {name.strip().casefold() for name in names if name and not name.isdecimal()}

@@ -7,6 +7,7 @@ from ssvae.limits import LONGEST_TEXT
 from ssvae.reading.lines import encoding_of, read_lines, read_start
 from ssvae.reading.paths import files_in
 from ssvae.reading.rows import Row
+from ssvae.wording import listed
 
 _NO_CLASS = ("unlabeled", "unlabelled", "unsup")
 
@@ -27,6 +28,9 @@ class Folder:
         self.path = path
         self.encodings = {file: encoding or encoding_of(file) for file in files_in(path)}
         self.notes = ["one text a file, labelled by its folder"]
+        names = (file.relative_to(path) for file in self.encodings)
+        if deeper := sorted({name.parent.as_posix() for name in names if len(name.parts) > 2}):
+            self.notes.append(f"only the top folders are classes, not {listed(deeper)}")
 
     def __iter__(self) -> Iterator[Row]:
         for number, (file, encoding) in enumerate(self.encodings.items(), start=1):

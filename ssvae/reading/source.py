@@ -1,7 +1,7 @@
 """One file, with its columns found."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -19,6 +19,7 @@ from ssvae.reading.columns import (
 from ssvae.reading.formats import open_table
 from ssvae.reading.options import ReadOptions
 from ssvae.reading.paths import STANDARD_INPUT
+from ssvae.reading.plain_text import Folder, Lines
 from ssvae.reading.rows import Row, Table
 from ssvae.reading.survey import Survey
 from ssvae.wording import counted
@@ -86,6 +87,8 @@ def _as_checked_text(cell: Any) -> str:
 def open_source(path: Path, options: ReadOptions, preferred: ReadOptions, labeled: bool) -> Source:
     """`preferred` names columns to take if `options` names none and the file has them."""
     table = open_table(path, options, options.column_names | preferred.column_names)
+    if not labeled and isinstance(table, Lines | Folder):  # The flag is for the tables beside it.
+        options = replace(options, text_column=None)
     separator = options.label_separator or preferred.label_separator
     survey = Survey.of(table, separator)
     if not survey.columns:

@@ -42,23 +42,20 @@ class Column:
                 self.values.add(name[:_LONGEST_NAME])
 
     @property
-    def mean_length(self) -> float:
-        return self.characters / max(self.filled, 1)
-
-    @property
     def looks_like_prose(self) -> bool:
         # Chinese, Japanese and Thai have no spaces between words.
         wordy = self.spaces >= 2 * self.filled or self.non_ascii > self.filled / 2
-        return wordy and self.mean_length >= 8 and not self._looks_like_dates
+        return wordy and self.characters >= 8 * max(self.filled, 1) and not self.looks_like_dates
 
     @property
     def looks_like_labels(self) -> bool:
         repeats = 2 <= len(self.values) <= min(self.names_seen / 2, _MOST_VALUES - 1)
-        return repeats and not self._looks_like_dates
+        return repeats and not self.looks_like_dates
 
     @property
-    def _looks_like_dates(self) -> bool:
-        return all(_DATE_OR_TIME.match(value) and len(value) < 40 for value in self.values)
+    def looks_like_dates(self) -> bool:
+        dates = (_DATE_OR_TIME.match(value) and len(value) < 40 for value in self.values)
+        return bool(self.values) and all(dates)
 
 
 @dataclass(frozen=True)

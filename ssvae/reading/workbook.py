@@ -2,6 +2,7 @@
 
 import zipfile
 from collections.abc import Collection
+from io import BufferedIOBase
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,9 @@ def open_workbook(path: Path, sheet: str | None, wanted: Collection[str]) -> Gri
         with open_bytes(path) as file:
             _check_size(path, file)
             book = CalamineWorkbook.from_filelike(file)
+        # Excel ignores the case of a sheet's name.
+        by_lower_case = {name.lower(): name for name in book.sheet_names}
+        sheet = sheet and by_lower_case.get(sheet.lower(), sheet)
         sheets = {
             each.name: book.get_sheet_by_name(each.name)
             for each in book.sheets_metadata
@@ -27,7 +31,8 @@ def open_workbook(path: Path, sheet: str | None, wanted: Collection[str]) -> Gri
         }
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
-            f"{path} is not a workbook, or is damaged or has a password ({error})"
+            f"{path} is not a workbook, or is damaged or has a password ({error}); "
+            "if it is an archive, unpack it"
         ) from error
     if sheet is not None and sheet not in sheets and len(sheets) > 1:
         raise InputError(f"{path} has no sheet {sheet!r}; it has {listed(sheets)}")
@@ -44,7 +49,7 @@ def open_workbook(path: Path, sheet: str | None, wanted: Collection[str]) -> Gri
     return grid
 
 
-def _check_size(path: Path, file: Any) -> None:
+def _check_size(path: Path, file: BufferedIOBase) -> None:
     if zipfile.is_zipfile(file):
         size = sum(part.file_size for part in zipfile.ZipFile(file).infolist())
         if size > LARGEST_DOCUMENT:

@@ -5,6 +5,7 @@ import json
 import sys
 from pathlib import Path
 
+import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
@@ -13,6 +14,7 @@ from hypothesis import strategies as st
 
 from ssvae import InputError
 from ssvae.limits import LONGEST_LINE, LONGEST_TEXT
+from ssvae.python_input import LabelNames, as_texts
 from ssvae.reading import ReadOptions, open_data
 from ssvae.reading.account import describe_data
 from ssvae.writing import write_rows
@@ -77,6 +79,14 @@ FORMS = {
     "padded-title.csv": "Reviews,\nExported on,2026-03-01\n,\n" + CSV,
     "title-semicolons.csv": "Tickets, March\n" + TSV.replace("\t", ";"),
     "other-names.csv": "All of March\n" + CSV.replace("text,label", "story,Category"),
+    "filter-above.csv": "Category,All\n" + CSV,
+    "date-above.csv": "Exported,2026-03-01\n\n" + CSV.replace("text,label", "Story,Category"),
+    "form.tsv": "Survey\n" + TSV.replace("label\n", "label\tWhat else should we know?\n", 1),
+    "repeated-name.csv": CSV.replace("label\n", "label,Watcher,Watcher\n", 1),
+    "joined.csv": CSV.replace("a long", "\ufefftext,label\na long"),
+    "split.json": pd.DataFrame(RECORDS).to_json(orient="split"),
+    "index.json": pd.DataFrame(RECORDS).to_json(orient="index"),
+    "lists.json": json.dumps(pd.DataFrame(RECORDS).to_dict("list")),
     "cp1252.csv": CSV.encode("cp1252"),
     "unicode-text.txt": TSV.encode("utf-16"),
     "no-extension": CSV,
@@ -139,6 +149,7 @@ def test_any_other_encoding_can_be_named(read):
     [
         ("cp1252.csv", "read as Windows-1252"),
         ("title.csv", "1 row above the header left out ('Tickets')"),
+        ("joined.csv", "1 repeat of the header left out"),
         ("titled.xlsx", "the sheet 'Tickets', not 'Notes'"),
     ],
 )
@@ -156,6 +167,34 @@ def test_with_no_header_the_first_row_is_data(read, delimiter, labels, text):
         assert read("a.csv", "\n".join(delimiter.join(row[::order]) for row in rows)) == expected
 
 
+def test_a_columns_number_is_not_sought_in_the_first_row(read):
+    rows = read("a.csv", "2,a goal\n1,a vote\n2,a pass\n", text_column="2", label_column="1")
+    assert rows == [("a goal", "2"), ("a vote", "1"), ("a pass", "2")]
+
+
+@pytest.mark.parametrize(
+    ("name", "lines"),
+    [
+        ("a.txt", [f"Hello, my printer {index} broke" for index in range(9)]),
+        ("a.csv", ["My printer broke again today, help", "mine broke too", "so did mine"]),
+        ("a.csv", ["My printer broke again today; help", "mine broke too", "so did mine"]),
+    ],
+)
+def test_a_sentences_punctuation_is_no_separator(read, name, lines):
+    assert read(name, "\n".join(lines)) == [(line, None) for line in lines]
+
+
+def test_the_text_column_flag_passes_over_unlabelled_lines(write):
+    paths = [write("a.csv", "story,label\na,x\n")]
+    data = open_data(paths, ReadOptions("story"), [write("b.txt", "more words")])
+    assert [row[:2] for row in data.examples()] == [("a", "x"), ("more words", None)]
+
+
+def test_a_sheet_is_named_in_any_case(read):
+    content = workbook(Old=[("text", "label"), *ROWS], New=[["Tickets"], [], ["Text"], ["a b"]])
+    assert read("a.xlsx", content, sheet="new") == [("a b", None)]
+
+
 def test_one_text_a_line(read):
     lines = ['Hello, "you"', "text", "a; b, c, d", "[urgent] one more, question"]
     for name in ("a.txt", "texts"):
@@ -169,6 +208,12 @@ def test_a_folder_for_each_class(tmp_path):
         (tmp_path / name).write_text(text, encoding="utf-8")
     rows = [row[:2] for row in open_data([tmp_path], ReadOptions()).examples()]
     assert rows == list(zip(files.values(), ["food", "sport", None, None], strict=True))
+
+
+def test_folders_below_the_classes_are_pointed_out(tmp_path, write):
+    (tmp_path / "train/pos").mkdir(parents=True)
+    write("train/pos/1.txt", "fine")
+    assert "not 'train/pos'" in describe_data(open_data([tmp_path], ReadOptions()))
 
 
 def test_patterns_folders_of_tables_and_standard_input(write, tmp_path, monkeypatch):
@@ -219,6 +264,28 @@ def test_labels_keep_their_spelling(read):
     assert [label for _, label in rows] == values
 
 
+@pytest.mark.parametrize(
+    ("labels", "said"),
+    [
+        (["bug", "NA", "#N/A"], "Read as a class: '#N/A', 'NA'"),
+        (["1", "1.0", "-1", "10"], "separate classes: '1', '1.0'"),
+        (["bug", "bill", "bug; bill"], "--label-separator ';'"),
+    ],
+)
+def test_likely_slips_in_labels_get_a_notice(write, labels, said):
+    path = write("a.csv", "text,label\n" + "".join(f"{name},{name}\n" for name in labels))
+    assert said in describe_data(open_data([path], ReadOptions())).splitlines()[-1]
+
+
+def test_pythons_missing_values_and_indicator_rows():
+    table = pd.DataFrame({"subject": ["a", None, "c", "d"], "body": ["b", np.nan, pd.NA, ""]})
+    assert as_texts(table) == ["a\nb", "", "c", "d"]
+    examples = LabelNames({}, None).examples(table, pd.Series(["x", np.nan, pd.NA, " "]))
+    assert [row.label for row in examples] == ["x", None, None, None]
+    with pytest.raises(InputError, match="rows of 0 and 1"):
+        LabelNames({}, None).examples(["a", "b"], [[0, 1, 0], [1, 0, 0]])
+
+
 def test_odd_texts_stay_rows(read):
     lines = ['{"text": null}', '{"text": 1.50}', '{"text": "cut \\ud83d"}', '{"text": "a\u2028b"}']
     texts = [text for text, _ in read("a.jsonl", "\n".join(lines))]
@@ -257,6 +324,7 @@ def test_multi_label_forms(read):
     assert read("a.jsonl", "\n".join(lines)) == expected
     assert read("a.csv", "text,tags\na,x| y\nb,[]\nc,\nd,x\n", label_separator="|") == expected
     assert read("a.csv", "text,tags\na,\"['x', 'y']\"\nb,[]\nc,\nd,x\n") == expected
+    assert read("a.csv", "text,tags\na,['x' 'y']\nb,[]\nc,\nd,['x']\n") == expected
 
 
 def tickets(header, row):
@@ -273,6 +341,16 @@ def tickets(header, row):
                 lambda i: f"{i % 2},2024-01-0{i % 2},my printer {i} broke,{'ab'[i % 2] * (i > 5)}",
             ),
             ("story", "queue"),
+        ),
+        (
+            tickets(
+                "Ticket,Subject,Story,Type",
+                lambda i: (
+                    f"{i},{'Question' if i == 4 else i},it broke {i} times,"
+                    + ("feedback", "bug")[i % 2]
+                ),
+            ),
+            ("Story", "Type"),
         ),
         (tickets("userId,story", lambda i: f"{i % 2},my printer {i} broke"), ("story", None)),
         (tickets(",story", lambda i: f"{i},my printer {i} broke"), ("story", None)),
@@ -318,6 +396,13 @@ BAD_FILES = {
     "reopened.csv": ('text,label\n"a,x\n"b",y\n', "line 2: a quoted cell"),
     "unclosed.tsv": ('text\tlabel\n"a\nb"\tx\n"c\ty\n', "line 4: a quoted cell"),
     "ragged.csv": ('text,label\n"a\nb",x\nc, d,y\n', "line 4: 3 cells"),
+    "split-text.csv": ("text,label\na,x\nhello, it broke,\n", "line 3: 3 cells"),
+    "few-comments.csv": (
+        tickets("Issue,Comments", lambda i: f"my printer {i} broke,{'not so sure' * (i == 3)}"),
+        "'Comments', 'Issue'",
+    ),
+    "only-dates.csv": (tickets("Opened,label", lambda i: f"2026-03-{i + 10},x"), "no text column"),
+    "web-page.xls": ("<html><table><tr><td>text</td></tr></table>", "save it as xlsx"),
     "twice.csv": ("text,label,label\na,x,y\n", "2 columns are named 'label'"),
     "two-texts.csv": ("one,two\nsome words here,other words here\n", "--text-column"),
     "late-byte.csv": (b"text\n" + (b"words " * 999 + b"\n") * 700 + b"caf\xe9\n", "--encoding"),
@@ -364,8 +449,8 @@ def test_a_written_table_reads_back(tmp_path_factory, rows, form):
 @given(
     rows=st.lists(
         st.tuples(
-            st.text(" ,;|\"'\t\né星🙂a=1_x").map("a{}z".format),
-            st.sampled_from([None, "x", "007", "1.10", "NA", "a,b", "星"]),
+            st.text(" ,;|\"'\t\né星🙂a=1_x").map("a{}z".format) | st.text("'=@-+1a", min_size=1),
+            st.sampled_from([None, "x", "007", "1.10", "NA", "a,b", "星", "-ve"]),
         ),
         min_size=1,
     ),
