@@ -17,8 +17,9 @@ _ENOUGH_ROWS = 5
 class Evidence(NamedTuple):
     """For one delimiter, the weightiest first."""
 
-    known_names: int  # in the first row that it splits
+    is_header: bool  # the first row that it splits has several known names
     is_steady: bool  # nearly every row from there on has the same number of cells
+    known_names: int  # in that row
     is_tight: bool  # no space follows it, as one would in a sentence
     in_first_row: int
     rows: int
@@ -29,27 +30,26 @@ class Evidence(NamedTuple):
         rows = list(islice((cells for cells in reader if "".join(cells).strip()), _SAMPLE_ROWS))
         table = list(dropwhile(lambda cells: len(cells) == 1, rows))
         if len(table) <= len(rows) / 2:
-            return cls(0, False, False, 0, 0)
+            return cls(False, False, 0, False, 0, 0)
         ((width, count),) = Counter(map(len, table)).most_common(1)
         known = sum(is_known_name(cell, wanted) for cell in table[0])
         is_steady = width > 1 and count >= 0.8 * len(table)
         spaced = [cell.startswith(" ") for cells in table for cell in cells[1:]]
         is_tight = delimiter not in ",;" or sum(spaced) <= len(spaced) / 2
-        return cls(known, is_steady, is_tight, len(rows[0]) - 1, len(table))
+        return cls(known > 1, is_steady, known, is_tight, len(rows[0]) - 1, len(table))
 
 
 def find_delimiter(start: str, usual: str | None, wanted: Collection[str]) -> str | None:
     """`usual` is what the extension suggests. Without one, the file may be lines of prose."""
     evidence = {each: Evidence.of(start, each, wanted) for each in (usual or "") + DELIMITERS}
     delimiter = max(evidence, key=evidence.__getitem__)
-    known_names, is_steady, is_tight, in_first_row, rows = evidence[delimiter]
-    if known_names > 1 or (known_names and is_steady):
+    is_header, is_steady, known_names, is_tight, in_first_row, rows = evidence[delimiter]
+    if is_header or (known_names and is_steady):
         return delimiter
-    if has_lone_column(start):
+    if is_steady and is_tight and (rows >= _ENOUGH_ROWS or delimiter == "\t"):
+        return delimiter
+    if usual is None or has_lone_column(start):
         return None
-    if usual is None:
-        is_enough = delimiter == "\t" or rows >= _ENOUGH_ROWS
-        return delimiter if is_steady and is_tight and is_enough else None
     return delimiter if known_names or is_steady or (is_tight and in_first_row) else None
 
 

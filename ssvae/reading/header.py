@@ -26,8 +26,9 @@ def find_header(
     def is_named(index: int) -> bool:
         several = len(known[index]) > 1
         certain = any(name.casefold() in (*wanted, *CERTAIN_NAMES) for name in known[index])
-        if index == 0:  # "question" is also a likely label.
-            return several or certain or not _recurs(rows, index)
+        if index == 0:  # "question" is also a likely label, and "Feedback" a title.
+            is_title = _filled(rows[0]) == 1 and len(rows) > 1 and _has_header_shape(rows, 1)
+            return several or certain or not (is_title or _recurs(rows, index))
         if several and certain:
             return True
         lead = _lead(rows, index)
@@ -38,10 +39,11 @@ def find_header(
     # A title may hold a known name too, as "Reviews" and "Category, All" do.
     if named := [index for index in candidates if known[index] and is_named(index)]:
         return max(named, key=lambda index: (len(known[index]), _filled(rows[index])))
-    for index in candidates:
-        if _lead(rows, index) > 0 and _looks_like_names(rows, index):
-            return index
-    return None
+    return next((index for index in candidates if _has_header_shape(rows, index)), None)
+
+
+def _has_header_shape(rows: list[list[str]], index: int) -> bool:
+    return _lead(rows, index) > 0 and _looks_like_names(rows, index)
 
 
 def _lead(rows: list[list[str]], index: int) -> int:

@@ -352,6 +352,15 @@ def tickets(header, row):
             ),
             ("Story", "Type"),
         ),
+        (
+            tickets("Feedback\nStory,Queue", lambda i: f"my printer {i} broke,{i % 2}"),
+            ("Story", "Queue"),
+        ),
+        (
+            tickets("Story\tQueue", lambda i: f"it broke {i} times{',' * (i == 0)}\tquestion")
+            + "and so did mine\tbug\n",
+            ("Story", "Queue"),
+        ),
         (tickets("userId,story", lambda i: f"{i % 2},my printer {i} broke"), ("story", None)),
         (tickets(",story", lambda i: f"{i},my printer {i} broke"), ("story", None)),
         (
