@@ -136,7 +136,7 @@ def _score(words: Any, model: BaseEstimator, task: Task) -> dict[str, float]:
     if predicted.ndim == 2:  # Like ours, a multi-label peer gives each text its best topic.
         scores = getattr(model, "decision_function", None) or model.predict_proba
         # A topic that no training row has scores 0, which is above most real scores.
-        best = np.where(np.any(labels, axis=0), scores(features), -np.inf).argmax(axis=1)
+        best = np.where(np.asarray(labels).any(axis=0), scores(features), -np.inf).argmax(axis=1)
         predicted[np.arange(len(predicted)), best] = 1
     return _measures(truth, predicted)
 

@@ -100,6 +100,7 @@ def run_fn(fn_args: tfx.components.FnArgs) -> None:
     `custom_config["multi_label"]` says whether a row may have any number of labels. The
     `hyperparameters` that `tuner_fn` found, if there are any, win over the settings. With a
     folder in `custom_config["workspace"]`, a stage that was stopped resumes from its checkpoint.
+    A relative folder starts at the stage's `model_run` artifact.
     """
     started = start_clock(progress_stream())
     config = fn_args.custom_config
@@ -107,7 +108,8 @@ def run_fn(fn_args: tfx.components.FnArgs) -> None:
     tuned = (fn_args.hyperparameters or {}).get("values", {})
     settings = resolve(make_settings(with_values(config["settings"], tuned)), summarize(corpus))
     folder = config.get("workspace")
-    with workspace(mounted(folder)) if folder else nullcontext() as checkpoints:
+    folder = folder and (mounted(fn_args.model_run_dir) / mounted(folder)).resolve()
+    with workspace(folder) if folder else nullcontext() as checkpoints:
         model = train(corpus, settings, None, progress_stream(), started, checkpoints)
         if not place().is_chief:
             return

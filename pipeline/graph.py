@@ -40,6 +40,7 @@ class Site:
 
     root: str  # the output folder, as the stages see it
     push_root: str  # the same, for the record of where a model went
+    workspace: str  # for the Trainer's checkpoints
     patterns: list[tuple[str, str]]  # the data, each after its role
     settings: Settings
     file_hashes: Mapping[str, str | None]
@@ -55,7 +56,6 @@ def names_a_runner(beam_args: Sequence[str]) -> bool:
 def build_graph(plan: Plan, site: Site, **options: Any) -> tfx.dsl.Pipeline:
     """`options` are more arguments of the `Pipeline`."""
     request, data = plan.request, plan.data
-    artifacts = posixpath.join(site.root, layout.ARTIFACTS)
     evaluated = plan.evaluation.rows > 0  # all but an NVDM with no labels
     reading = Reading(
         patterns=site.patterns,
@@ -75,15 +75,13 @@ def build_graph(plan: Plan, site: Site, **options: Any) -> tfx.dsl.Pipeline:
     transform = make_transform(examples, schema, plan.settings)
     stages = [example_gen, statistics_gen, schema_gen, validator, transform]
 
-    config, tuner = (
-        stage_config(site.settings, plan.training.multi_label) | {**site.file_hashes},
-        None,
-    )
+    config = stage_config(site.settings, plan.training.multi_label) | {**site.file_hashes}
+    tuner = None
     if request.tune:
         tuner = make_tuner(transform, config)
         stages.append(tuner)
     trainer = make_trainer(
-        transform, config | {"record": data.record, "workspace": artifacts}, tuner
+        transform, config | {"record": data.record, "workspace": site.workspace}, tuner
     )
     model = trainer.outputs["model"]
     stages.append(trainer)
@@ -103,7 +101,7 @@ def build_graph(plan: Plan, site: Site, **options: Any) -> tfx.dsl.Pipeline:
     usual = () if names_a_runner(request.beam_args) else _DIRECT_RUNNER_ARGS
     return tfx.dsl.Pipeline(
         pipeline_name="ssvae",
-        pipeline_root=artifacts,
+        pipeline_root=posixpath.join(site.root, layout.ARTIFACTS),
         components=stages,
         beam_pipeline_args=[*usual, *request.beam_args],
         **options,

@@ -10,6 +10,7 @@ from tfx.orchestration.kubeflow.v2 import kubeflow_v2_dag_runner as kubeflow
 
 from ssvae.files import replacing, scratch_folder
 from ssvae_tfx.components.locations import mounted
+from ssvae_tfx.pipeline import layout
 from ssvae_tfx.pipeline.graph import Site, build_graph
 from ssvae_tfx.pipeline.plan import Plan, Request, relocated
 
@@ -32,6 +33,7 @@ def write_spec(plan: Plan, typed: Request, cluster: Cluster) -> list[Path]:
     site = Site(
         root=root,
         push_root=root,
+        workspace=posixpath.join(root, layout.ARTIFACTS),
         patterns=[(role, posixpath.join(root, path)) for role, path in typed.sources.roles],
         settings=relocated(typed.settings, mounted(root).joinpath),
         # Hashes taken now would be stale by the second run, so there is no cache.

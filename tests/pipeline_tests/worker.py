@@ -65,6 +65,8 @@ def ingested(data: str, out: Path, beam_args: list[str]) -> tuple[dict, int]:
 
     pipeline = create_pipeline([data], out, beam_args=beam_args)
     stage = pipeline.components[0]
+    for later in list(stage.downstream_nodes):
+        stage.remove_downstream_node(later)
     config = pipeline.metadata_connection_config
     alone = tfx.dsl.Pipeline(
         "alone",

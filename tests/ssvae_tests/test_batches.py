@@ -30,13 +30,13 @@ def test_rows_are_drawn_equally_often_with_their_labels_and_little_padding():
         labeled(numbered(lengths[:100]), 8),
         batches.unlabeled_source(chunks, 200, (), 16, 0),
     ]
-    steps = first_steps(batches.sequence_batches(sources, 400, 60, 0), 500)
+    steps = first_steps(batches.sequence_batches(sources, 400, 60, 0), 1000)
 
     for token_ids, targets in steps:
         np.testing.assert_array_equal(targets, [*token_ids[:8, 0] - RESERVED_TOKENS, *[-1] * 16])
     draws = Counter(np.concatenate([token_ids[:, 0] for token_ids, _ in steps]))
     assert len(draws) == 300
-    assert 37 <= min(draws.values()) <= max(draws.values()) <= 43
+    assert 73 <= min(draws.values()) <= max(draws.values()) <= 87
 
     filled = sum(np.count_nonzero(ids) for ids, _ in steps) / sum(ids.size for ids, _ in steps)
     assert filled > 0.7

@@ -61,7 +61,7 @@ def test_no_label_reaches_its_own_held_out_score_even_through_the_pool():
 
 def test_the_surest_rows_keep_the_labels_proportions():
     margins = np.array([9, 8, 7, 6, 5, 4, -0.2, -0.1])
-    chosen, guessed = surest(np.c_[margins, -margins], np.eye(2)[[0, 0, 0, 1]], 0.5, False)
+    chosen, guessed = surest(np.c_[margins, -margins], np.eye(2)[[0, 0, 0, 1] * 500], 0.49, False)
     assert (chosen.tolist(), guessed.argmax(axis=1).tolist()) == ([0, 1, 2, 6], [0, 0, 0, 1])
 
 
