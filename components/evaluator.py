@@ -1,6 +1,6 @@
 """Evaluator: blesses a model on labels that it never saw.
 
-A first model must beat the majority class. A later one must not lose significantly to the one in
+Every model must beat the majority class. A later one must also not lose significantly to the one in
 service, overall, on a class or on a band of lengths.
 """
 
@@ -36,22 +36,21 @@ def _eval_config(learnt: list[int] | None) -> tfma.EvalConfig:
         return {"slicing_specs": slices, "threshold": {"value_threshold": {"lower_bound": bound}}}
 
     models: list[dict[str, Any]] = [_MODEL]
-    config: dict[str, Any] = {"name": "lead_over_majority"}
-    thresholds = [at_least(1e-9, [{}])]  # The bound is inclusive, and a tie must fail.
+    # The bound is inclusive, and a tie must fail.
+    thresholds = {"lead_over_majority": {"thresholds": [at_least(1e-9, [{}])]}}
     if learnt is not None:
         models = [_MODEL | {"name": CANDIDATE}, {**_MODEL, "name": SERVED, "is_baseline": True}]
-        config = {"name": "loss_p_value", "learnt": learnt}
-        thresholds = [at_least(OVERALL_SIGNIFICANCE, [{}]), at_least(SLICE_SIGNIFICANCE, _SLICES)]
+        bounds = [at_least(OVERALL_SIGNIFICANCE, [{}]), at_least(SLICE_SIGNIFICANCE, _SLICES)]
+        thresholds["loss_p_value"] = {"thresholds": bounds}
     metric = {
         "module": label_metrics.__name__,
         "class_name": label_metrics.LabelScores.__name__,
-        "config": json.dumps(config),
-        "per_slice_thresholds": thresholds,
+        "config": json.dumps({"learnt": learnt or []}),
     }
     whole = {
         "model_specs": models,
         "slicing_specs": [{}, *_SLICES],
-        "metrics_specs": [{"metrics": [metric]}],
+        "metrics_specs": [{"metrics": [metric], "per_slice_thresholds": thresholds}],
     }
     return json_format.ParseDict(whole, tfma.EvalConfig())
 

@@ -22,7 +22,7 @@ from ssvae.reading import ReadOptions
 from ssvae_tfx.components import features
 from ssvae_tfx.components.fingerprints import hash_code
 from ssvae_tfx.components.locations import local_copy, matching
-from ssvae_tfx.components.splits import Division, Mark, marks_of, open_file
+from ssvae_tfx.components.splits import Division, Earlier, Mark, marks_of, open_file
 
 DATA_HASH = "data_hash"
 _LENGTH_LIMITS = (100, 300, 1000)
@@ -36,6 +36,8 @@ class Reading(BaseModel):
     options: ReadOptions
     preferred: ReadOptions
     labeled_only: bool
+    start_from: str | None
+    earlier_hash: str | None  # for the cache
 
     def examples(self, role: str, uri: str) -> Iterator[Example]:
         with local_copy(uri) as path:
@@ -81,7 +83,8 @@ class Executor(BaseBeamExecutor):
         with self._make_beam_pipeline() as pipeline:
             files = pipeline | beam.Create(enumerate(found))
             marks = files | beam.FlatMap(_marks, reading) | beam.combiners.ToList()
-            division = beam.pvalue.AsSingleton(marks | "Divide" >> beam.Map(_divide))
+            earlier = Earlier.read(reading.start_from)
+            division = beam.pvalue.AsSingleton(marks | "Divide" >> beam.Map(_divide, earlier))
             files | beam.Map(_write, reading, division, folders)
 
 
@@ -113,8 +116,8 @@ def _marks(file: File, reading: Reading) -> Iterator[Mark]:
 
 
 @beam.typehints.no_annotations
-def _divide(marks: list[Mark]) -> Division:
-    return Division.of(marks)
+def _divide(marks: list[Mark], earlier: Earlier) -> Division:
+    return Division.of(marks, earlier)
 
 
 @beam.typehints.no_annotations

@@ -32,17 +32,14 @@ class Scores(NamedTuple):
 
 
 class LabelScores(tfma.metrics.Metric):
-    """Compares labels by name, so that one which a model never learnt counts as a miss.
+    """Compares labels by name, so that one which a model never learnt counts as a miss."""
 
-    `name` is the one of the `Scores` that thresholds apply to.
-    """
-
-    def __init__(self, name: str, learnt: Sequence[int] = ()) -> None:
-        super().__init__(_computations, name=name, learnt=list(learnt))
+    def __init__(self, learnt: Sequence[int] = ()) -> None:
+        super().__init__(_computations, learnt=list(learnt))
 
 
 def _computations(
-    name: str, learnt: list[int], model_names: list[str] | None = None
+    learnt: list[int], model_names: list[str] | None = None
 ) -> list[tfma.metrics.MetricComputation]:
     compares = SERVED in (model_names or ())
     model_name = CANDIDATE if compares else ""

@@ -12,13 +12,17 @@ from tfx.components.pusher import executor
 from tfx.dsl.components.base.executor_spec import ExecutorClassSpec
 from tfx.types import artifact_utils
 
+from ssvae.drift import lost_classes
 from ssvae.errors import InputError
 from ssvae.export import versions_in
 from ssvae.files import locked, scratch_folder
-from ssvae.storage import load_model, save_model
+from ssvae.storage import Contents, load_model, save_model
+from ssvae.wording import listed
 from ssvae_tfx.components.fingerprints import hash_folder
 from ssvae_tfx.components.locations import mounted
 from ssvae_tfx.components.trainer import MODEL_FOLDER
+
+LOST_CLASSES = "lost_classes"
 
 
 class Executor(executor.Executor):
@@ -37,9 +41,13 @@ class Executor(executor.Executor):
             return
         config = json.loads(exec_properties["custom_config"])
         saved_model = mounted(self.GetModelPath(input_dict))
-        _push_model(saved_model.with_name(MODEL_FOLDER), mounted(config["model_folder"]))
-        with locked(serving := mounted(config["serving_folder"])):
-            version = _push_version(saved_model, serving)
+        model, serving = mounted(config["model_folder"]), mounted(config["serving_folder"])
+        if not config["replace"] and (lost := _lost_classes(saved_model, model)):
+            self._MarkNotPushed(push)
+            push.set_string_custom_property(LOST_CLASSES, listed(lost))
+            return
+        with locked(serving):
+            version = push_model(saved_model, model, serving)
         self._MarkPushed(push, pushed_destination=str(version), pushed_version=version.name)
 
 
@@ -54,10 +62,12 @@ class Pusher(tfx.components.Pusher):
         blessing: tfx.types.BaseChannel | None,
         model_folder: str,
         serving_folder: str,
+        replace: bool,
     ) -> None:
         config = {
             "model_folder": model_folder,
             "serving_folder": serving_folder,
+            "replace": replace,
             # A model that was pushed once may have been replaced since, so this stage must not
             # be cached, and TFX has no switch for one stage alone.
             "nonce": uuid.uuid4().hex,
@@ -65,20 +75,31 @@ class Pusher(tfx.components.Pusher):
         super().__init__(model=model, model_blessing=blessing, custom_config=config)
 
 
-def _push_model(source: Path, destination: Path) -> None:
-    model = load_model(source)
+def _lost_classes(saved_model: Path, model_folder: Path) -> list[str]:
+    """The Evaluator cannot miss a class, since the evaluation rows lack it too."""
+    with suppress(InputError):  # There is no model yet.
+        candidate = Contents.read(saved_model.with_name(MODEL_FOLDER))
+        return lost_classes(Contents.read(model_folder), candidate)
+    return []
+
+
+def push_model(saved_model: Path, model_folder: Path, base: Path) -> Path:
+    """Returns the newest version. It appears whole, since a server may be watching."""
+    versions = versions_in(base)
+    newest = max(versions, default=0)
+    if versions and hash_folder(versions[newest]) == hash_folder(saved_model):
+        _save_model_of(saved_model, model_folder)
+        return versions[newest]
+    with scratch_folder(base) as scratch:
+        # The copy comes first, so that a full disk leaves the two folders in step.
+        shutil.copytree(saved_model, scratch / "draft")
+        _save_model_of(saved_model, model_folder)
+        return (scratch / "draft").rename(base / str(newest + 1))
+
+
+def _save_model_of(saved_model: Path, destination: Path) -> None:
+    model = load_model(saved_model.with_name(MODEL_FOLDER))
     with suppress(InputError):  # There is no model yet, or a damaged one.
         if load_model(destination).record == model.record:
             return
     save_model(model, destination)
-
-
-def _push_version(saved_model: Path, base: Path) -> Path:
-    """Makes `saved_model` the newest version. It appears whole, since a server may be watching."""
-    versions = versions_in(base)
-    newest = max(versions, default=0)
-    if versions and hash_folder(versions[newest]) == hash_folder(saved_model):
-        return versions[newest]
-    with scratch_folder(base) as scratch:
-        shutil.copytree(saved_model, scratch / "draft")
-        return (scratch / "draft").rename(base / str(newest + 1))

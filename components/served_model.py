@@ -5,6 +5,7 @@ to older settings, and none once the artifacts are deleted.
 """
 
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -15,6 +16,7 @@ from tfx.dsl.components.base.executor_spec import ExecutorClassSpec
 from tfx.types import artifact_utils, standard_artifacts
 from tfx.types.component_spec import ChannelParameter, ExecutionParameter
 
+from ssvae.errors import InputError
 from ssvae.export import versions_in
 from ssvae.manifest import MANIFEST_NAME
 from ssvae.storage import Contents
@@ -72,5 +74,7 @@ def served_version(model_folder: Path, serving_folder: Path) -> Path | None:
 
 
 def contents_of(model: types.Artifact) -> Contents | None:
-    folder = mounted(model.uri) / MODEL_FOLDER
-    return Contents.read(folder) if folder.exists() else None
+    """None if nothing is in service, or a damaged model that `--replace` is to replace."""
+    with suppress(InputError):
+        return Contents.read(mounted(model.uri) / MODEL_FOLDER)
+    return None

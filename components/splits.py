@@ -1,7 +1,7 @@
 """Which rows are trained on, and which are kept for the Evaluator."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from ssvae.examples import Example, Label, label_names, text_hash
 from ssvae.reading import ReadOptions, open_data
 from ssvae.reading.labels import Spellings
 from ssvae.reading.source import Source, open_source
+from ssvae.storage import Contents
 
 TRAIN = "train"
 EVAL = "eval"
@@ -57,6 +58,20 @@ def marks_of(role: str, examples: Iterable[Example]) -> Iterator[Mark]:
             yield Mark(role, text_hash(row.text), unit_hash(row), row.label)
 
 
+class Earlier(NamedTuple):
+    """What the model that training continues from knows."""
+
+    classes: Collection[str] = ()
+    learnt: frozenset[int] = frozenset()
+
+    @classmethod
+    def read(cls, folder: str | Path | None) -> "Earlier":
+        if folder is None:
+            return cls()
+        manifest, record, _ = Contents.read(Path(folder))
+        return cls(manifest.classes, frozenset(record.get("learnt", ())))
+
+
 @dataclass(frozen=True)
 class Division:
     """Made from the labelled rows of all the files. With it, each file can be split on its own."""
@@ -64,52 +79,59 @@ class Division:
     spellings: Spellings
     held_out: set[int]
     taken: set[int]  # the texts and groups that training must not see
+    learnt: frozenset[int]  # the texts that evaluation must not see
 
     @classmethod
-    def of(cls, marks: list[Mark]) -> "Division":
-        spellings = Spellings.of(mark.label for mark in marks)
-        evaluated = [mark for mark in marks if mark.role == EVAL]
+    def of(cls, marks: list[Mark], earlier: Earlier) -> "Division":
+        spellings = Spellings.of((mark.label for mark in marks), earlier.classes)
+        learnt = earlier.learnt
         held_out = set()
-        if not evaluated:
-            held_out = choose_held_out((mark.unit, spellings.label(mark.label)) for mark in marks)
+        if any(mark.role == EVAL for mark in marks):
+            evaluated = [mark for mark in marks if mark.role == EVAL and mark.text not in learnt]
+        else:
+            labels = ((mark.unit, spellings.label(mark.label)) for mark in marks)
+            held_out = choose_held_out(labels, {mark.unit for mark in marks if mark.text in learnt})
             evaluated = [mark for mark in marks if mark.unit in held_out]
-        return cls(
-            spellings, held_out, {key for mark in evaluated for key in (mark.text, mark.unit)}
-        )
+        taken = {key for mark in evaluated for key in (mark.text, mark.unit)}
+        return cls(spellings, held_out, taken, learnt)
 
     def split(self, role: str, examples: Iterable[Example]) -> Iterator[tuple[str, Example]]:
         """Each row with the name of its split. No text or group is in both splits."""
         for row in map(self.spellings.example, examples):
-            unit = unit_hash(row)
+            text, unit = text_hash(row.text), unit_hash(row)
             if row.label is not None and (role == EVAL or unit in self.held_out):
-                yield EVAL, row
-            elif role != EVAL and self.taken.isdisjoint((text_hash(row.text), unit)):
+                if text not in self.learnt:
+                    yield EVAL, row
+            elif role != EVAL and self.taken.isdisjoint((text, unit)):
                 yield TRAIN, row
 
 
 class Splits:
     """The division in one process, to check the data before a run."""
 
-    def __init__(self, sources: Sources) -> None:
-        self.data = open_data(sources.data, sources.options, sources.unlabeled)
+    def __init__(self, sources: Sources, start_from: str | None = None) -> None:
+        earlier = Earlier.read(start_from)
+        self.data = open_data(
+            sources.data, sources.options, sources.unlabeled, classes=earlier.classes
+        )
         preferred = ReadOptions(self.data.text_column, self.data.label_column)
         self._files = [(DATA, source) for source in self.data.sources]
         self._files += (
             (EVAL, open_file(EVAL, path, sources.options, preferred)) for path in sources.evaluation
         )
         marks = [mark for role, file in self._files for mark in marks_of(role, file.examples())]
-        self.division = Division.of(marks)
+        self.division = Division.of(marks, earlier)
 
     def __iter__(self) -> Iterator[tuple[str, Example]]:
         for role, file in self._files:
             yield from self.division.split(role, file.examples())
 
 
-def choose_held_out(labels: Iterable[tuple[int, Label]]) -> set[int]:
+def choose_held_out(labels: Iterable[tuple[int, Label]], barred: Collection[int] = ()) -> set[int]:
     """Of the labelled rows' `unit_hash`es, those to evaluate on: the lowest 15% of the range.
 
-    Two exceptions matter only with very few labels. Training keeps an example of every class,
-    and more texts are taken if they are needed to evaluate on two classes.
+    None of them is `barred`. Two exceptions matter only with very few labels. Training keeps an
+    example of every class, and more texts are taken if they are needed to evaluate on two classes.
     """
     classes_of: defaultdict[int, set[str]] = defaultdict(set)
     for unit, label in labels:
@@ -119,6 +141,8 @@ def choose_held_out(labels: Iterable[tuple[int, Label]]) -> set[int]:
     evaluated: set[str] = set()
     held_out = set()
     for key, names in sorted(classes_of.items()):
+        if key in barred:
+            continue
         needed = len(evaluated) < 2 and not names <= evaluated
         if (key < EVAL_SHARE * 2**64 or needed) and all(in_training[name] > 1 for name in names):
             held_out.add(key)

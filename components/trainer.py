@@ -1,5 +1,6 @@
 """Trainer: Transform's token ids to a model folder and a SavedModel."""
 
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
@@ -100,15 +101,13 @@ def run_fn(fn_args: tfx.components.FnArgs) -> None:
     `custom_config["multi_label"]` says whether a row may have any number of labels. The
     `hyperparameters` that `tuner_fn` found, if there are any, win over the settings. With a
     folder in `custom_config["workspace"]`, a stage that was stopped resumes from its checkpoint.
-    A relative folder starts at the stage's `model_run` artifact.
     """
     started = start_clock(progress_stream())
     config = fn_args.custom_config
     corpus = read_corpus(fn_args.train_files, fn_args.transform_graph_path, config["multi_label"])
     tuned = (fn_args.hyperparameters or {}).get("values", {})
     settings = resolve(make_settings(with_values(config["settings"], tuned)), summarize(corpus))
-    folder = config.get("workspace")
-    folder = folder and (mounted(fn_args.model_run_dir) / mounted(folder)).resolve()
+    folder = workspace_of(fn_args)
     with workspace(folder) if folder else nullcontext() as checkpoints:
         model = train(corpus, settings, None, progress_stream(), started, checkpoints)
         if not place().is_chief:
@@ -118,6 +117,13 @@ def run_fn(fn_args: tfx.components.FnArgs) -> None:
         saved_model = mounted(fn_args.serving_model_dir)
         save_model(model, saved_model.with_name(MODEL_FOLDER))
         write_saved_model(model, saved_model)
+
+
+def workspace_of(fn_args: tfx.components.FnArgs) -> Path | None:
+    """A relative folder starts at the transform graph's, which the Trainer and the Tuner share."""
+    if not (folder := fn_args.custom_config.get("workspace")):
+        return None
+    return Path(os.path.normpath(mounted(fn_args.transform_graph_path) / mounted(folder)))
 
 
 def read_corpus(patterns: list[str], transform_graph: str, multi_label: bool) -> Corpus:

@@ -1,5 +1,6 @@
 """Tuner: the search of `ssvae tune`, on Transform's token ids."""
 
+import hashlib
 from typing import Any
 
 from tfx import v1 as tfx
@@ -9,7 +10,7 @@ from ssvae.tuning.space import Space
 from ssvae.tuning.tuner import TextTuner
 from ssvae_tfx.components.locations import mounted
 from ssvae_tfx.components.splits import TRAIN
-from ssvae_tfx.components.trainer import progress_stream, read_corpus, summarize
+from ssvae_tfx.components.trainer import progress_stream, read_corpus, summarize, workspace_of
 
 
 def make_tuner(transform: tfx.components.Transform, config: dict[str, Any]) -> tfx.components.Tuner:
@@ -29,7 +30,8 @@ def tuner_fn(fn_args: tfx.components.FnArgs) -> tfx.components.TunerFnResult:
     corpus = read_corpus(fn_args.train_files, fn_args.transform_graph_path, config["multi_label"])
     settings = make_settings(config["settings"])
     space = Space.of(settings, summarize(corpus))
-    tuner = TextTuner(
-        space, settings.tune, mounted(fn_args.working_dir) / "trials", progress_stream()
-    )
+    # TFX's working folder is new each time, so a search there could not resume.
+    folder = workspace_of(fn_args) or mounted(fn_args.working_dir)
+    search = hashlib.sha256(ascii((fn_args.train_files, config)).encode()).hexdigest()[:12]
+    tuner = TextTuner(space, settings.tune, folder / "trials" / search, progress_stream())
     return tfx.components.TunerFnResult(tuner, {"corpus": corpus})

@@ -132,6 +132,8 @@ def _compile(args: argparse.Namespace) -> None:
     request = _request(args)
     if any(str(path) == "-" for _, path in request.sources.roles):
         raise InputError("a cluster cannot read this machine's standard input; name files")
+    if args.root.startswith("gs://") and any(path.is_dir() for _, path in request.sources.roles):
+        raise InputError("a folder cannot be read from Cloud Storage; name files, or a pattern")
     plan = make_plan(request)
     gpu_type = args.gpu_type or (
         "NVIDIA_TESLA_T4" if args.root.startswith("gs://") else "nvidia.com/gpu"

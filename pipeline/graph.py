@@ -40,7 +40,7 @@ class Site:
 
     root: str  # the output folder, as the stages see it
     push_root: str  # the same, for the record of where a model went
-    workspace: str  # for the Trainer's checkpoints
+    workspace: str  # for checkpoints and trials
     patterns: list[tuple[str, str]]  # the data, each after its role
     settings: Settings
     file_hashes: Mapping[str, str | None]
@@ -62,6 +62,8 @@ def build_graph(plan: Plan, site: Site, **options: Any) -> tfx.dsl.Pipeline:
         options=request.sources.options,
         preferred=ReadOptions(data.text_column, data.label_column),
         labeled_only=plan.settings.ignores_unlabeled,
+        start_from=site.settings.start_from,
+        earlier_hash=site.file_hashes.get("earlier_hash"),
     )
     example_gen = ExampleGen(
         reading, [TRAIN, EVAL] if evaluated else [TRAIN], site.data_hash, site.span
@@ -76,27 +78,29 @@ def build_graph(plan: Plan, site: Site, **options: Any) -> tfx.dsl.Pipeline:
     stages = [example_gen, statistics_gen, schema_gen, validator, transform]
 
     config = stage_config(site.settings, plan.training.multi_label) | {**site.file_hashes}
+    config["workspace"] = site.workspace
     tuner = None
     if request.tune:
         tuner = make_tuner(transform, config)
         stages.append(tuner)
-    trainer = make_trainer(
-        transform, config | {"record": data.record, "workspace": site.workspace}, tuner
-    )
+    trainer = make_trainer(transform, config | {"record": data.record}, tuner)
     model = trainer.outputs["model"]
     stages.append(trainer)
 
     served = None
     if site.served_hash is not None:
-        stages.append(ServedModel(*_in_service(site.root), site.served_hash))
-        stages[-1].add_upstream_node(trainer)  # So it is as late, and as fresh, as can be.
-        served = stages[-1].outputs["model"]
-        stages.append(DriftValidator(model, served))
+        fetching = ServedModel(*_in_service(site.root), site.served_hash)
+        fetching.add_upstream_node(trainer)  # So it is as late, and as fresh, as can be.
+        served = fetching.outputs["model"]
+        stages += [fetching, DriftValidator(model, served)]
     blessing = None
     if evaluated:
         stages.append(Evaluator(examples, model, None if request.replace else served))
         blessing = stages[-1].outputs["blessing"]
-    stages.append(Pusher(model, blessing, *_in_service(site.push_root)))
+    pusher = Pusher(model, blessing, *_in_service(site.push_root), request.replace)
+    if served is not None:
+        pusher.add_upstream_node(fetching)
+    stages.append(pusher)
 
     usual = () if names_a_runner(request.beam_args) else _DIRECT_RUNNER_ARGS
     return tfx.dsl.Pipeline(

@@ -63,7 +63,7 @@ def local_pipeline(plan: Plan, root: str) -> tfx.dsl.Pipeline:
     site = Site(
         root=root,
         push_root=str(request.out),
-        # The artifacts, from Trainer/model_run/N. A fuller path would tie the cache to one place.
+        # The artifacts, from Transform's graph. A fuller path would tie the cache to one place.
         workspace="../../..",
         patterns=[(role, str(path)) for role, path in request.sources.roles],
         # A trial's values are resolved as the user's would be.

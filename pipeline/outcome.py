@@ -9,11 +9,12 @@ from tfx import v1 as tfx
 from ssvae.storage import REPORT_NAME, load_model
 from ssvae.trained_model import TrainedModel
 from ssvae.training_summary import describe_training
-from ssvae.wording import counted, listed
+from ssvae.wording import counted, listed, measure_of
 from ssvae_tfx.components import features
 from ssvae_tfx.components.drift_validator import read_anomalies
 from ssvae_tfx.components.evaluator import OVERALL_SIGNIFICANCE, SLICE_SIGNIFICANCE, read_scores
 from ssvae_tfx.components.label_metrics import Scores
+from ssvae_tfx.components.pusher import LOST_CLASSES
 from ssvae_tfx.components.trainer import MODEL_FOLDER
 from ssvae_tfx.pipeline import layout
 
@@ -32,6 +33,7 @@ class Outcome:
     anomalies: list[str]
     scores: dict[tuple[str, ...], Scores]  # by slice; empty if there were no labels
     version: str | None  # None if the model was refused
+    lost_classes: str  # in words; empty unless it was refused for them
 
     @classmethod
     def read(cls, outputs: Mapping[str, Outputs]) -> "Outcome":
@@ -51,6 +53,7 @@ class Outcome:
             anomalies=of_schema + [sentence for *_, sentence in anomalies("DriftValidator")],
             scores=read_scores(evaluator["evaluation"].uri) if evaluator else {},
             version=push.get_string_custom_property("pushed_version") or None,
+            lost_classes=push.get_string_custom_property(LOST_CLASSES),
         )
 
     def describe(self, out: Path) -> str:
@@ -63,11 +66,17 @@ class Outcome:
         return "\n".join(lines)
 
     def explain_refusal(self, out: Path) -> str:
+        if self.lost_classes:
+            return (
+                f"refused: the data has no labels of {self.lost_classes}, which the model in "
+                f"service predicts. Nothing was pushed to {out}. Add the files that have them, or "
+                "pass --replace to drop them."
+            )
         overall = self.scores[()]
-        if overall.compared_rows:
+        if losses := self._losses(SLICE_SIGNIFICANCE):
             return (
                 f"refused: the model is significantly worse than the one in service, on "
-                f"{', on '.join(self._losses(SLICE_SIGNIFICANCE))}. Nothing was pushed to {out}. "
+                f"{', on '.join(losses)}. Nothing was pushed to {out}. "
                 "Check the new labels, or pass --replace to push it without that comparison."
             )
         return (
@@ -83,11 +92,10 @@ class Outcome:
 
     def _describe_scores(self) -> list[str]:
         if not self.scores:
-            return [
-                "With no labels there is nothing to evaluate against, so it was pushed unchecked."
-            ]
+            unchecked = ", so it was pushed unchecked" if self.version else ""
+            return [f"With no labels there is nothing to evaluate against{unchecked}."]
         overall = self.scores[()]
-        measure = "micro F1" if self.model.multi_label else "accuracy"
+        measure = measure_of(self.model.multi_label)
         lines = [
             f"Evaluator: {measure} {overall.micro_f1:.1%} on {overall.rows:,.0f} unseen rows, "
             f"against {overall.majority_micro_f1:.1%} for {self._majority}."
@@ -95,7 +103,7 @@ class Outcome:
         if overall.compared_rows:
             rows = counted(int(overall.compared_rows), "row")
             lines.append(
-                f"Beside the model in service, on {rows} that neither has seen: "
+                f"Beside the model in service, on {rows} whose labels neither has seen: "
                 f"better on {overall.wins:,.0f}, worse on {overall.losses:,.0f}."
             )
             lines += (f"  Worse on {each}." for each in self._losses(OVERALL_SIGNIFICANCE))

@@ -9,12 +9,13 @@ from pathlib import Path
 from ssvae.errors import InputError
 from ssvae.examples import DataSummary, Label
 from ssvae.files import check_writable_folder
+from ssvae.manifest import MANIFEST_NAME
 from ssvae.reading import Data
 from ssvae.reading.account import describe_data
 from ssvae.reading.paths import expand
 from ssvae.settings import Settings
 from ssvae.sizing import resolve
-from ssvae.storage import check_destination
+from ssvae.storage import Contents, check_destination
 from ssvae.tuning.space import Space
 from ssvae.wording import counted, listed
 from ssvae_tfx.components.splits import EVAL, TRAIN, Sources, Splits
@@ -56,15 +57,20 @@ class Plan:
 
 
 def make_plan(request: Request) -> Plan:
-    _check_out(request.out, request.settings)
+    _check_out(request)
     sources = with_paths(request.sources, expand)
-    splits = Splits(sources)
+    splits = Splits(sources, request.settings.start_from)
     labels: dict[str, Counter[Label]] = {TRAIN: Counter(), EVAL: Counter()}
     for split, example in splits:
         labels[split][example.label] += 1
     training = DataSummary.of(labels[TRAIN].elements())
     evaluation = DataSummary.of(labels[EVAL].elements())
 
+    if splits.division.learnt and training.labeled and len(evaluation.classes) < 2:
+        raise InputError(
+            f"too few rows to evaluate on, since {request.settings.start_from} has learnt the "
+            "others: label more rows, give --eval FILE with new ones, or leave out --from"
+        )
     if sources.evaluation:
         _check_eval_file(request.sources.evaluation[0], splits, training, evaluation)
     resolved = resolve(request.settings, training)
@@ -102,12 +108,18 @@ def relocated(settings: Settings, move: Callable[[Path], Path]) -> Settings:
     return Settings.model_validate(tree)
 
 
-def _check_out(out: Path, settings: Settings) -> None:
+def _check_out(request: Request) -> None:
+    out = request.out
     for folder in (out, out / layout.SERVING, out / layout.ARTIFACTS):
         check_writable_folder(folder)
     model = out / layout.MODEL
     check_destination(model)
-    logs = settings.training.log_dir
+    if (model / MANIFEST_NAME).exists() and not request.replace:
+        try:
+            Contents.read(model)
+        except InputError as error:
+            raise InputError(f"{error}; --replace pushes a new one without comparing") from error
+    logs = request.settings.training.log_dir
     if logs and Path(logs).resolve().is_relative_to(model.resolve()):
         raise InputError(f"--logs must be a folder outside {model}")
 

@@ -1,11 +1,13 @@
 """A model's answers beside the true labels."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
 from sklearn.metrics import f1_score
+
+from ssvae.examples import text_hash
 
 CALIBRATION_BINS = 15
 
@@ -44,6 +46,12 @@ class Answers:
         """The wrong rows, the most confident first."""
         wrong = np.flatnonzero(~self.correct)
         return wrong[np.argsort(-self.confidence[wrong], kind="stable")]
+
+    def without(self, text_hashes: Collection[int]) -> "Answers":
+        gone = set(text_hashes)
+        kept = np.array([text_hash(text) not in gone for text in self.texts], bool)
+        masks = self.expected[kept], self.chosen[kept], self.confidence[kept]
+        return Answers(list(compress(self.texts, kept)), self.classes, *masks)
 
     def names(self, mask: np.ndarray) -> list[str]:
         return list(compress(self.classes, mask))

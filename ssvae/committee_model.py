@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from keras_models.committee import Committee
@@ -15,6 +16,8 @@ from ssvae.network_inputs import within
 from ssvae.settings import Settings, resolved
 from ssvae.tokenizer import split_words
 from ssvae.trained_model import TrainedModel
+
+LEAST_SHARE_TOGETHER = 0.4
 
 
 @dataclass(eq=False, repr=False)
@@ -70,6 +73,15 @@ class CommitteeModel(TrainedModel):
         return TrainedModel(
             settings, self.classes, self.multi_label, self.network_words, self.network
         )
+
+    def collocations(self, count: int) -> list[list[str]]:
+        """The commonest pairs of words that are often found together, where either is."""
+        ngrams = self.committee.ngrams
+        of_words, of_pairs = np.split(ngrams.idf.numpy(), [ngrams.vocabulary_size])
+        ids = np.transpose(divmod(ngrams.pairs.numpy(), ngrams.vocabulary_size))
+        together = np.exp(of_words[ids].mean(axis=1) - of_pairs) >= LEAST_SHARE_TOGETHER
+        commonest = ids[together][np.argsort(of_pairs[together], kind="stable")[:count]]
+        return [[self.words[each - RESERVED_TOKENS] for each in pair] for pair in commonest]
 
     def drop_network(self) -> None:
         self.network = self.committee.network = None

@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ssvae.intervals import wilson_interval
+from ssvae.reading.labels import folded
 from ssvae.wording import listed
 
 if TYPE_CHECKING:
@@ -33,6 +34,13 @@ class Finding(NamedTuple):
 
 def findings(before: Contents, after: Contents) -> list[Finding]:
     return [*_of_schema(before, after), *_of_drift(before, after)]
+
+
+def lost_classes(before: Contents, after: Contents) -> list[str]:
+    """The classes that are gone, if they had enough of the labels to be missed."""
+    counts, kept = Counter[str](before.record.get("class_counts")), after.manifest.classes
+    gone = [name for name in counts if folded(name) not in set(map(folded, kept))]
+    return gone if sum(counts[name] for name in gone) >= LEAST_SHIFT * counts.total() else []
 
 
 def _of_schema(before: Contents, after: Contents) -> Iterator[Finding]:

@@ -1,11 +1,13 @@
 """Which words drive a model's answers, found by asking it again without them."""
 
+import unicodedata
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logit
 
 from ssvae.chunks import chunks
+from ssvae.committee_model import CommitteeModel
 from ssvae.decisions import chosen_classes
 from ssvae.tokenizer import split_documents
 from ssvae.trained_model import TrainedModel
@@ -15,6 +17,7 @@ MOST_WORDS = 400
 _WORDS_AT_ONCE = 1_000_000
 # A probability in float32 tells nothing finer.
 _CERTAINTY = 1e-7
+_SHARE_OF_BEST_GAIN = 0.25
 
 
 class Explanation(NamedTuple):
@@ -61,17 +64,26 @@ def telling_words(model: TrainedModel, count: int) -> dict[str, list[str]]:
     """For each class, the common words that on their own speak most for it."""
     candidates = model.words[: 1000 if model.settings.encoder else 5000]
     words = [word for word in candidates if any(map(str.isalnum, word))]
+    if isinstance(model, CommitteeModel):
+        # Where a script has no spaces, a word is mostly two characters.
+        pairs = model.collocations(len(candidates))
+        words += ("".join(pair) for pair in pairs if all(map(_is_ideograph, pair)))
     odds = _log_odds(model, ["", *words])
     gains = odds[1:] - odds[0]
-    favoured = gains.argmax(axis=1)
-    return {
-        name: [
-            words[index]
-            for index in np.argsort(-gains[:, column])[:count]
-            if favoured[index] == column and gains[index, column] > 0
-        ]
-        for column, name in enumerate(model.classes)
-    }
+    if not model.multi_label:  # Or a word of several classes would seem to speak against them.
+        gains -= gains.mean(axis=1, keepdims=True)
+    # Classes may share a word, but not one that speaks far more for another.
+    gains[gains < _SHARE_OF_BEST_GAIN * gains.max(axis=1, keepdims=True)] = 0
+    found = {}
+    for name, of_class in zip(model.classes, gains.T, strict=True):
+        best = [words[index] for index in np.argsort(-of_class)[: 2 * count] if of_class[index] > 0]
+        in_pairs = "".join(word for word in best if len(word) == 2 and _is_ideograph(word[0]))
+        found[name] = [word for word in best if len(word) > 1 or word not in in_pairs][:count]
+    return found
+
+
+def _is_ideograph(word: str) -> bool:
+    return len(word) == 1 and word.isalpha() and unicodedata.east_asian_width(word) == "W"
 
 
 def _log_odds(model: TrainedModel, texts: list[str]) -> np.ndarray:

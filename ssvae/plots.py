@@ -16,6 +16,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from sklearn.manifold import TSNE
 
 from ssvae.files import replacing
+from ssvae.wording import measure_of
 
 if TYPE_CHECKING:
     from ssvae.trained_model import TrainedModel
@@ -53,7 +54,7 @@ def save_figure(figure: Figure, path: Path) -> None:
 
 def accuracy_figure(history: History, multi_label: bool) -> Figure | None:
     """Validation accuracy and the discrimination index (eq. 28) over training."""
-    measure = "micro F1" if multi_label else "accuracy"
+    measure = measure_of(multi_label)
     errors = series(history, "validation_error")
     curves = {
         f"validation {measure}": {step: 1 - error for step, error in errors.items()},

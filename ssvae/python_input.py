@@ -1,5 +1,6 @@
 """Python's texts and labels as examples. Models know labels only by name."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -9,6 +10,7 @@ from ssvae.errors import InputError
 from ssvae.examples import Example, Label
 from ssvae.limits import checked_text
 from ssvae.reading.cells import encodable
+from ssvae.reading.labels import folded
 from ssvae.reading.names import is_label_name
 
 Value = str | bool | int | float
@@ -70,6 +72,11 @@ class LabelNames:
 
     def has_mixed_types(self) -> bool:
         return len({isinstance(value, str) for value in self._names}) > 1
+
+    def alike(self) -> list[str]:
+        """Names that a file would merge. Here `predict` must return the values of `y`."""
+        counts = Counter(folded(name.strip()) for name in self.values)
+        return sorted(name for name in self.values if counts[folded(name.strip())] > 1)
 
     def _label(self, value: Any) -> Label:
         if isinstance(value, list | tuple | set | frozenset | np.ndarray):

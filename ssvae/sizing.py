@@ -58,7 +58,7 @@ def resolve(settings: Settings, summary: DataSummary) -> Settings:
 
 
 def _continuing(settings: Settings, folder: Path, summary: DataSummary) -> Settings:
-    """The settings, with the earlier model's kind and shape."""
+    """The settings, with the earlier model's kind and shape, and its `auto` section."""
     earlier = read_manifest(folder)
     if earlier.classifier is not None:
         raise InputError(f"cannot continue from {folder}, which has a classifier of its own")
@@ -67,7 +67,7 @@ def _continuing(settings: Settings, folder: Path, summary: DataSummary) -> Setti
             f"cannot continue from {folder}: only one of it and the data is multi-label"
         )
     chosen = settings.model_dump(exclude_unset=True, exclude_none=True)
-    inherited = earlier.settings.model_dump(include={"model", "preset", "encoder"})
+    inherited = earlier.settings.model_dump(include={"model", "preset", "encoder", "auto"})
     shape = earlier.settings.model_dump(include={"model": True, **SHAPE})
     if (wanted := merged(shape, chosen)) != merged(chosen, shape):
         clashes = [

@@ -9,6 +9,7 @@ import json
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ssvae.encoder.spec import EncoderSpec
@@ -131,6 +132,19 @@ def load_model(path: str | Path, custom_objects: Mapping[str, Any] | None = None
     if (folder / REPORT_NAME).exists():
         model.report = (folder / REPORT_NAME).read_text(encoding="utf-8", errors="replace")
     return model
+
+
+def model_as_files(model: TrainedModel) -> dict[str, bytes]:
+    with TemporaryDirectory(prefix="ssvae-") as folder:
+        _write(model, Path(folder))
+        return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+
+
+def model_from_files(files: Mapping[str, bytes]) -> TrainedModel:
+    with TemporaryDirectory(prefix="ssvae-") as folder:
+        for name, content in files.items():
+            Path(folder, name).write_bytes(content)
+        return load_model(folder)
 
 
 def _write(model: TrainedModel, folder: Path) -> Manifest:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import sys
+import warnings
 from collections.abc import Iterable, Mapping
 from itertools import compress
 from pathlib import Path
@@ -22,7 +23,8 @@ from ssvae.presets import make_settings
 from ssvae.python_input import LabelNames, Value, as_texts, in_groups
 from ssvae.settings import NAMED_SETTINGS, Settings
 from ssvae.sizing import resolve
-from ssvae.storage import load_model, save_model
+from ssvae.storage import load_model, model_as_files, model_from_files, save_model
+from ssvae.wording import listed
 
 if TYPE_CHECKING:
     import keras
@@ -109,6 +111,9 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
                 "y mixes strings and numbers; if one value means unlabelled, pass it as "
                 "unlabeled_value"
             )
+        if alike := names.alike():
+            message = f"these labels differ only in case or spaces, and stay apart: {listed(alike)}"
+            warnings.warn(message, stacklevel=2)
         if unlabeled is not None:
             examples += [Example(text, None) for text in as_texts(unlabeled, "unlabeled")]
         settings = make_settings(self.settings or {}, self._changed_settings())
@@ -214,6 +219,18 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         # Keras cannot deep-copy unregistered classes, and `fit` never changes the classifier.
         params = self.get_params(deep=False)
         return type(self)(**params | {"settings": copy.deepcopy(self.settings)})
+
+    def __getstate__(self) -> dict[str, Any]:
+        """For pickle and joblib: a trained model travels as the files of its folder."""
+        state = dict(super().__getstate__())
+        if "trained_model_" in state:
+            state["trained_model_"] = model_as_files(self._trained)
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "trained_model_" in state:
+            self.trained_model_ = model_from_files(state["trained_model_"])
 
     @property
     def _trained(self) -> TrainedModel:

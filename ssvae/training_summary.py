@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
 from ssvae.intervals import wilson_interval
-from ssvae.wording import counted
+from ssvae.wording import counted, measure_of
 
 if TYPE_CHECKING:
+    from ssvae.answers import Answers
     from ssvae.trained_model import TrainedModel
 
 _REASONS = {
@@ -21,8 +23,8 @@ _UNKNOWN = "No labels could be held out, so its accuracy is unknown; `ssvae eval
 def describe_training(model: TrainedModel) -> str:
     record = model.record
     texts = f"{record['labeled']:,} labelled and {record['unlabeled']:,} unlabelled texts"
-    measure = "micro F1" if model.multi_label else "accuracy"
-    caution = describe_suggested(record.get("suggested", 0))
+    measure = measure_of(model.multi_label)
+    caution = describe_suggested(model, model.held_out, record.get("suggested", []))
     if model.settings.model == "auto":
         lines = [f"Trained on {texts} in {record['seconds']:,.0f} s."]
         lines += _describe_self_training(model, measure) + _describe_limits(model)
@@ -75,12 +77,20 @@ def unlabeled_verdict(stage: dict[str, Any]) -> str:
     return f"{verdict}: {_points(gain, low, high)}."
 
 
-def describe_suggested(count: int) -> list[str]:
+def describe_suggested(
+    model: TrainedModel, answers: Answers | None, suggested: Collection[int]
+) -> list[str]:
+    """`suggested` are the hashes of texts."""
+    if not suggested:
+        return []
     sentence = (
-        f"{counted(count, 'label')} came from `ssvae suggest`. Its rows are harder than most, so "
-        "expect a better score on ordinary texts."
+        f"{counted(len(suggested), 'label')} came from `ssvae suggest`. Its rows are harder than "
+        "most, so expect a better score on ordinary texts."
     )
-    return [sentence] if count else []
+    if answers is not None and (rows := len((others := answers.without(suggested)).texts)):
+        measure, score = measure_of(model.multi_label), others.scores()["micro_f1"]
+        sentence += f" On the other {counted(rows, 'row')}, the {measure} is {score:.1%}."
+    return [sentence]
 
 
 def _describe_limits(model: TrainedModel) -> list[str]:
@@ -99,6 +109,10 @@ def _describe_network(model: TrainedModel, measure: str) -> list[str]:
         return []
     name = (model.vae or "").upper() or "neural classifier"
     if (comparison := stage["comparison"]) is None:
+        if stage["kept"]:
+            return [
+                f"The {name} votes as before: too few new labels could be held out to judge it."
+            ]
         return [f"The {name} has no vote: too few labels could be held out to judge it."]
     return [
         f"The {name} {'votes too' if stage['kept'] else 'has no vote'}. On the "

@@ -23,3 +23,7 @@ def printable(text: str, longest: int = _LONGEST_NAME) -> str:
         "".join(each if each.isprintable() else " " for each in text[: longest + 1]).split()
     )
     return line[:longest] + "..." * (len(text) > longest)
+
+
+def measure_of(multi_label: bool) -> str:
+    return "micro F1" if multi_label else "accuracy"

@@ -1,6 +1,8 @@
 """A synthetic corpus, and tiny models trained on it once for the whole run."""
 
+import gc
 import json
+import os
 import random
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -9,6 +11,11 @@ from typing import Any
 import pytest
 
 from ssvae.examples import DataSummary, Example
+
+# The tests' tensors are tiny and their processes fill the cores, so more threads would only spin.
+os.environ.update(TF_NUM_INTRAOP_THREADS="1", OMP_NUM_THREADS="1")
+# Tracing graphs makes millions of objects.
+gc.set_threshold(100_000)
 
 TOPICS = {
     "cooking": ["butter", "flour", "oven", "simmer", "garlic", "crème"],

@@ -13,6 +13,7 @@ from ssvae.cli.model_input import open_data_for_model, read_classifier_manifest
 from ssvae.cli.noise import divert_noise
 from ssvae.errors import InputError
 from ssvae.reading.cells import encodable
+from ssvae.reading.labels import Spellings
 from ssvae.storage import load_model
 from ssvae.wording import listed, printable
 
@@ -35,7 +36,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     classes = read_classifier_manifest(args.model).classes
-    if args.label not in (None, *classes):
+    label = Spellings.of([args.label], classes).label(args.label)
+    if label not in (None, *classes):
         raise InputError(f"no label {listed([args.label])}; the model has {listed(classes)}")
     if not (args.text or args.data):
         raise InputError('give a file of texts, or --text "a text to explain"')
@@ -52,7 +54,7 @@ def run(args: argparse.Namespace) -> None:
         from ssvae.explanations import explain
 
         for text in texts:
-            for each in explain(model, text, None if args.label is None else [args.label]):
+            for each in explain(model, text, None if label is None else [str(label)]):
                 print(_as_json(text, each) if args.json else _in_words(text, each, args.words))
 
 

@@ -29,7 +29,7 @@ def open_data_for_model(args: argparse.Namespace, *, labeled: bool) -> Data:
     for source in data.sources:
         expected = trained.text_columns, options.text_columns, ("text",)
         if source.text_columns not in expected or source.table.notes:
-            print(source.describe(), file=sys.stderr)
+            print(source.describe(with_labels=labeled), file=sys.stderr)
     for notice in notices(data):
         print(notice, file=sys.stderr)
     return data

@@ -5,8 +5,7 @@ from __future__ import annotations
 import argparse
 from collections import Counter
 from collections.abc import Iterator
-from functools import partial
-from itertools import compress
+from itertools import chain, compress, islice
 from typing import TYPE_CHECKING, Any
 
 from ssvae.cli import options
@@ -14,7 +13,9 @@ from ssvae.cli.annotating import write_annotated
 from ssvae.cli.model_input import open_data_for_model, read_classifier_manifest
 from ssvae.cli.noise import divert_noise
 from ssvae.decisions import chosen_classes, confidences
+from ssvae.files import format_extension
 from ssvae.storage import load_model
+from ssvae.wording import counted
 from ssvae.writing import check_output, short_floats
 
 if TYPE_CHECKING:
@@ -59,9 +60,24 @@ def run(args: argparse.Namespace) -> None:
         "confidence": float,
         "probabilities": dict[str, float],
     }
+    # A spreadsheet cannot sort by what is inside a cell.
+    is_sheet = args.out and format_extension(args.out) in (".csv", ".tsv", ".xlsx")
+    ranks = min(args.top_k or 0, len(manifest.classes)) if is_sheet else 0
+    for rank in range(1, ranks + 1):
+        columns |= {f"class_{rank}": str, f"probability_{rank}": float}
+    answered = Counter[bool]()
+
+    def annotate(texts: list[str]) -> Iterator[tuple[Any, ...]]:
+        for row in _predict(model, args.top_k, args.min_confidence, texts):
+            answered[row[0] is not None] += 1
+            yield *row, *chain.from_iterable(islice(row[-1].items(), ranks))
+
     with divert_noise() as terminal:
-        annotate = partial(_predict, load_model(args.model), args.top_k, args.min_confidence)
+        model = load_model(args.model)
         write_annotated(data, columns, annotate, args.out, terminal)
+    if args.out:
+        unsure = f"; {answered[False]:,} below --min-confidence" * bool(args.min_confidence)
+        print(f"Wrote {counted(answered.total(), 'row')} to {args.out}{unsure}.")
 
 
 def _predict(

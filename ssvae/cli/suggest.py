@@ -16,11 +16,15 @@ from ssvae.cli.annotating import columns_of
 from ssvae.cli.model_input import open_data_for_model, read_classifier_manifest
 from ssvae.cli.noise import divert_noise
 from ssvae.errors import InputError
+from ssvae.files import format_extension
 from ssvae.reading import Data
 from ssvae.reading.data import SUGGESTED
+from ssvae.settings import Settings
 from ssvae.storage import load_model
 from ssvae.wording import counted, printable
 from ssvae.writing import check_output, write_rows
+from ssvae.writing.cells import cell_text
+from ssvae.writing.text_files import TEXT_EXTENSIONS
 
 if TYPE_CHECKING:
     from ssvae.suggesting.advice import Advice
@@ -29,6 +33,7 @@ if TYPE_CHECKING:
 HELP = "choose the rows most worth labelling next"
 _GUESS = "model_guess"
 _MOST_SUSPECTS = 20
+_KIND_OF_MODEL = {"model", "preset", "vectors", "encoder"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,6 +52,8 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(
             f"{args.out} exists, and may hold labels that you typed; choose a new name"
         )
+    if args.out and args.encoding and format_extension(args.out) in TEXT_EXTENSIONS:
+        raise InputError(f"train would misread {args.out} as {args.encoding}; write .xlsx instead")
     data = open_data_for_model(args, labeled=True)
     if args.out:
         check_output(args.out, data.paths)
@@ -59,28 +66,49 @@ def run(args: argparse.Namespace) -> None:
     label_column = (
         data.label_column or model.record.get("layout", {}).get("label_column") or "label"
     )
-    _write_sheet(advice, data, label_column, args.out)
+    _write_sheet(advice, data, label_column, model.multi_label, args.out)
     lines = [*_about_suspects(doubtful), *_about_misfits(advice)]
     if args.out:
-        files = shlex.join(map(str, [*args.data, args.out]))
         lines.append(
             f"Wrote {counted(len(advice.suggestions), 'row')} to {args.out}. Fill in its column "
-            f"{label_column!r}, and train on it beside your data:\n"
-            f"  ssvae train {files} --out {shlex.quote(str(args.model))}"
+            f"{label_column!r}, and train on it beside your data, with any other options that you "
+            f"trained with:\n  {_next_command(args, data, label_column, model.settings)}"
         )
     print(*lines, sep="\n", file=sys.stdout if args.out else sys.stderr)
 
 
-def _write_sheet(advice: Advice, data: Data, label_column: str, out: Path | None) -> None:
+def _next_command(
+    args: argparse.Namespace, data: Data, label_column: str, settings: Settings
+) -> str:
+    """It must read the files as they were read here, since it replaces the model."""
+    first = data.sources[0]
+    flags = [
+        ("out", args.model),
+        *(("unlabeled", path) for path in args.unlabeled),
+        *(("text-column", name) for name in first.text_columns),
+        ("label-column", label_column),
+        ("label-separator", first.label_separator),
+        *((name, getattr(args, name)) for name in ("encoding", "sheet")),
+        *settings.model_dump(include=_KIND_OF_MODEL, exclude_defaults=True).items(),
+    ]
+    words = (f"--{name}={value}" for name, value in flags if value)
+    return shlex.join(["ssvae", "train", *map(str, [*args.data, args.out]), *words])
+
+
+def _write_sheet(
+    advice: Advice, data: Data, label_column: str, multi_label: bool, out: Path | None
+) -> None:
     """Its columns are named as the first file's are, so that `train` reads both alike."""
-    text_columns = data.sources[0].text_columns
+    text_columns, separator = data.sources[0].text_columns, data.sources[0].label_separator
     first = dict.fromkeys([*text_columns, label_column, _GUESS, SUGGESTED], str)
     rows: list[dict[str, Any]] = []
     for (source, row, text), guess, reason in advice.suggestions:
         cells = dict(row.cells)
         if source.text_columns != text_columns:
             cells |= dict.fromkeys(text_columns, "") | {text_columns[0]: text}
-        rows.append(cells | {label_column: None, _GUESS: ", ".join(guess), SUGGESTED: reason})
+        # As the labels are to be typed, so that a right guess can be copied.
+        typed = cell_text(guess) if multi_label and not separator else (separator or "").join(guess)
+        rows.append(cells | {label_column: None, _GUESS: typed, SUGGESTED: reason})
     write_rows(rows, first | columns_of(data) | first, out)
 
 

@@ -12,8 +12,9 @@ from ssvae.reading.options import ReadOptions
 from ssvae.reading.paths import expand
 from ssvae.reading.source import Source, open_source
 
-# `ssvae suggest` fills this column in its sheet.
+# `ssvae suggest` fills this column of its sheet with these reasons.
 SUGGESTED = "suggested"
+UNCERTAIN, MISFIT = "uncertain", "may fit no class"
 
 
 class Given(NamedTuple):
@@ -33,7 +34,7 @@ class Data:
     def __init__(self, sources: Sequence[Source], classes: Collection[str] = ()) -> None:
         self.sources = sources
         self.given: defaultdict[int, list[Given]] = defaultdict(list)  # by `text_hash`
-        self.suggested = 0
+        self.offered: set[int] = set()  # the texts in sheets from `ssvae suggest`
         self._typed: Counter[Label] = Counter()
         for source in sources:
             for row in source.rows():
@@ -41,7 +42,8 @@ class Data:
                 self._typed[label] += 1
                 if label is not None:
                     self.given[text_hash(text)].append(Given(label, source.name, row.line))
-                    self.suggested += bool(row.cells.get(SUGGESTED))
+                if row.cells.get(SUGGESTED) in (UNCERTAIN, MISFIT):
+                    self.offered.add(text_hash(text))
         self.spellings = Spellings.of(self._labels(), classes)
 
     @property
@@ -56,6 +58,11 @@ class Data:
     @property
     def label_column(self) -> str | None:
         return _label_column(self.sources)
+
+    @property
+    def suggested(self) -> list[int]:
+        """The labelled texts that `ssvae suggest` chose."""
+        return sorted(self.offered & self.given.keys())
 
     @property
     def record(self) -> dict[str, Any]:

@@ -57,13 +57,14 @@ class Source:
     def examples(self) -> Iterator[Example]:
         return map(self.example, self.rows())
 
-    def describe(self) -> str:
+    def describe(self, with_labels: bool = True) -> str:
         rows = self.survey.rows - self.survey.empty_rows
         parts = [
             counted(rows, "row"),
             f"text in {' + '.join(map(repr, self.text_columns))}",
-            f"labels in {self.label_column!r}" if self.label_column else "no labels",
         ]
+        if with_labels:
+            parts.append(f"labels in {self.label_column!r}" if self.label_column else "no labels")
         if self.group_column:
             parts.append(f"groups in {self.group_column!r}")
         filled = max(self.survey.columns[name].filled for name in self.text_columns)

@@ -12,6 +12,7 @@ from ssvae.answers import Answers, calibration_bins
 from ssvae.intervals import wilson_interval
 from ssvae.plots import series
 from ssvae.trained_model import TrainedModel
+from ssvae.wording import measure_of
 
 _BLUE, _ORANGE, _GREY = "#2563eb", "#c2410c", "#9ca3af"
 _POINTS = 100
@@ -53,7 +54,7 @@ def training_curves(model: TrainedModel) -> dict[str, str]:
     """By what each shows."""
     history, charts = model.record.get("history", []), {}
     if errors := series(history, "validation_error"):
-        figure, axes = _chart("training step", "micro F1" if model.multi_label else "accuracy")
+        figure, axes = _chart("training step", measure_of(model.multi_label))
         axes.plot(
             list(errors), [1 - error for error in errors.values()], ".-", color=_BLUE, clip_on=False
         )

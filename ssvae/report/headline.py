@@ -9,6 +9,7 @@ from ssvae.examples import text_hash
 from ssvae.trained_model import TrainedModel
 from ssvae.training.auto.comparison import compare
 from ssvae.training_summary import unlabeled_verdict
+from ssvae.wording import measure_of
 
 
 class Headline(NamedTuple):
@@ -28,7 +29,7 @@ def headline_of(model: TrainedModel, answers: Answers) -> Headline:
         copies = np.array(list(map(text_hash, answers.texts)), np.uint64)
         figure = compare(answers.chosen, answers.chosen, answers.expected, copies)["after"]
     value, low, high = figure
-    measure = "micro F1" if model.multi_label else "accuracy"
+    measure = measure_of(model.multi_label)
     return Headline(measure, value, low, high, len(answers.texts), answers.expected.mean(0).max())
 
 

@@ -23,12 +23,14 @@ def training_report(model: TrainedModel) -> str:
     how = " that were held out while it trained"
     if model.settings.model == "auto":
         how = ", by cross-validation" + " without the neural network" * (model.network is not None)
-    return _page(model, model.held_out, how, describe_suggested(model.record.get("suggested", 0)))
+    cautions = describe_suggested(model, model.held_out, model.record.get("suggested", []))
+    return _page(model, model.held_out, how, cautions)
 
 
 def data_report(model: TrainedModel, data: Data) -> str:
     answers = answers_to(model, data.examples(), keep_texts=True)
-    cautions, learnt = describe_suggested(data.suggested), set(model.record.get("learnt", ()))
+    cautions = describe_suggested(model, answers, data.suggested)
+    learnt = set(model.record.get("learnt", ()))
     if answers and (seen := sum(text_hash(text) in learnt for text in answers.texts)):
         cautions.append(
             f"The model was trained on {seen:,} of these rows, so new texts will score lower."
@@ -46,6 +48,7 @@ def _page(model: TrainedModel, answers: Answers | None, how: str, cautions: list
     content: dict[str, Any] = {
         "model": model,
         "verdict": verdict_of(model),
+        "is_of_training": answers is model.held_out,
         "cautions": cautions,
         "summary": describe_training(model) if "seconds" in model.record else "",
         "curves": charts.training_curves(model),

@@ -10,6 +10,7 @@ from ssvae.decisions import chosen_classes
 from ssvae.errors import InputError
 from ssvae.examples import text_hash
 from ssvae.reading import Data
+from ssvae.reading.data import MISFIT, UNCERTAIN
 from ssvae.reading.rows import Row
 from ssvae.reading.source import Source
 from ssvae.suggesting.choice import Misfits, doubt, misfits, worth_labelling
@@ -50,12 +51,11 @@ def advise(model: TrainedModel, data: Data, count: int) -> Advice:
     text_map, rows = TextMap(texts + labeled), np.arange(len(entries))
     clusters = misfits(text_map, np.arange(len(doubts)) >= len(entries), doubts)
 
-    odd = [int(row) for cluster in clusters for row in cluster.rows[:FROM_EACH_MISFIT]][
-        : count // 4
-    ]
-    reasons = dict.fromkeys(odd, "may fit no class")
+    odd = [int(row) for cluster in clusters for row in cluster.rows[:FROM_EACH_MISFIT]]
+    odd = odd[: count // 4]
+    reasons = dict.fromkeys(odd, MISFIT)
     others = worth_labelling(text_map, np.setdiff1d(rows, odd), doubts, count - len(odd))
-    reasons |= dict.fromkeys(others, "uncertain")
+    reasons |= dict.fromkeys(others, UNCERTAIN)
     chosen = chosen_classes(predictions)
     suggestions = [
         Suggestion(
@@ -67,8 +67,8 @@ def advise(model: TrainedModel, data: Data, count: int) -> Advice:
 
 
 def _read(model: TrainedModel, data: Data) -> tuple[list[Entry], list[str]]:
-    """One row for each text that has no label here and had none in training; and those with one."""
-    taken = {*data.given, *model.record.get("learnt", ()), text_hash("")}
+    """One row for each text that was never labelled or suggested; and the labelled texts."""
+    taken = {*data.given, *data.offered, *model.record.get("learnt", ()), text_hash("")}
     summary, chooser = data.summary(), random.Random(0)
     share = MOST_ROWS / max(summary.rows - summary.labeled, 1)
     entries, labeled = [], []

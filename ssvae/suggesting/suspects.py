@@ -9,6 +9,8 @@ from ssvae.reading.data import Given
 from ssvae.trained_model import TrainedModel
 
 LEAST_CONFIDENCE = 0.8
+# That of a set of labels is a product over all the classes, and is seldom high.
+LEAST_CONFIDENCE_IN_A_SET = 0.5
 
 
 class Suspect(NamedTuple):
@@ -24,6 +26,7 @@ def suspects(model: TrainedModel, data: Data) -> list[Suspect]:
     if answers is None:
         return []
     held_out = {key: rest for key, *rest in model.record.get("held_out_mistakes", ())}
+    least = LEAST_CONFIDENCE_IN_A_SET if model.multi_label else LEAST_CONFIDENCE
     found = {}
     for text, chosen, confidence in zip(
         answers.texts, answers.chosen, answers.confidence, strict=True
@@ -32,10 +35,6 @@ def suspects(model: TrainedModel, data: Data) -> list[Suspect]:
         guess, confidence = held_out.get(key, (answers.names(chosen), float(confidence)))
         for given in data.given[key]:
             names = set(label_names(data.spellings.label(given.label)))
-            if (
-                confidence >= LEAST_CONFIDENCE
-                and names != set(guess)
-                and names <= set(model.classes)
-            ):
+            if confidence >= least and names != set(guess) and names <= set(model.classes):
                 found[given] = Suspect(given, text, guess, confidence)
     return sorted(found.values(), key=lambda each: -each.confidence)

@@ -1,6 +1,8 @@
 """Texts as points, so that those on one subject lie together whatever the model says of them."""
 
+import re
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 from sklearn.cluster import KMeans
@@ -12,6 +14,7 @@ from ssvae.tokenizer import split_documents
 
 DIMENSIONS = 100
 MOST_WORDS = 20_000
+_SCRAP = re.compile(r"\d*|[a-z]")  # such as the "s" of "it's"
 
 
 class TextMap:
@@ -51,4 +54,5 @@ class TextMap:
     def words_of(self, rows: np.ndarray, count: int) -> list[str]:
         """Those that most set `rows` apart from the other texts."""
         surplus = np.asarray(self.weights[rows].mean(axis=0) - self.weights.mean(axis=0)).ravel()
-        return [self.words[index] for index in np.argsort(-surplus)[:count] if surplus[index] > 0]
+        words = (self.words[index] for index in np.argsort(-surplus) if surplus[index] > 0)
+        return list(islice((word for word in words if not _SCRAP.fullmatch(word)), count))

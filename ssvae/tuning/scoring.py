@@ -66,5 +66,8 @@ def _without(corpus: Corpus, held_out: np.ndarray) -> Corpus:
 
 
 def _thinned(corpus: Corpus, saving: int) -> Corpus:
-    texts = None if corpus.unlabeled_texts is None else corpus.unlabeled_texts.shard(saving, 0)
-    return replace(corpus, unlabeled=corpus.unlabeled.shard(saving, 0), unlabeled_texts=texts)
+    def thin(batches: tf.data.Dataset) -> tf.data.Dataset:
+        return batches.map(lambda rows: rows[::saving]) if saving > 1 else batches
+
+    texts = None if corpus.unlabeled_texts is None else thin(corpus.unlabeled_texts)
+    return replace(corpus, unlabeled=thin(corpus.unlabeled), unlabeled_texts=texts)

@@ -9,6 +9,7 @@ import pytest
 
 from ssvae.examples import Example
 from ssvae.files import locked
+from ssvae.storage import save_model
 from ssvae_tfx.pipeline.cli import main
 
 
@@ -47,6 +48,15 @@ def test_bad_input_gets_one_line_and_writes_nothing(arguments, cause, capsys):
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line
     assert sorted(Path().rglob("*")) == before
+
+
+def test_a_learnt_file_or_a_damaged_model_is_refused_before_the_run(nvdm_model, capsys):
+    save_model(nvdm_model, "out/model")
+    assert main(["run", "data.jsonl", "--out=out", "--from=out/model"]) == 2
+    assert "out/model has learnt the others" in capsys.readouterr().err
+    next(Path("out/model").glob("*.vocabulary.json")).write_text("[]")
+    assert main(["run", "data.jsonl", "--out=out"]) == 2
+    assert "--replace pushes a new one" in capsys.readouterr().err
 
 
 def test_a_folder_that_another_run_has_is_left_alone(capsys):

@@ -165,7 +165,7 @@ def test_new_data_is_a_new_span_and_a_worse_model_is_not_pushed(story):
     run, service = story.wrong_labels
     assert (run.status, run.executed) == (3, ALL_STAGES[:6] + COMPARING)
     assert "span 2" in run.stdout and "New classes: 'baking'" in run.stdout
-    assert "on 31 rows that neither has seen" in run.stdout
+    assert "on 31 rows whose labels neither has seen" in run.stdout
     assert "significantly worse than the one in service, on the rows as a whole" in run.stderr
     assert "the class 'music' (0 better, 10 worse, p = 0.001)" in run.stderr
     assert "texts of under 100 characters" in run.stderr
@@ -177,6 +177,10 @@ def test_with_no_comparison_a_model_must_beat_the_majority_class(story):
     assert (run.status, run.executed) == (3, ["Evaluator", "Pusher"])
     assert "does not beat the majority class" in run.stderr
     assert service == story.old_settings[1]
+
+
+def test_a_full_disk_pushes_neither_the_model_nor_the_version(story, in_tfx_process, tmp_path):
+    assert in_tfx_process(worker.push_to_a_full_disk, story.out, tmp_path) == ["serving"]
 
 
 def test_beam_reads_many_files_in_several_processes(
@@ -233,11 +237,13 @@ def test_a_search_on_multi_label_rows_without_the_unlabelled_ones(
     rows = [*make_corpus(150, 0, multi_label=True), *no_topics, Example("zebra " * 99, None)]
     data = write_examples(workplace / "topics.jsonl", rows)
     search = ["auto.penalty=1e5", "tune.space.auto.penalty=[0.25]", "auto.piece_weight=1"]
+    search.append("auto.network=none")
     options = ["--supervised", "--tune", "--set=tune.search=random", config]
     options += [f"--set={each}" for each in search]
     run = in_tfx_process(worker.run_command, data.name, "--out=topics", *options)
     assert run.status == 0, run.stderr
     assert "trial 2: Brier score" in run.stderr
+    assert len(list(workplace.glob("topics/artifacts/trials/*/oracle.json"))) == 1  # to resume from
     assert read_manifest(workplace / "topics/model").settings.auto.penalty == 0.25
 
     splits = Splits(Sources(data=(data,)))
@@ -250,8 +256,8 @@ def test_a_search_on_multi_label_rows_without_the_unlabelled_ones(
     assert f"micro F1 {score:.1%} on {len(held_out)} unseen rows" in run.stdout
 
 
-def test_with_no_labels_a_model_is_pushed_unchecked_and_new_code_retrains(
-    in_tfx_process, workplace, source_copy, make_corpus, write_examples
+def test_a_model_without_labels_is_pushed_unchecked_but_not_over_a_classifier(
+    in_tfx_process, workplace, source_copy, story, make_corpus, write_examples
 ):
     data = write_examples(workplace / "plain.jsonl", make_corpus(0, 40))
     out = workplace / "plain"
@@ -262,14 +268,18 @@ def test_with_no_labels_a_model_is_pushed_unchecked_and_new_code_retrains(
 
     arguments = [data.name, "--out=plain", "--model=nvdm", "--epochs=1"]
     arguments.append("--set=nvdm.hidden_units=8")
-    assert "Trainer" not in in_tfx_process(worker.run_command, *arguments).executed
-
-    with (source_copy / "keras_models/nvdm.py").open("a") as file:
-        file.write("# edited\n")
     run = in_tfx_process(worker.run_command, *arguments)
-    assert run.executed[:6] == ALL_STAGES[:6]
-    assert run.status == 0
+    assert (run.status, run.executed) == (0, ["ServedModel", "DriftValidator", "Pusher"])
     assert "pushed unchecked" in run.stdout
+
+    shutil.rmtree(out / "model")
+    shutil.copytree(story.out / "model", out / "model")
+    before = in_service(out)
+    with (source_copy / "keras_models/nvdm.py").open("a") as file:
+        file.write("# New code retrains.\n")
+    run = in_tfx_process(worker.run_command, *arguments)
+    assert (run.status, run.executed[:6], in_service(out)) == (3, ALL_STAGES[:6], before)
+    assert "no labels of 'café ☕', 'music', 'space'" in run.stderr
 
 
 def test_the_notebook_runs(in_tfx_process, tmp_path, make_corpus, write_examples):

@@ -2,6 +2,7 @@ import pytest
 
 from ssvae.examples import Example, text_hash
 from ssvae.reading import ReadOptions
+from ssvae.storage import save_model
 from ssvae_tfx.components.splits import EVAL, TRAIN, Sources, Splits, unit_hash
 from ssvae_tfx.components.splits import choose_held_out as choose
 
@@ -70,3 +71,18 @@ def test_a_group_is_on_one_side_only(tmp_path, write_examples):
     groups = {name: {row.group for split, row in splits if split == name} for name in (TRAIN, EVAL)}
     assert len(splits) == 200
     assert groups[EVAL] and groups[EVAL].isdisjoint(groups[TRAIN])
+
+
+@pytest.mark.parametrize("eval_file", [False, True])
+def test_what_an_earlier_model_learnt_is_not_evaluated_and_its_spellings_stay(
+    eval_file, nvdm_model, tmp_path, make_corpus, write_examples
+):
+    save_model(nvdm_model, tmp_path / "model")
+    learnt, new = make_corpus(60, 0), make_corpus(60, 0, seed=1)
+    rows = [Example(text, label.upper()) for text, label, _ in learnt + new]
+    data = write_examples(tmp_path / "data.jsonl", rows)
+    sources = Sources(data=(data,), evaluation=(data,) * eval_file)
+    splits = list(Splits(sources, str(tmp_path / "model")))
+    evaluated = {row for split, row in splits if split == EVAL}
+    assert evaluated and evaluated <= set(new)
+    assert {row for split, row in splits if split == TRAIN} == {*learnt, *new} - evaluated

@@ -1,10 +1,11 @@
 """The functions that run in the TFX process. They import late, after `start`."""
 
+import gc
 import io
 import os
 import re
 import sys
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout, suppress
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -25,6 +26,7 @@ class Run(NamedTuple):
 
 
 def start(source: Path, workplace: Path) -> None:
+    gc.set_threshold(100_000)
     os.chdir(workplace)
     sys.path[:0] = [str(workplace), str(source)]
     # The order that breaks TensorFlow Probability, unless `ssvae_tfx` mends it.
@@ -46,6 +48,16 @@ def run_with_tfx_runner(*args, **kwargs) -> None:
     from ssvae_tfx import create_pipeline
 
     tfx.orchestration.LocalDagRunner().run(create_pipeline(*args, **kwargs))
+
+
+def push_to_a_full_disk(out: Path, target: Path) -> list[str]:
+    """The files in `target` after a push of the first model in `out` has failed there."""
+    from ssvae_tfx.components.pusher import push_model
+
+    saved_model = next((out / "artifacts/Trainer/model").glob("*/Format-Serving"))
+    with mock.patch("shutil.copytree", side_effect=OSError("full")), suppress(OSError):
+        push_model(saved_model, target / "model", target / "serving")
+    return [path.name for path in target.rglob("*")]
 
 
 def trainer_properties(*args, **kwargs) -> str:

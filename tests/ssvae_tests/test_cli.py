@@ -164,6 +164,11 @@ def test_predict_gives_the_top_classes_and_abstains(run, auto_model):
     assert (sure["prediction"], empty["prediction"]) == ("space", None)
     first, second = sure["probabilities"].values()
     assert first == sure["confidence"] > second
+    said = run("predict model data.csv --top-k 2 --min-confidence 0.7 --out top.csv").out
+    assert said.startswith("Wrote 3 rows to top.csv; ")
+    header, row, *_ = Path("top.csv").read_text(encoding="utf-8").splitlines()
+    assert header.endswith("class_1,probability_1,class_2,probability_2")
+    assert row.endswith(f",space,{first},{list(sure['probabilities'])[1]},{second}")
 
 
 def test_parquet_keeps_its_types_through_predict(run, auto_model):

@@ -65,6 +65,18 @@ def test_rows_that_the_earlier_model_learnt_are_never_held_out(auto_model, conti
     assert len(model.record["learnt"]) == 75
 
 
+def test_with_no_new_labels_auto_keeps_its_calibration_and_settings(continued, make_corpus):
+    rows = make_corpus(150, multi_label=True)
+    settings = make_settings({"auto": {"network": "none", "penalty": 2.0}})
+    earlier = train_on_examples(rows, resolve(settings, DataSummary.of(row.label for row in rows)))
+    model = continued(earlier, rows)
+    assert model.settings.auto == earlier.settings.auto
+    assert model.committee.threshold.numpy() == earlier.committee.threshold.numpy()
+    texts = [row.text for row in make_corpus(30, 0, seed=1, multi_label=True)]
+    now, before = (each.predict(texts).probabilities for each in (model, earlier))
+    assert np.abs(now - before).mean() < 0.02
+
+
 def test_drift_is_told_of_the_added_rows(auto_model, continued, make_corpus, tmp_path):
     chooser = random.Random(0)
     added = [

@@ -3,6 +3,7 @@
 import csv
 import json
 import random
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from conftest import TOPICS
 from ssvae.cli import main
 from ssvae.examples import Example
 from ssvae.explanations import explain, telling_words
+from ssvae.reading import ReadOptions, open_data
 from ssvae.storage import load_model, save_model
 from ssvae.suggesting.choice import worth_labelling
 from ssvae.suggesting.text_map import TextMap
@@ -57,9 +59,32 @@ def test_a_sheet_is_suggested_filled_in_and_trained_on(run, make_corpus):
     for story, queue, *_ in cells[:5]:
         queue.value = "art" if story.value.split()[0] in art else None
     book.save("next.xlsx")
-    assert "came from `ssvae suggest`" in run(f"train a.csv next.xlsx {LINEAR}")
+    assert "On the other 150 rows" in run(f"train a.csv next.xlsx {LINEAR}")
     assert load_model("model").classes[0] == "art"
     assert "harder than most" in Path("model/report.html").read_text(encoding="utf-8")
+    following = map(json.loads, run("suggest model a.csv next.xlsx --count 400").splitlines())
+    assert {row["story"] for row in following}.isdisjoint(row[0].value for row in cells)
+
+
+def test_the_printed_command_reads_the_files_alike(run, multi_label_auto_model, make_corpus):
+    save_model(multi_label_auto_model, "model")
+    table = [
+        (*text.split(" ", 1), "; ".join(label or ()), "KB-1")
+        for text, label, _ in make_corpus(30, 30, seed=1, multi_label=True)
+    ]
+    with Path("a.csv").open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([("subject", "body", "team", "suggested"), *table])
+    Path("more.txt").write_text("butter orbit\n")
+    flags = "--text-column subject --text-column body --label-column team --label-separator ;"
+    said = run(f"suggest model a.csv {flags} --unlabeled more.txt --count 5 --out next.csv")
+    arguments = [word for word in shlex.split(said.splitlines()[-1])[2:] if word != "--out=model"]
+    assert run("check --json", *arguments) == run(
+        f"check --json a.csv next.csv {flags} --unlabeled more.txt"
+    )
+    with Path("next.csv").open(encoding="utf-8-sig", newline="") as file:
+        guesses = [row["model_guess"].split(";") for row in csv.DictReader(file)]
+    assert max(map(len, guesses)) == 2 and set().union(*guesses) <= set(TOPICS)
+    assert open_data([Path("a.csv")], ReadOptions("body", "team")).suggested == []
 
 
 def test_suggestions_are_doubtful_and_varied():
@@ -90,6 +115,18 @@ def test_each_class_has_its_own_telling_words(auto_model):
     assert {name: set(words) for name, words in telling_words(auto_model, 6).items()} == {
         name: set(words) for name, words in TOPICS.items()
     }
+
+
+def test_classes_share_telling_words_and_chinese_ones_are_pairs(run, write_examples):
+    chooser, things, events = random.Random(0), ["汇率", "密码", "账户"], ["失败", "取消", "修改"]
+    rows = [
+        Example(f"{thing}{chooser.choice('的了吗呢吧啊')}{event}", f"{thing} {event}")
+        for thing in things
+        for event in events * 6
+    ]
+    run(f"train {write_examples(Path('a.jsonl'), rows)} {LINEAR}")
+    for name, words in telling_words(load_model("model"), 8).items():
+        assert set(name.split()) <= set(words)
 
 
 def test_explain_in_the_terminal(run, auto_model):

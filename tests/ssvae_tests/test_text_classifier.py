@@ -1,3 +1,5 @@
+import pickle
+
 import keras
 import numpy as np
 import pandas as pd
@@ -30,7 +32,7 @@ def opened(model, tmp_path):
 def test_labels_keep_their_type_and_order_through_saving(numbered, tiny_settings, tmp_path):
     fitted = TextClassifier(model="nvdm", settings=tiny_settings, verbose=False).fit(*numbered)
     fitted.save(tmp_path)
-    for classifier in (fitted, TextClassifier.load(tmp_path)):
+    for classifier in (fitted, TextClassifier.load(tmp_path), pickle.loads(pickle.dumps(fitted))):
         assert classifier.classes_.tolist() == [-1, 2, 10]
         assert classifier.predict(TEXTS).tolist() == [10, 2, -1]
         assert classifier.predict_proba(TEXTS).argmax(axis=1).tolist() == [2, 1, 0]
@@ -39,6 +41,11 @@ def test_labels_keep_their_type_and_order_through_saving(numbered, tiny_settings
     assert fitted.transform(TEXTS).shape == (3, 4)
     assert [len(topic) for topic in fitted.topics(5)] == [5] * 4
     assert fitted.perplexity(TEXTS) < fitted.perplexity(["butter guitar orbit tempo flour comet"])
+
+
+def test_labels_that_a_file_would_merge_get_a_warning():
+    with pytest.warns(match="'Space ', 'space'"), pytest.raises(InputError, match="minutes"):
+        TextClassifier(minutes=-1).fit(TEXTS, ["space", "Space ", "music"])
 
 
 def test_the_same_seed_and_epochs_give_the_same_model(ssvae_model, make_corpus, tiny_settings):

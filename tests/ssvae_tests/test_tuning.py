@@ -187,3 +187,8 @@ def test_a_chief_gives_trials_to_a_worker(tune):
     assert (chief.returncode, worker.returncode) == (0, 0)
     assert rows_of(table) == tune("--trials 2")
     assert Path("shared/best.toml").read_text() == Path("search/best.toml").read_text()
+
+
+def test_a_cheap_trial_has_its_share_of_the_unlabelled_rows(tmp_path, make_corpus):
+    corpus = build_corpus(make_corpus(6, 90), make_settings(), tmp_path)
+    assert scoring._thinned(corpus, 9).counts.unlabeled_rows == 10

@@ -9,6 +9,7 @@ from keras_models.tokens import RESERVED_TOKENS, UNKNOWN_ID
 from ssvae.committee_model import CommitteeModel
 from ssvae.training.auto.ridge import Linear
 from ssvae.training.auto.tfidf import MOST_PAIRS
+from ssvae.training.auto.voting import Votes
 from ssvae.training.transfer import places, token_names
 
 
@@ -16,6 +17,9 @@ class Inheritance(NamedTuple):
     linear: Linear  # on the scale of one ridge regression
     known: np.ndarray  # whether the earlier model has each class
     share: float  # of all labels so far, those that the earlier model alone has seen
+    votes: Votes  # how its scores were calibrated
+    threshold: float
+    labeled: int
 
 
 def with_earlier_pairs(pairs: np.ndarray, earlier: CommitteeModel, words: list[str]) -> np.ndarray:
@@ -43,7 +47,8 @@ def inherit(
         pieces = old.piece_kernel.numpy()[:, classes]
     scale, offset = earlier.record["self_training"]["calibration"]
     linear = Linear(kernel / scale, (old.bias.numpy()[classes] - offset) / scale, pieces / scale)
-    return Inheritance(linear, classes >= 0, share)
+    votes, threshold = Votes(np.array([scale]), offset), float(earlier.committee.threshold.numpy())
+    return Inheritance(linear, classes >= 0, share, votes, threshold, earlier.record["labeled"])
 
 
 def _pair_keys(earlier: CommitteeModel, words: list[str]) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The linear members of the committee: n-grams, and a head on sentence vectors."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TextIO
 
 import numpy as np
@@ -11,13 +12,21 @@ from ssvae.training.auto.comparison import compare
 from ssvae.training.auto.inheritance import Inheritance
 from ssvae.training.auto.ridge import DenseRidge, NgramRidge
 from ssvae.training.auto.self_training import Member, SelfTraining
-from ssvae.training.auto.voting import Votes, answers, brier_score, fit_votes, probabilities_of
+from ssvae.training.auto.voting import (
+    Votes,
+    answers,
+    best_threshold,
+    brier_score,
+    fit_votes,
+    probabilities_of,
+)
 from ssvae.training.checkpoints import Checkpoints
 from ssvae.training.progress_bar import ProgressBar
 
 # What calibration usually makes of a ridge regression's scores, and how far that varies.
 USUAL_VOTE = 3.0
 VOTE_SPREAD = 5.0
+INHERITED_VOTE_SPREAD = 0.5
 # A handful of rows can suggest that the scores mean nothing. That must not flatten them.
 LEAST_TOTAL_VOTE = 1.0
 
@@ -126,16 +135,27 @@ class LinearStage:
     def scored_members(self) -> np.ndarray:
         return self.training.members[self.training.folds.scored]
 
+    def threshold(self, panel: Panel) -> float:
+        """Only new labels are scored, and a few of them must not overrule an earlier model's."""
+        found = best_threshold(panel.held_out, self.scored_members)
+        if self.earlier is None:
+            return found
+        rows = [len(self.scored_members), self.earlier.labeled]
+        return float(np.average([found, self.earlier.threshold], weights=rows))
+
     def _panel(self, ngrams: list[Member], heads: list[Member]) -> Panel:
         # Unless held-out rows say otherwise, the last of each kind decides.
         usual = [USUAL_VOTE * (member is kind[-1]) for kind in (ngrams, heads) for member in kind]
-        if self.earlier is not None:
-            usual[0] = USUAL_VOTE * self.earlier.share
+        spread, offset = VOTE_SPREAD, 0.0
+        if (earlier := self.earlier) is not None:
+            usual[0] = USUAL_VOTE * earlier.share
             usual[len(ngrams) - 1] -= usual[0]
+            usual = [earlier.votes.weights.sum() * each / sum(usual) for each in usual]
+            spread, offset = INHERITED_VOTE_SPREAD, earlier.votes.offset
         scores = [member.held_out for member in ngrams + heads]
-        multi_label = self.training.multi_label
-        votes = fit_votes(scores, self.scored_members, multi_label, usual, VOTE_SPREAD)
+        members, multi_label = self.scored_members, self.training.multi_label
+        fit = partial(fit_votes, scores, members, multi_label, usual, spread, usual_offset=offset)
+        votes = fit()
         if votes.weights.sum() < LEAST_TOTAL_VOTE:
-            least = [LEAST_TOTAL_VOTE * each / sum(usual) for each in usual]
-            votes = fit_votes(scores, self.scored_members, multi_label, usual, VOTE_SPREAD, least)
+            votes = fit([LEAST_TOTAL_VOTE * each / sum(usual) for each in usual])
         return Panel(ngrams, heads, votes)

@@ -9,6 +9,7 @@ from keras_models.committee import logits_of
 from ssvae.committee_model import CommitteeModel
 from ssvae.errors import DivergedError
 from ssvae.network_inputs import within
+from ssvae.trained_model import TrainedModel
 from ssvae.training.auto.linear_stage import LinearStage, Panel
 from ssvae.training.auto.pool import Pool
 from ssvae.training.auto.self_training import surest
@@ -63,11 +64,15 @@ def add_network(
     can_judge = len(rows) >= FEWEST_ROWS_TO_JUDGE_BY
     comparison = stage.compare(scores[0], votes.logits(scores)) if can_judge else None
     # So few rows are noisy: only a loss that they are sure of takes the network's vote away.
-    kept = comparison is not None and comparison["gain"][2] >= 0
+    kept = comparison["gain"][2] >= 0 if comparison else _network_voted(task.earlier)
     if kept:
         model.committee.votes.assign(votes.weights)
         model.committee.offset.assign_add(np.full(len(task.classes), votes.offset))
     return {**record, "comparison": comparison, "kept": kept, "votes": votes.weights.tolist()}
+
+
+def _network_voted(earlier: TrainedModel | None) -> bool:
+    return earlier is not None and earlier.record.get("network", {}).get("kept", False)
 
 
 def _helped_much(comparison: dict[str, Any] | None) -> bool:

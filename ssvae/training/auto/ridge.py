@@ -73,7 +73,7 @@ class NgramRidge:
         terms, words = features.shape[1], self.pieces.shape[0]
 
         def mean(values: np.ndarray) -> np.ndarray:
-            return (weights * values).sum(axis=0) / weights.sum()
+            return (weights * values).sum(axis=0) / weights.sum(axis=0)
 
         def kernel_of(parameters: np.ndarray) -> np.ndarray:
             kernel = parameters[:terms].copy()

@@ -21,7 +21,6 @@ from ssvae.training.auto.network_stage import add_network
 from ssvae.training.auto.pool import Pool, sample_pool, texts_at
 from ssvae.training.auto.ridge import DenseRidge, NgramRidge
 from ssvae.training.auto.self_training import SelfTraining
-from ssvae.training.auto.voting import best_threshold
 from ssvae.training.checkpoints import TRAINING, Checkpoints
 from ssvae.training.devices import now
 from ssvae.training.schedule import part_way
@@ -62,7 +61,7 @@ def fit_committee(
     committee.votes.assign([1.0, 0.0])
     committee.offset.assign(np.log(_class_weights(settings, task)))
     committee.at_least_one.assign(float(stage.at_least_one))
-    committee.threshold.assign(best_threshold(panel.held_out, stage.scored_members))
+    committee.threshold.assign(stage.threshold(panel))
     if len(folds.scored):
         model.held_out = held_out_of(labeled.take(folds.scored), classes, stage.predictions(panel))
     no_time = deadline - now() < FEWEST_SECONDS_FOR_NETWORK and TRAINING not in checkpoints.found

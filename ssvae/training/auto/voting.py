@@ -29,6 +29,7 @@ def fit_votes(
     usual: Sequence[float],
     spread: float,
     least: Sequence[float] | None = None,
+    usual_offset: float = 0.0,
 ) -> Votes:
     """Minimise the log loss, which also calibrates the probabilities.
 
@@ -39,7 +40,7 @@ def fit_votes(
     # As in Platt's scaling: n rows that are all right show only that errors are rarer than 1 / n.
     doubt = 1 / (len(members) + 2)
     targets = (1 - doubt) * members + doubt / members.shape[1]
-    centre = np.array([*usual, 0.0])
+    centre = np.array([*usual, usual_offset])
 
     def loss_and_gradient(values: np.ndarray) -> tuple[float, np.ndarray]:
         logits = Votes(values[:-1], values[-1]).logits(stacked)
