@@ -12,12 +12,13 @@ import tensorflow as tf
 from keras import ops
 
 from keras_models.tokens import Tensor
+from keras_models.unrolled_gru import unrolled_states
 
 
-def hoists(training: bool) -> bool:
+def hoists(wanted: bool) -> bool:
     """Elsewhere Keras's own loop runs, which on a GPU may be cuDNN's."""
     on_tensorflow = keras.backend.backend() == "tensorflow"
-    return bool(training) and on_tensorflow and not tf.config.get_visible_devices("GPU")
+    return bool(wanted) and on_tensorflow and not tf.config.get_visible_devices("GPU")
 
 
 class Step(NamedTuple):
@@ -46,6 +47,8 @@ def lstm_step(gates: Tensor, cell_before: Tensor, shift: Tensor | None, clip: fl
 
 def states_of(rnn: keras.layers.RNN, inputs: Tensor, training: bool) -> Tensor:
     """`rnn(inputs)`, for a GRU or an LSTM with Keras's defaults that returns sequences."""
+    if isinstance(rnn, keras.layers.GRU) and hoists(not training):
+        return unrolled_states(rnn.cell, inputs)
     if not (isinstance(rnn, keras.layers.LSTM) and hoists(training)):
         return rnn(inputs)
     cell, hidden = rnn.cell, ops.zeros((ops.shape(inputs)[0], rnn.units), inputs.dtype)

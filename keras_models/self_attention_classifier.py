@@ -5,6 +5,7 @@ from typing import Any
 import keras
 from keras import ops
 
+from keras_models.hoisted_lstm import states_of
 from keras_models.tokens import Tensor, as_float32
 
 
@@ -37,7 +38,7 @@ class SelfAttentionClassifier(keras.Model):
     def call(self, inputs: list[Tensor], training: bool = False) -> dict[str, Tensor]:
         embeddings, padding_mask = inputs
         padding_mask = ops.cast(padding_mask, "bool")
-        states = self.rnn(embeddings)
+        states = states_of(self.rnn, embeddings, training)
         scores = ops.where(padding_mask, as_float32(self.score(self.query(states))[:, :, 0]), -1e9)
         attention = ops.softmax(scores) * ops.cast(padding_mask, scores.dtype)
         context = ops.sum(as_float32(states) * attention[:, :, None], axis=1)

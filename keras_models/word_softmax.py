@@ -50,13 +50,15 @@ class WordSoftmax(keras.layers.Layer):
         self.bias.assign(np.log(counts / counts.sum()))
         self.log_proposal.assign(np.log(counts**0.75 / (counts**0.75).sum()))
 
-    def logits(self, states: Tensor, labels: Tensor, word_ids: Tensor | None = None) -> Tensor:
-        """The logits of `word_ids`, or of every word: `(rows, length, words)`."""
+    def logits(
+        self, states: Tensor, labels: Tensor, word_ids: Tensor | None = None, shift: Tensor = 0.0
+    ) -> Tensor:
+        """The logits of `word_ids`, or of every word, plus `shift`: `(rows, length, words)`."""
 
         def of_words(table: Tensor) -> Tensor:
             return table if word_ids is None else ops.take(table, word_ids, axis=0)
 
-        bias = of_words(self.bias)
+        bias = of_words(self.bias) + shift
         if self.class_count:
             by_label = ops.transpose(of_words(self.label_bias)) + bias
             bias = ops.take(by_label, labels, axis=0)[:, None, :]
@@ -89,13 +91,17 @@ class WordSoftmax(keras.layers.Layer):
             cells = target_ids * self.class_count + labels[:, None]
             target_logits += ops.take(ops.reshape(self.label_bias, (-1,)), cells)
 
-        logits = self.logits(states, labels, negative_ids)
+        # Each draw stands for 1 / (its expected count) words.
+        log_weights = ops.stop_gradient(-self.log_proposal - np.log(self.negatives))
+        logits = self.logits(states, labels, negative_ids, ops.take(log_weights, negative_ids))
         peak = ops.stop_gradient(ops.maximum(ops.max(logits, axis=-1), target_logits))
-        # Each draw stands for 1 / (its expected count) words; a draw of the target, for none.
-        weights = ops.exp(-ops.take(self.log_proposal, negative_ids)) / self.negatives
-        weights = ops.where(ops.equal(target_ids[:, :, None], negative_ids), 0.0, weights)
-        others = ops.sum(ops.exp(logits - peak[:, :, None]) * ops.stop_gradient(weights), axis=-1)
-        return target_logits - peak - ops.log(ops.exp(target_logits - peak) + others)
+        drawn, own = ops.sum(ops.exp(logits - peak[:, :, None]), -1), ops.exp(target_logits - peak)
+        # A draw of the target stands for none. Taking it out again is cheaper than a mask.
+        draws = ops.segment_sum(
+            ops.ones_like(negative_ids, "float32"), negative_ids, self.vocabulary_size
+        )
+        others = drawn - own * ops.take(draws * ops.exp(log_weights), target_ids)
+        return target_logits - peak - ops.log(own + ops.relu(others))
 
     def get_config(self) -> dict[str, Any]:
         return {

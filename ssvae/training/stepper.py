@@ -14,6 +14,7 @@ from keras_models.objective_model import ObjectiveModel
 from ssvae.errors import DivergedError
 from ssvae.settings import Settings, resolved
 from ssvae.training import devices
+from ssvae.training.fused_adam import FusedAdam
 from ssvae.training.schedule import decayed
 
 Batch = tuple[tf.Tensor, tf.Tensor]
@@ -32,7 +33,7 @@ class Stepper:
         self.strategy = devices.strategy()
         training = settings.training
         with self.strategy.scope():
-            optimizer = keras.optimizers.Adam(
+            optimizer = FusedAdam(
                 resolved(training.learning_rate),
                 epsilon=1e-8,
                 weight_decay=training.weight_decay or None,

@@ -48,12 +48,15 @@ def test_the_decoders_cells(kind, options):
     )
 
 
-def test_keras_own_lstm(monkeypatch):
+@pytest.mark.parametrize(
+    ("kind", "training"), [(keras.layers.LSTM, True), (keras.layers.GRU, False)]
+)
+def test_keras_own_layers(kind, training, monkeypatch):
     monkeypatch.setattr(hoisted_lstm, "hoists", bool)  # on a GPU too
-    rnn = keras.layers.LSTM(UNITS, return_sequences=True)
+    rnn = kind(UNITS, return_sequences=True)
     rnn.build(WORDS.shape)
     assert_same_states_and_gradients(
         randomise(rnn),
-        lambda words, _: hoisted_lstm.states_of(rnn, words, training=True),
+        lambda words, _: hoisted_lstm.states_of(rnn, words, training),
         lambda words, _: rnn(words),
     )

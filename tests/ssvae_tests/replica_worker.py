@@ -48,7 +48,7 @@ def one_step(name: str, strategy: tf.distribute.Strategy) -> list[float]:
         mock.patch.object(devices, "strategy", lambda: strategy),
         mock.patch.object(keras.random, "normal", lambda shape, **_: tf.fill(shape, 0.7)),
         # Adam would hide a gradient of the wrong size.
-        mock.patch.object(keras.optimizers, "Adam", lambda *_, **__: keras.optimizers.SGD(0.01)),
+        mock.patch("ssvae.training.stepper.FusedAdam", lambda *_, **__: keras.optimizers.SGD(0.01)),
     ):
         stepper = Stepper(network, settings, dataset)
     stepper.step(iter(dataset), 0.0)

@@ -100,7 +100,9 @@ def stepper_of(mixed: bool):
 
 
 def test_mixed_precision_scales_the_loss_and_skips_a_step_that_overflows(as_on_a_gpu, monkeypatch):
-    monkeypatch.setattr(keras.optimizers, "Adam", lambda *_, **__: keras.optimizers.SGD(0.01))
+    monkeypatch.setattr(
+        "ssvae.training.stepper.FusedAdam", lambda *_, **__: keras.optimizers.SGD(0.01)
+    )
     (plain, rows), (mixed, _) = stepper_of(False), stepper_of(True)
     assert mixed.network.decoder.rnn.compute_dtype == "float16"
     start, scale = plain.network.get_weights(), mixed.network.optimizer.dynamic_scale

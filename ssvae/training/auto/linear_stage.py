@@ -8,9 +8,10 @@ import numpy as np
 
 from keras_models.committee import Committee
 from ssvae.trained_model import Predictions
+from ssvae.training.auto import hinge
 from ssvae.training.auto.comparison import compare
 from ssvae.training.auto.inheritance import Inheritance
-from ssvae.training.auto.ridge import DenseRidge, NgramRidge
+from ssvae.training.auto.ridge import DenseRidge, NgramRidge, Solver
 from ssvae.training.auto.self_training import Member, SelfTraining
 from ssvae.training.auto.voting import (
     Votes,
@@ -78,15 +79,15 @@ class LinearStage:
         """The self-trained panel, or the labels-only one if that is better; and their record."""
         training = self.training
         with ProgressBar("self-training" if rounds else "fitting", stream) as bar:
-            start = training.fit(ngrams)
+            solver, start = self._start(ngrams)
             heads = [training.fit(head)] if head else []
             first, guide = [start], start
             if self.earlier is not None:
-                first.insert(0, training.inherited(ngrams, start, self.earlier))
+                first.insert(0, training.inherited(solver, start, self.earlier))
                 guide = first[0] if self.earlier.share > 0.5 else start
             baseline = panel = self._panel(first, heads)
             improved, done = training.improve(
-                ngrams, guide, rounds, deadline, checkpoints, bar.move_to
+                solver, guide, rounds, deadline, checkpoints, bar.move_to
             )
             if done:
                 panel = self._panel([*first, improved], heads)
@@ -104,6 +105,16 @@ class LinearStage:
         panel = baseline if harmed else panel
         record["calibration"] = [float(panel.votes.weights.sum()), panel.votes.offset]
         return panel, record | {"brier": self._brier_score(panel) if comparison else None}
+
+    def _start(self, ridge: NgramRidge) -> tuple[Solver, Member]:
+        """The fit to the labels alone. Ridge is faster and mostly better, so it gets any doubt."""
+        training = self.training
+        start = training.fit(ridge)
+        if training.multi_label or training.members.shape[1] < hinge.FEWEST_CLASSES:
+            return ridge, start
+        rival = training.fit(svm := hinge.NgramSvm(ridge))
+        comparison = self.compare(start.held_out, rival.held_out)
+        return (svm, rival) if comparison and comparison["gain"][1] > 0 else (ridge, start)
 
     def _brier_score(self, panel: Panel) -> float:
         probabilities = probabilities_of(panel.held_out, self.training.multi_label)

@@ -1,7 +1,7 @@
 """Least squares from features to ±1 for each class, on sparse n-grams or on dense vectors."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from scipy import sparse
@@ -20,6 +20,12 @@ class Linear(NamedTuple):
     kernel: np.ndarray  # (features, classes)
     bias: np.ndarray
     piece_kernel: np.ndarray | None = None  # for words that no training text holds
+
+
+class Solver(Protocol):
+    features: Any
+
+    def fit(self, rows: np.ndarray, members: np.ndarray, weights: np.ndarray) -> Linear: ...
 
 
 class NgramRidge:
@@ -73,7 +79,7 @@ class NgramRidge:
         terms, words = features.shape[1], self.pieces.shape[0]
 
         def mean(values: np.ndarray) -> np.ndarray:
-            return (weights * values).sum(axis=0) / weights.sum(axis=0)
+            return (weights * values).sum(axis=0) / weights.sum()
 
         def kernel_of(parameters: np.ndarray) -> np.ndarray:
             kernel = parameters[:terms].copy()

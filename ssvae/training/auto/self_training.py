@@ -10,7 +10,7 @@ import numpy as np
 
 from ssvae.training.auto.folds import Folds
 from ssvae.training.auto.inheritance import Inheritance
-from ssvae.training.auto.ridge import DenseRidge, Linear, NgramRidge
+from ssvae.training.auto.ridge import Linear, Solver
 from ssvae.training.checkpoints import SELF_TRAINING, Checkpoints, State
 from ssvae.training.devices import now
 
@@ -41,7 +41,7 @@ class Member:
 
 @dataclass(frozen=True)
 class SelfTraining:
-    """The features of a `ridge` are of the labelled rows, and then of the unlabelled ones."""
+    """The features of a `solver` are of the labelled rows, and then of the unlabelled ones."""
 
     members: np.ndarray  # (labelled rows, classes): 1 where a row has a class
     multi_label: bool
@@ -50,7 +50,7 @@ class SelfTraining:
 
     def fit(
         self,
-        ridge: NgramRidge | DenseRidge,
+        solver: Solver,
         teacher: list[np.ndarray] | None = None,
         share: float = LAST_SHARE,
     ) -> Member:
@@ -69,8 +69,8 @@ class SelfTraining:
                 rows = np.concatenate([rows, labeled + chosen])
                 members = np.concatenate([members, guessed])
                 weights = np.concatenate([weights, np.full(len(chosen), self.pseudo_weight)])
-            linear = ridge.fit(rows, members, weights)
-            scores = ridge.features @ linear.kernel + linear.bias
+            linear = solver.fit(rows, members, weights)
+            scores = solver.features @ linear.kernel + linear.bias
             is_full = index == len(held_out) - 1
             return scores[held_out[index]], scores[labeled:], linear if is_full else None
 
@@ -79,13 +79,13 @@ class SelfTraining:
         scores, pool, linears = zip(*fits, strict=True)
         return Member(np.concatenate(scores), list(pool), linears[-1])
 
-    def inherited(self, ridge: NgramRidge, start: Member, earlier: Inheritance) -> Member:
+    def inherited(self, solver: Solver, start: Member, earlier: Inheritance) -> Member:
         """The earlier model's scores, and those of `start` for the classes that are new."""
 
         def choose(of_earlier: Any, of_start: Any) -> np.ndarray:
             return np.where(earlier.known, of_earlier, of_start)
 
-        scores = ridge.features @ earlier.linear.kernel + earlier.linear.bias
+        scores = solver.features @ earlier.linear.kernel + earlier.linear.bias
         return Member(
             choose(scores[self.folds.scored], start.held_out),
             [choose(scores[len(self.members) :], each) for each in start.pool],
@@ -94,7 +94,7 @@ class SelfTraining:
 
     def improve(
         self,
-        ridge: NgramRidge,
+        solver: Solver,
         start: Member,
         rounds: int,
         deadline: float,
@@ -110,7 +110,7 @@ class SelfTraining:
         # The next round is larger than the last one.
         while done < rounds and (started := now()) + 1.5 * seconds <= deadline:
             done += 1
-            member = self.fit(ridge, member.pool, LAST_SHARE * np.sin(np.pi / 2 * done / rounds))
+            member = self.fit(solver, member.pool, LAST_SHARE * np.sin(np.pi / 2 * done / rounds))
             seconds = now() - started
             on_progress(done / rounds)
             checkpoints.offer(SELF_TRAINING, partial(member.state, done, False))

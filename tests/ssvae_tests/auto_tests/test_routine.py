@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from ssvae import InputError, TextClassifier
-from ssvae.training.auto import linear_stage, network_stage, pool, self_training
+from ssvae.examples import Example
+from ssvae.training.auto import hinge, linear_stage, network_stage, pool, self_training
 from ssvae.training.auto.self_training import surest
 from ssvae.training_summary import describe_training
 
@@ -129,3 +130,18 @@ def test_a_row_may_have_no_topics_only_if_a_labelled_one_had_none(make_corpus):
         [],
         ["space"],
     ]
+
+
+def test_crossed_classes_that_mask_each_other_in_least_squares_are_learnt(monkeypatch):
+    chooser = random.Random(0)
+
+    def crossed(count):
+        for _ in range(count):
+            name = f"thing{chooser.randrange(6)} event{chooser.randrange(6)}"
+            words = [*name.split(), *chooser.choices("abcdefghij", k=4)]
+            yield Example(" ".join(chooser.sample(words, len(words))), name)
+
+    labeled, (texts, labels, _) = list(crossed(250)), zip(*crossed(200), strict=True)
+    accuracy = fit(labeled).score(texts, labels)
+    monkeypatch.setattr(hinge, "FEWEST_CLASSES", 100)
+    assert accuracy > fit(labeled).score(texts, labels) + 0.1
