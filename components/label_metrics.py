@@ -43,7 +43,11 @@ def _computations(
 ) -> list[tfma.metrics.MetricComputation]:
     compares = SERVED in (model_names or ())
     model_name = CANDIDATE if compares else ""
-    keys = [tfma.metrics.MetricKey(name=key, model_name=model_name) for key in Scores._fields]
+    # TFMA looks for a threshold's metric under `example_weighted=None`.
+    keys = [
+        tfma.metrics.MetricKey(name=key, model_name=model_name, example_weighted=None)
+        for key in Scores._fields
+    ]
     with_text = tfma.metrics.FeaturePreprocessor(feature_keys=[features.TEXT])
     return [
         tfma.metrics.MetricComputation(keys, [with_text], _Combiner(keys, compares, set(learnt)))

@@ -16,11 +16,10 @@ MOST_PIECES = 2**17
 
 def pair_keys(token_ids: tf.RaggedTensor, vocabulary_size: int) -> tuple[tf.Tensor, tf.Tensor]:
     """For each two neighbouring known words, their text's row and a number that names the pair."""
-    ids, rows = tf.cast(token_ids.flat_values, tf.int64), token_ids.value_rowids()
+    ids, rows = tf.cast(token_ids.flat_values, tf.int64), _rows_of(token_ids)
     known = ids >= RESERVED_TOKENS
     paired = tf.equal(rows[:-1], rows[1:]) & known[:-1] & known[1:]
-    keys = ids[:-1] * vocabulary_size + ids[1:]
-    return tf.cast(tf.boolean_mask(rows[1:], paired), tf.int64), tf.boolean_mask(keys, paired)
+    return _where(paired, rows[1:], ids[:-1] * vocabulary_size + ids[1:])
 
 
 class NgramClassifier(keras.layers.Layer):
@@ -53,35 +52,35 @@ class NgramClassifier(keras.layers.Layer):
     def terms(self, token_ids: tf.RaggedTensor) -> tuple[tf.Tensor, tf.Tensor]:
         """For each occurrence of a known word or pair, its text's row and its row of the kernel."""
         ids = tf.cast(token_ids.flat_values, tf.int64)
-        known = ids >= RESERVED_TOKENS
-        rows = [tf.boolean_mask(tf.cast(token_ids.value_rowids(), tf.int64), known)]
-        terms = [tf.boolean_mask(ids, known)]
+        found = [_where(ids >= RESERVED_TOKENS, _rows_of(token_ids), ids)]
         if self.pair_count:
             pair_rows, keys = pair_keys(token_ids, self.vocabulary_size)
             places = tf.searchsorted(self.pairs.value, keys, out_type=tf.int64)
             places = tf.minimum(places, self.pair_count - 1)
-            found = tf.equal(tf.gather(self.pairs.value, places), keys)
-            rows.append(tf.boolean_mask(pair_rows, found))
-            terms.append(tf.boolean_mask(places, found) + self.vocabulary_size)
+            listed = tf.equal(tf.gather(self.pairs.value, places), keys)
+            found.append(_where(listed, pair_rows, places + self.vocabulary_size))
+        rows, terms = zip(*found, strict=True)
         return tf.concat(rows, axis=0), tf.concat(terms, axis=0)
 
     def pieces(self, words: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """For each different piece of each word, the word's index and the piece's bucket."""
         words = "<" + tf.strings.substr(words, 0, LONGEST_WORD, unit="UTF8_CHAR") + ">"
-        grams = tf.strings.ngrams(tf.strings.unicode_split(words, "UTF-8"), PIECE_LENGTHS, "")
+        places = tf.ragged.range(tf.strings.length(words, unit="UTF8_CHAR"))
+        owners = tf.gather(words, _rows_of(places))
+        letters = tf.strings.substr(
+            owners, places.values, tf.ones_like(places.values), unit="UTF8_CHAR"
+        )
+        grams = tf.strings.ngrams(places.with_values(letters), PIECE_LENGTHS, "")
         buckets = tf.strings.to_hash_bucket_fast(grams.flat_values, self.piece_count)
-        return _count(grams.value_rowids(), buckets, self.piece_count)[:2]
+        return _count(_rows_of(grams), buckets, self.piece_count)[:2]
 
     def scores(self, words: tf.RaggedTensor, token_ids: tf.RaggedTensor) -> tf.Tensor:
         """`(texts, class_count)`, from the texts' words and those words' ids."""
         rows, terms, counts = _count(*self.terms(token_ids), self.term_count)
         unknown = tf.equal(token_ids.flat_values, UNKNOWN_ID)
-        new_words, numbers = tf.unique(tf.boolean_mask(words.flat_values, unknown), tf.int64)
-        new_rows, numbers, new_counts = _count(
-            tf.boolean_mask(token_ids.value_rowids(), unknown),
-            numbers,
-            tf.size(new_words, tf.int64),
-        )
+        new_rows, new_words = _where(unknown, _rows_of(token_ids), words.flat_values)
+        new_words, numbers = tf.unique(new_words, tf.int64)
+        new_rows, numbers, new_counts = _count(new_rows, numbers, tf.size(new_words, tf.int64))
         # No training text holds UNKNOWN_ID as a term, so its IDF is that of a word never seen.
         all_terms = tf.concat([terms, tf.fill(tf.shape(numbers), tf.cast(UNKNOWN_ID, tf.int64))], 0)
         frequencies = 1.0 + tf.math.log(tf.cast(tf.concat([counts, new_counts], 0), tf.float32))
@@ -102,11 +101,26 @@ class NgramClassifier(keras.layers.Layer):
         return _unit_length_sums(weights, votes, indices, tf.size(words))
 
 
+# On one short text, the time goes to starting operations. These two take a handful, where
+# `tf.boolean_mask` and `value_rowids` take dozens.
+
+
+def _where(mask: tf.Tensor, first: tf.Tensor, second: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    places = tf.reshape(tf.where(mask), [-1])
+    return tf.gather(first, places), tf.gather(second, places)
+
+
+def _rows_of(ragged: tf.RaggedTensor) -> tf.Tensor:
+    ends = ragged.row_splits[1:]
+    places = tf.range(tf.size(ragged.values, ends.dtype))
+    return tf.searchsorted(ends, places, "right", tf.int64)
+
+
 def _count(
     rows: tf.Tensor, columns: tf.Tensor, width: tf.Tensor | int
 ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
     """The different (row, column) cells, and how often each occurs."""
-    cells, _, counts = tf.unique_with_counts(tf.cast(rows, tf.int64) * width + columns)
+    cells, _, counts = tf.unique_with_counts(rows * width + columns)
     return cells // width, cells % width, counts
 
 

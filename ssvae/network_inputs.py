@@ -29,8 +29,7 @@ def within(token_ids: tf.RaggedTensor, word_count: int) -> tf.RaggedTensor:
 
 def padded(token_ids: tf.RaggedTensor, max_length: int) -> tf.Tensor:
     """The start of each text. At least one column wide, since an RNN cannot take zero steps."""
-    token_ids = token_ids[:, :max_length]
-    width = tf.maximum(token_ids.bounding_shape(axis=1), 1)
+    width = tf.clip_by_value(token_ids.bounding_shape(axis=1), 1, max_length)
     dense = token_ids.to_tensor(PADDING_ID, shape=tf.stack([token_ids.nrows(), width]))
     return tf.ensure_shape(dense, [None, None])
 
