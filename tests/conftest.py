@@ -36,6 +36,16 @@ TINY: dict[str, Any] = {
 }
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    """Tests that share a trained model or the TFX process go to one worker, which makes it once."""
+    sharing = {item.path for item in items if any(n.endswith("_model") for n in item.fixturenames)}
+    for item in items:
+        group = "models" if item.path in sharing else item.path.stem
+        is_pipeline = item.path.parent.name == "pipeline_tests"
+        item.add_marker(pytest.mark.xdist_group("pipeline" if is_pipeline else group))
+
+
 def _make_corpus(
     labeled: int = 60, unlabeled: int = 60, seed: int = 0, multi_label: bool = False
 ) -> list[Example]:

@@ -1,5 +1,6 @@
 """Turns a command's outcome into an exit status."""
 
+import gc
 import io
 import os
 import sys
@@ -16,6 +17,8 @@ def run_command(action: Callable[[], int | None]) -> int:
     """Bad input gets one line on standard error. Any other exception is a bug, and propagates."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # JSON is UTF-8, whatever the locale.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # Importing TensorFlow and tracing graphs make millions of objects, and hardly any garbage.
+    gc.set_threshold(20_000)
     try:
         status = action() or 0
         sys.stdout.flush()

@@ -34,8 +34,8 @@ SETTINGS = f"""
 epochs = 12
 text.vocabulary_size = {VOCABULARY_SIZE}
 auto.vocabulary_size = {VOCABULARY_SIZE}
+auto.network = "none"
 ssvae = {{ embedding_dim = 12, units = 12, latent_dim = 4, negatives = 0, dropout = 0.1 }}
-nvdm = {{ hidden_units = 16, latent_dim = 4, classifier_units = 16 }}
 
 [training]
 learning_rate = 0.02
@@ -98,20 +98,20 @@ def story(in_tfx_process, workplace, source_copy, config, make_corpus, write_exa
         done = subprocess.run(command, cwd=workplace, capture_output=True, encoding="utf-8")
     story.unchanged = worker.Run(done.returncode, done.stdout, done.stderr), in_service(story.out)
 
-    story.new_settings = run("--model=nvdm")
+    story.new_settings = run("--model=ssvae")
     story.old_settings = run()
     swapped = {"music": "space", "space": "music"}
     added = rename(make_corpus(150, 0, seed=2), swapped | {"cooking": "baking"})
     arguments.insert(0, write_examples(workplace / "more.jsonl", added).name)
-    story.wrong_labels = run("--model=nvdm")
-    story.replaced = run("--model=nvdm", "--replace")
+    story.wrong_labels = run()
+    story.replaced = run("--replace")
     return story
 
 
 def test_a_first_run_pushes_a_model_and_a_version_that_agree(story, tmp_path):
     run, service = story.first
     assert (run.status, run.executed, list(service.versions)) == (0, ALL_STAGES, ["1"])
-    assert "training 100%" in run.stderr
+    assert "self-training 100%" in run.stderr
     assert run.stdout.endswith("Model:   out/model\nServing: out/serving/1\n")
 
     model = load_model(story.out / "model")
@@ -151,7 +151,7 @@ def test_an_unchanged_rerun_uses_the_cache_though_the_folder_has_moved(story):
 def test_new_settings_retrain_on_the_cached_data(story):
     run, service = story.new_settings
     assert (run.status, run.executed) == (0, ["Trainer", "DriftValidator", "Evaluator", "Pusher"])
-    assert (service.kind, list(service.versions)) == ("nvdm", ["1", "2"])
+    assert (service.kind, list(service.versions)) == ("ssvae", ["1", "2"])
 
 
 def test_going_back_to_old_settings_puts_the_old_model_into_service_again(story):
@@ -237,7 +237,6 @@ def test_a_search_on_multi_label_rows_without_the_unlabelled_ones(
     rows = [*make_corpus(150, 0, multi_label=True), *no_topics, Example("zebra " * 99, None)]
     data = write_examples(workplace / "topics.jsonl", rows)
     search = ["auto.penalty=1e5", "tune.space.auto.penalty=[0.25]", "auto.piece_weight=1"]
-    search.append("auto.network=none")
     options = ["--supervised", "--tune", "--set=tune.search=random", config]
     options += [f"--set={each}" for each in search]
     run = in_tfx_process(worker.run_command, data.name, "--out=topics", *options)
@@ -256,30 +255,23 @@ def test_a_search_on_multi_label_rows_without_the_unlabelled_ones(
     assert f"micro F1 {score:.1%} on {len(held_out)} unseen rows" in run.stdout
 
 
-def test_a_model_without_labels_is_pushed_unchecked_but_not_over_a_classifier(
-    in_tfx_process, workplace, source_copy, story, make_corpus, write_examples
+def test_a_model_without_labels_replaces_a_classifier_only_on_request(
+    in_tfx_process, workplace, story, make_corpus, write_examples
 ):
-    data = write_examples(workplace / "plain.jsonl", make_corpus(0, 40))
-    out = workplace / "plain"
+    data, out = write_examples(workplace / "plain.jsonl", make_corpus(0, 40)), workplace / "plain"
+    shutil.copytree(story.out, out, ignore=shutil.ignore_patterns("artifacts"))
     settings = {"model": "nvdm", "epochs": 1, "nvdm": {"hidden_units": 8}}
     in_tfx_process(worker.run_with_tfx_runner, [data], out, settings=settings)
-    manifest = read_manifest(out / "model")
-    assert (manifest.classes, read_record(out / "model", manifest)["unlabeled"]) == ([], 40)
-
     arguments = [data.name, "--out=plain", "--model=nvdm", "--epochs=1"]
     arguments.append("--set=nvdm.hidden_units=8")
     run = in_tfx_process(worker.run_command, *arguments)
-    assert (run.status, run.executed) == (0, ["ServedModel", "DriftValidator", "Pusher"])
-    assert "pushed unchecked" in run.stdout
-
-    shutil.rmtree(out / "model")
-    shutil.copytree(story.out / "model", out / "model")
-    before = in_service(out)
-    with (source_copy / "keras_models/nvdm.py").open("a") as file:
-        file.write("# New code retrains.\n")
-    run = in_tfx_process(worker.run_command, *arguments)
-    assert (run.status, run.executed[:6], in_service(out)) == (3, ALL_STAGES[:6], before)
+    assert (run.status, in_service(out)) == (3, story.old_settings[1])
+    assert "Trainer" not in run.executed
     assert "no labels of 'café ☕', 'music', 'space'" in run.stderr
+
+    run = in_tfx_process(worker.run_command, *arguments, "--replace")
+    assert (run.status, run.executed, in_service(out).record["unlabeled"]) == (0, ["Pusher"], 40)
+    assert "pushed unchecked" in run.stdout
 
 
 def test_the_notebook_runs(in_tfx_process, tmp_path, make_corpus, write_examples):
@@ -289,15 +281,20 @@ def test_the_notebook_runs(in_tfx_process, tmp_path, make_corpus, write_examples
     assert (tmp_path / "run/serving/1/saved_model.pb").exists()
 
 
-def test_the_trainer_is_keyed_by_the_content_of_the_vectors_file(
-    in_tfx_process, tmp_path, make_corpus, write_examples
+def test_the_cache_is_keyed_by_the_vectors_file_and_by_the_code(
+    in_tfx_process, source_copy, tmp_path, make_corpus, write_examples
 ):
     data = write_examples(tmp_path / "texts.jsonl", make_corpus())
     vectors = tmp_path / "vectors.txt"
 
-    def properties(values: list[float]) -> str:
+    def key(stage: str, values: list[float]) -> str:
         vectors.write_text(f"orbit {' '.join(map(str, values))}\n")
         settings = {"vectors": str(vectors)}
-        return in_tfx_process(worker.trainer_properties, [data], tmp_path, settings=settings)
+        return in_tfx_process(worker.properties_of, stage, [data], tmp_path, settings=settings)
 
-    assert properties([0.1, 0.2]) == properties([0.1, 0.2]) != properties([0.1, 0.3])
+    assert key("Trainer", [0.1, 0.2]) == key("Trainer", [0.1, 0.2]) != key("Trainer", [0.1, 0.3])
+    before = key("ExampleGen", [0.1, 0.2])
+    assert key("ExampleGen", [0.1, 0.3]) == before
+    with (source_copy / "keras_models/nvdm.py").open("a") as file:
+        file.write("# edited\n")
+    assert key("ExampleGen", [0.1, 0.2]) != before

@@ -60,11 +60,11 @@ def push_to_a_full_disk(out: Path, target: Path) -> list[str]:
     return [path.name for path in target.rglob("*")]
 
 
-def trainer_properties(*args, **kwargs) -> str:
+def properties_of(name: str, *args, **kwargs) -> str:
     from ssvae_tfx import create_pipeline
 
     stages = {stage.id: stage for stage in create_pipeline(*args, **kwargs).components}
-    return str(stages["Trainer"].exec_properties)
+    return str(stages[name].exec_properties)
 
 
 def ingested(data: str, out: Path, beam_args: list[str]) -> tuple[dict, int]:
