@@ -7,6 +7,7 @@ from typing import Any
 
 import joblib
 import numpy as np
+from scipy.stats import chi2
 
 from ssvae.training.auto.folds import Folds
 from ssvae.training.auto.inheritance import Inheritance
@@ -15,6 +16,7 @@ from ssvae.training.checkpoints import SELF_TRAINING, Checkpoints, State
 from ssvae.training.devices import now
 
 LAST_SHARE = 0.95
+TOO_EVEN = 0.01
 # Each thread holds a copy of its rows.
 MOST_THREADS = 2
 
@@ -151,5 +153,8 @@ def evened(counts: np.ndarray) -> np.ndarray:
     """
     mean = counts.mean()
     chi_square = np.sum((counts - mean) ** 2) / max(mean, 1e-9)
+    # Counts that are more even than chance allows were chosen, not drawn, and mean what they say.
+    if chi2.cdf(chi_square, len(counts) - 1) < TOO_EVEN:
+        return counts
     by_chance = min((len(counts) - 1) / max(chi_square, 1e-9), 1)
     return counts + by_chance * (mean - counts)

@@ -65,6 +65,12 @@ def test_the_surest_rows_keep_the_labels_proportions():
     assert (chosen.tolist(), guessed.argmax(axis=1).tolist()) == ([0, 1, 2, 6], [0, 0, 0, 1])
 
 
+def test_counts_lose_the_spread_of_chance_unless_they_are_too_even_to_be_random():
+    assert evened(np.array([26, 29, 27, 18])).tolist() == [25] * 4
+    for counts in ([21] * 17 + [17, 17, 13], [900, 50, 30, 20]):
+        np.testing.assert_allclose(evened(np.array(counts)), counts, atol=1.5)
+
+
 @pytest.mark.parametrize("multi_label", [False, True])
 def test_votes_recover_the_weights_that_drew_the_labels(multi_label):
     random = np.random.default_rng(0)
