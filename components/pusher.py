@@ -76,7 +76,7 @@ class Pusher(tfx.components.Pusher):
 
 
 def _lost_classes(saved_model: Path, model_folder: Path) -> list[str]:
-    """The Evaluator cannot miss a class, since the evaluation rows lack it too."""
+    """The Evaluator cannot see that a class is gone, since the evaluation rows lack it too."""
     with suppress(InputError):  # There is no model yet.
         candidate = Contents.read(saved_model.with_name(MODEL_FOLDER))
         return lost_classes(Contents.read(model_folder), candidate)

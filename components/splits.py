@@ -9,6 +9,7 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from ssvae.examples import Example, Label, label_names, text_hash
+from ssvae.manifest import learnt_texts
 from ssvae.reading import ReadOptions, open_data
 from ssvae.reading.labels import Spellings
 from ssvae.reading.source import Source, open_source
@@ -69,7 +70,7 @@ class Earlier(NamedTuple):
         if folder is None:
             return cls()
         manifest, record, _ = Contents.read(Path(folder))
-        return cls(manifest.classes, frozenset(record.get("learnt", ())))
+        return cls(manifest.classes, learnt_texts(record))
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,10 @@ from keras_models.tokens import Tensor
 from keras_models.unrolled_gru import unrolled_states
 
 
-def hoists(wanted: bool) -> bool:
+def runs_own_loops() -> bool:
     """Elsewhere Keras's own loop runs, which on a GPU may be cuDNN's."""
     on_tensorflow = keras.backend.backend() == "tensorflow"
-    return bool(wanted) and on_tensorflow and not tf.config.get_visible_devices("GPU")
+    return on_tensorflow and not tf.config.get_visible_devices("GPU")
 
 
 class Step(NamedTuple):
@@ -47,9 +47,9 @@ def lstm_step(gates: Tensor, cell_before: Tensor, shift: Tensor | None, clip: fl
 
 def states_of(rnn: keras.layers.RNN, inputs: Tensor, training: bool) -> Tensor:
     """`rnn(inputs)`, for a GRU or an LSTM with Keras's defaults that returns sequences."""
-    if isinstance(rnn, keras.layers.GRU) and hoists(not training):
+    if isinstance(rnn, keras.layers.GRU) and not training and runs_own_loops():
         return unrolled_states(rnn.cell, inputs)
-    if not (isinstance(rnn, keras.layers.LSTM) and hoists(training)):
+    if not (isinstance(rnn, keras.layers.LSTM) and training and runs_own_loops()):
         return rnn(inputs)
     cell, hidden = rnn.cell, ops.zeros((ops.shape(inputs)[0], rnn.units), inputs.dtype)
     return hoisted_states(inputs, cell.kernel, cell.bias, cell.recurrent_kernel, hidden)

@@ -12,7 +12,7 @@ from keras_models.conditional_lstm_cells import (
     VanillaLSTMCell,
     at_every_step,
 )
-from keras_models.hoisted_lstm import hoists
+from keras_models.hoisted_lstm import runs_own_loops
 from keras_models.recurrent_classifier import normalisation
 from keras_models.tokens import Tensor
 from keras_models.word_softmax import WordSoftmax
@@ -84,7 +84,7 @@ class SequenceDecoder(keras.layers.Layer):
         words = candidates.spread(self.word_dropout(embeddings, training=training))
         labels = ops.one_hot(candidates.labels, self.class_count, dtype=self.compute_dtype)
         state = self.initial_state(candidates.labels, latent, training)
-        if hoists(training):
+        if training and runs_own_loops():
             states = self.rnn.cell.hoisted_states(words, labels, state[0])
         else:
             inputs = ops.concatenate([words, at_every_step(labels, words)], axis=-1)

@@ -38,8 +38,9 @@ def findings(before: Contents, after: Contents) -> list[Finding]:
 
 def lost_classes(before: Contents, after: Contents) -> list[str]:
     """The classes that are gone, if they had enough of the labels to be missed."""
-    counts, kept = Counter[str](before.record.get("class_counts")), after.manifest.classes
-    gone = [name for name in counts if folded(name) not in set(map(folded, kept))]
+    counts = Counter[str](before.record.get("class_counts"))
+    kept = set(map(folded, after.manifest.classes))
+    gone = [name for name in counts if folded(name) not in kept]
     return gone if sum(counts[name] for name in gone) >= LEAST_SHIFT * counts.total() else []
 
 

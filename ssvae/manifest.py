@@ -81,3 +81,8 @@ def checked_part(folder: Path, name: str) -> Path:
 
 def read_record(folder: Path, manifest: Manifest) -> dict[str, Any]:
     return json.loads(checked_part(folder, manifest.files.record).read_bytes())
+
+
+def learnt_texts(record: dict[str, Any]) -> frozenset[int]:
+    """The `text_hash` of each labelled text that has shaped the model."""
+    return frozenset(record.get("learnt", ()))

@@ -8,7 +8,6 @@ from ssvae.cli.noise import divert_noise
 from ssvae.cluster import place
 from ssvae.drift import findings
 from ssvae.errors import InputError
-from ssvae.manifest import read_manifest
 from ssvae.reading import open_data
 from ssvae.reading.account import describe_data
 from ssvae.sizing import resolve
@@ -30,7 +29,8 @@ def run(args: argparse.Namespace) -> None:
     logs = Path(settings.training.log_dir) if settings.training.log_dir else None
     if logs and logs.resolve().is_relative_to(args.out.resolve()):
         raise InputError("--logs must be a folder outside --out")
-    classes = read_manifest(Path(settings.start_from)).classes if settings.start_from else ()
+    earlier = Contents.read(Path(settings.start_from)) if settings.start_from else None
+    classes = earlier.manifest.classes if earlier else ()
     data = open_data(args.data, options.read_options(args), args.unlabeled, classes=classes)
     if data.label_column is None and settings.model != "nvdm":
         raise InputError(
@@ -38,7 +38,6 @@ def run(args: argparse.Namespace) -> None:
             "their column with --label-column, or learn topics without labels with --model nvdm"
         )
     settings = resolve(settings, data.summary())
-    earlier = Contents.read(Path(settings.start_from)) if settings.start_from else None
 
     with (
         workspace(args.out) as folder,

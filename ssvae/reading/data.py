@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -79,6 +80,10 @@ class Data:
             yield from map(self.spellings.example, source.examples())
 
     def summary(self) -> DataSummary:
+        return self._summary
+
+    @cached_property
+    def _summary(self) -> DataSummary:
         return DataSummary.of(map(self.spellings.label, self._typed.elements()))
 
     def conflicts(self) -> list[list[Given]]:

@@ -9,6 +9,7 @@ from ssvae.answers import Answers
 from ssvae.evaluation import answers_to
 from ssvae.examples import text_hash
 from ssvae.explanations import telling_words
+from ssvae.manifest import learnt_texts
 from ssvae.reading import Data
 from ssvae.report import charts, tables
 from ssvae.report.headline import headline_of, verdict_of
@@ -30,7 +31,7 @@ def training_report(model: TrainedModel) -> str:
 def data_report(model: TrainedModel, data: Data) -> str:
     answers = answers_to(model, data.examples(), keep_texts=True)
     cautions = describe_suggested(model, answers, data.suggested)
-    learnt = set(model.record.get("learnt", ()))
+    learnt = learnt_texts(model.record)
     if answers and (seen := sum(text_hash(text) in learnt for text in answers.texts)):
         cautions.append(
             f"The model was trained on {seen:,} of these rows, so new texts will score lower."

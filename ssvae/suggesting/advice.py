@@ -9,6 +9,7 @@ import numpy as np
 from ssvae.decisions import chosen_classes
 from ssvae.errors import InputError
 from ssvae.examples import text_hash
+from ssvae.manifest import learnt_texts
 from ssvae.reading import Data
 from ssvae.reading.data import MISFIT, UNCERTAIN
 from ssvae.reading.rows import Row
@@ -68,7 +69,7 @@ def advise(model: TrainedModel, data: Data, count: int) -> Advice:
 
 def _read(model: TrainedModel, data: Data) -> tuple[list[Entry], list[str]]:
     """One row for each text that was never labelled or suggested; and the labelled texts."""
-    taken = {*data.given, *data.offered, *model.record.get("learnt", ()), text_hash("")}
+    taken = {*data.given, *data.offered, *learnt_texts(model.record), text_hash("")}
     summary, chooser = data.summary(), random.Random(0)
     share = MOST_ROWS / max(summary.rows - summary.labeled, 1)
     entries, labeled = [], []

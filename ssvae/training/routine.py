@@ -18,7 +18,6 @@ from ssvae.training.auto.routine import fit_committee
 from ssvae.training.checkpoints import Checkpoints
 from ssvae.training.run import Run
 from ssvae.training.task import Task
-from ssvae.training.transfer import learnt_by
 from ssvae.training.validation import held_out_of
 
 DEFAULT_MINUTES = 10
@@ -100,6 +99,6 @@ def _about_data(task: Task, model: TrainedModel) -> dict[str, Any]:
         "unlabeled": counts.unlabeled_rows,
         "class_counts": task.summary.classes,
         "length_counts": counts.lengths.tolist(),
-        "learnt": sorted(learnt_by(task.earlier) | set(map(text_hash, task.corpus.labeled_texts))),
+        "learnt": sorted(task.learnt_texts),
         "held_out_mistakes": doubts,
     }

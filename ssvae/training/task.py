@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, replace
+from functools import cached_property
 from importlib.metadata import version
 
 import numpy as np
@@ -10,12 +11,13 @@ from keras_models import NVDM, SSVAE
 from keras_models.tokens import RESERVED_TOKENS
 from ssvae.corpus import Corpus, TokenCounts
 from ssvae.examples import DataSummary, text_hash
+from ssvae.manifest import learnt_texts
 from ssvae.network_inputs import within
 from ssvae.settings import Settings, resolved
 from ssvae.storage import load_model
 from ssvae.trained_model import TrainedModel
 from ssvae.training.labeled_rows import LabeledRows, encode_labels
-from ssvae.training.transfer import carry_weights, learnt_by
+from ssvae.training.transfer import carry_weights
 from ssvae.vectors import read_vectors
 
 
@@ -37,7 +39,7 @@ class Task:
         summary = DataSummary.of(corpus.labels)
         targets = encode_labels(corpus.labels, list(summary.classes), summary.multi_label)
         groups, texts = np.array(corpus.groups, object), np.array(corpus.labeled_texts, object)
-        known = learnt_by(earlier)
+        known = learnt_texts(earlier.record if earlier else {})
         learnt = np.array([text_hash(text) in known for text in texts], bool)
         labeled = LabeledRows(corpus.labeled_ids, targets, groups, texts, learnt)
         return cls(corpus, summary, labeled, vectors, earlier)
@@ -51,6 +53,16 @@ class Task:
         for array in (corpus.counts.occurrences, corpus.counts.documents, *self.vectors.values()):
             digest.update(array.tobytes())
         return digest.hexdigest()
+
+    @cached_property
+    def given_texts(self) -> frozenset[int]:
+        """The `text_hash` of each labelled text."""
+        return frozenset(map(text_hash, self.corpus.labeled_texts))
+
+    @property
+    def learnt_texts(self) -> frozenset[int]:
+        """Those, and the ones that the earlier model has learnt."""
+        return self.given_texts | learnt_texts(self.earlier.record if self.earlier else {})
 
     @property
     def classes(self) -> list[str]:

@@ -15,11 +15,6 @@ _PARTS = ("embedding", "classifier", "encoder", "decoder", "threshold")
 _FROM_THE_DATA = ("idf", "log_proposal")
 
 
-def learnt_by(model: TrainedModel | None) -> set[int]:
-    """The `text_hash` of each labelled text that has shaped the model."""
-    return set() if model is None else set(model.record.get("learnt", ()))
-
-
 def token_names(words: Sequence[str]) -> list[Hashable]:
     return [*range(RESERVED_TOKENS), *words]
 

@@ -52,7 +52,7 @@ def test_the_decoders_cells(kind, options):
     ("kind", "training"), [(keras.layers.LSTM, True), (keras.layers.GRU, False)]
 )
 def test_keras_own_layers(kind, training, monkeypatch):
-    monkeypatch.setattr(hoisted_lstm, "hoists", bool)  # on a GPU too
+    monkeypatch.setattr(hoisted_lstm, "runs_own_loops", lambda: True)  # on a GPU too
     rnn = kind(UNITS, return_sequences=True)
     rnn.build(WORDS.shape)
     assert_same_states_and_gradients(

@@ -82,7 +82,7 @@ def test_a_shared_step_is_the_same_step_and_a_whole_run_ends_on_time(
 @pytest.fixture
 def as_on_a_gpu(monkeypatch):
     for module in (hoisted_lstm, sequence_decoder):
-        monkeypatch.setattr(module, "hoists", lambda training: False)
+        monkeypatch.setattr(module, "runs_own_loops", lambda: False)
 
 
 def stepper_of(mixed: bool):

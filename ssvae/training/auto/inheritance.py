@@ -9,7 +9,6 @@ from keras_models.tokens import RESERVED_TOKENS, UNKNOWN_ID
 from ssvae.committee_model import CommitteeModel
 from ssvae.training.auto.ridge import Linear
 from ssvae.training.auto.tfidf import MOST_PAIRS
-from ssvae.training.auto.voting import Votes
 from ssvae.training.transfer import places, token_names
 
 
@@ -17,7 +16,8 @@ class Inheritance(NamedTuple):
     linear: Linear  # on the scale of one ridge regression
     known: np.ndarray  # whether the earlier model has each class
     share: float  # of all labels so far, those that the earlier model alone has seen
-    votes: Votes  # how its scores were calibrated
+    scale: float  # with `offset`, how its scores were calibrated
+    offset: float
     threshold: float
     labeled: int
 
@@ -47,8 +47,8 @@ def inherit(
         pieces = old.piece_kernel.numpy()[:, classes]
     scale, offset = earlier.record["self_training"]["calibration"]
     linear = Linear(kernel / scale, (old.bias.numpy()[classes] - offset) / scale, pieces / scale)
-    votes, threshold = Votes(np.array([scale]), offset), float(earlier.committee.threshold.numpy())
-    return Inheritance(linear, classes >= 0, share, votes, threshold, earlier.record["labeled"])
+    threshold, labeled = float(earlier.committee.threshold.numpy()), earlier.record["labeled"]
+    return Inheritance(linear, classes >= 0, share, scale, offset, threshold, labeled)
 
 
 def _pair_keys(earlier: CommitteeModel, words: list[str]) -> np.ndarray:

@@ -161,8 +161,8 @@ class LinearStage:
         if (earlier := self.earlier) is not None:
             usual[0] = USUAL_VOTE * earlier.share
             usual[len(ngrams) - 1] -= usual[0]
-            usual = [earlier.votes.weights.sum() * each / sum(usual) for each in usual]
-            spread, offset = INHERITED_VOTE_SPREAD, earlier.votes.offset
+            usual = [earlier.scale * each / sum(usual) for each in usual]
+            spread, offset = INHERITED_VOTE_SPREAD, earlier.offset
         scores = [member.held_out for member in ngrams + heads]
         members, multi_label = self.scored_members, self.training.multi_label
         fit = partial(fit_votes, scores, members, multi_label, usual, spread, usual_offset=offset)

@@ -10,7 +10,6 @@ from ssvae.committee_model import CommitteeModel
 from ssvae.corpus import Corpus
 from ssvae.encoder.cache import CachedEncoder
 from ssvae.encoder.text_encoder import TextEncoder
-from ssvae.examples import text_hash
 from ssvae.settings import Settings, resolved
 from ssvae.training.auto import tfidf
 from ssvae.training.auto.encoding import read_texts
@@ -25,7 +24,6 @@ from ssvae.training.checkpoints import TRAINING, Checkpoints
 from ssvae.training.devices import now
 from ssvae.training.schedule import part_way
 from ssvae.training.task import Task
-from ssvae.training.transfer import learnt_by
 from ssvae.training.validation import held_out_of
 
 # Shares of the time that is left.
@@ -96,8 +94,7 @@ def _start(
     ridge = NgramRidge(features, pieces * settings.auto.piece_weight, settings.auto.penalty)
     if not isinstance(task.earlier, CommitteeModel):
         return model, ridge, None
-    given = set(map(text_hash, task.corpus.labeled_texts))
-    share = 1 - len(given) / len(given | learnt_by(task.earlier))
+    share = 1 - len(task.given_texts) / len(task.learnt_texts)
     return model, ridge, inherit(task.earlier, model, features, share)
 
 
