@@ -19,7 +19,7 @@ from sklearn.preprocessing import FunctionTransformer, MultiLabelBinarizer, Stan
 from sklearn.svm import LinearSVC
 
 from benchmarks.tasks import Task
-from ssvae.examples import Example
+from ssvae.data.examples import Example
 
 
 def tfidf_svm(task: Task, seed: int) -> dict[str, float]:
@@ -91,8 +91,8 @@ def _fasttext_label(row: Example) -> str:
 
 
 def encoder_logistic(task: Task, seed: int, name: str) -> dict[str, float]:
-    from ssvae.encoder.cache import CachedEncoder
-    from ssvae.encoder.text_encoder import TextEncoder
+    from ssvae.features.encoder.cache import CachedEncoder
+    from ssvae.features.encoder.text_encoder import TextEncoder
 
     encoder = FunctionTransformer(CachedEncoder(TextEncoder.pretrained(name)))
     penalties = [0.001, 0.01, 0.1, 1.0]

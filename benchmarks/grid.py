@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from ssvae.presets import merged
+from ssvae.settings.presets import merged
 
 Choices = dict[str, Any]
 

@@ -10,7 +10,7 @@ from matplotlib.ticker import PercentFormatter
 from benchmarks.auto_grids import AUTO_GRIDS
 from benchmarks.grid import jobs_of
 from benchmarks.results import DEFAULT_FOLDER, Results
-from ssvae.plots import save_figure
+from ssvae.evaluation.plots import save_figure
 
 
 def main(argv: Sequence[str] | None = None) -> None:

@@ -8,13 +8,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.tasks import load_task
-from ssvae.evaluation import evaluate
-from ssvae.examples import DataSummary, Example
-from ssvae.presets import make_settings
-from ssvae.reading import ReadOptions, open_data
-from ssvae.sizing import resolve
+from ssvae.data.examples import DataSummary, Example
+from ssvae.data.reading import ReadOptions, open_data
+from ssvae.evaluation.scoring import evaluate
+from ssvae.models.trained_model import TrainedModel
+from ssvae.settings.presets import make_settings
+from ssvae.settings.sizing import resolve
 from ssvae.suggesting.advice import advise
-from ssvae.trained_model import TrainedModel
 from ssvae.training import train_on_examples
 
 # 280 is 30% fewer than 400.

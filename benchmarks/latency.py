@@ -12,9 +12,9 @@ import tensorflow as tf
 
 from benchmarks.speed import MINILM, voting_model
 from benchmarks.tasks import load_task
-from ssvae.encoder.text_encoder import TextEncoder
-from ssvae.export import export_version
-from ssvae.network_inputs import TEXTS, compiled
+from ssvae.features.encoder.text_encoder import TextEncoder
+from ssvae.features.network_inputs import TEXTS, compiled
+from ssvae.serving.export import export_version
 
 CALLS_BY_BATCH_SIZE = {1: 500, 64: 100}
 # MiniLM is too slow for a 99th percentile of large batches.

@@ -11,7 +11,7 @@ from keras import ops
 
 from keras_models import CLSTM2Cell
 from keras_models.tokens import Tensor, padding_mask_of, shift_for_decoding
-from ssvae.settings import SsvaeSettings
+from ssvae.settings.tree import SsvaeSettings
 
 
 class PlainSSVAE(keras.Model):

@@ -8,7 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from ssvae.files import replacing
+from ssvae.base.files import replacing
 
 DEFAULT_FOLDER = Path("runs/benchmarks")
 _THREAD_LIMITS = (

@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.tasks import load_task
-from ssvae.manifest import read_manifest, read_record
+from ssvae.storage.manifest import read_manifest, read_record
 
 SIZES = (100_000, 1_000_000)
 LABELS = 8000

@@ -16,15 +16,15 @@ from benchmarks.plain_ssvae import PlainSSVAE
 from benchmarks.tasks import Task, load_task
 from benchmarks.timing import Batch, seconds_in_turn, training_steps
 from keras_models.tokens import RESERVED_TOKENS
-from ssvae.corpus import build_corpus
-from ssvae.encoder.text_encoder import TextEncoder
-from ssvae.examples import DataSummary, Example
-from ssvae.network_inputs import TEXTS, compiled
-from ssvae.presets import make_settings
-from ssvae.settings import Settings, resolved
-from ssvae.sizing import resolve
-from ssvae.trained_model import TrainedModel
+from ssvae.data.examples import DataSummary, Example
+from ssvae.features.encoder.text_encoder import TextEncoder
+from ssvae.features.network_inputs import TEXTS, compiled
+from ssvae.models.trained_model import TrainedModel
+from ssvae.settings.presets import make_settings
+from ssvae.settings.sizing import resolve
+from ssvae.settings.tree import Settings, resolved
 from ssvae.training import train_on_examples
+from ssvae.training.corpus import build_corpus
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 # No text is cropped, so both sides read the same words.

@@ -7,7 +7,7 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-from ssvae.examples import Example
+from ssvae.data.examples import Example
 
 VECTORS = "glove/glove.6B.50d.top100k.txt.gz"
 

@@ -8,11 +8,11 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import tensorflow as tf
 
-from ssvae.building import build_network
-from ssvae.corpus import Corpus, build_corpus
-from ssvae.examples import DataSummary, Example
-from ssvae.settings import Settings, resolved
+from ssvae.data.examples import DataSummary, Example
+from ssvae.models.building import build_network
+from ssvae.settings.tree import Settings, resolved
 from ssvae.training import batches
+from ssvae.training.corpus import Corpus, build_corpus
 from ssvae.training.labeled_rows import LabeledRows, encode_labels
 from ssvae.training.stepper import Stepper
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from benchmarks import baselines
 from benchmarks.grid import Job
 from benchmarks.tasks import VECTORS, Task, load_task
-from ssvae.examples import DataSummary
-from ssvae.presets import make_settings
-from ssvae.settings import Settings
-from ssvae.sizing import resolve
+from ssvae.data.examples import DataSummary
+from ssvae.settings.presets import make_settings
+from ssvae.settings.sizing import resolve
+from ssvae.settings.tree import Settings
 
 
 def run_job(job: Job, data: Path) -> dict[str, float]:
@@ -26,9 +26,9 @@ def run_job(job: Job, data: Path) -> dict[str, float]:
 
 
 def _train_and_score(task: Task, settings: Settings) -> dict[str, float]:
-    from ssvae.committee_model import CommitteeModel
-    from ssvae.encoder.cache import CachedEncoder
-    from ssvae.evaluation import evaluate
+    from ssvae.evaluation.scoring import evaluate
+    from ssvae.features.encoder.cache import CachedEncoder
+    from ssvae.models.committee_model import CommitteeModel
     from ssvae.training import train_on_examples
 
     started = time.process_time()

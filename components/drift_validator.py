@@ -12,7 +12,7 @@ from tfx.dsl.components.base.executor_spec import ExecutorClassSpec
 from tfx.types import artifact_utils, standard_artifacts
 from tfx.types.component_spec import ChannelParameter, ExecutionParameter
 
-from ssvae.drift import findings
+from ssvae.evaluation.drift import findings
 from ssvae_tfx.components.locations import mounted
 from ssvae_tfx.components.served_model import contents_of
 from ssvae_tfx.components.splits import TRAIN

@@ -15,8 +15,8 @@ from tfx.components.evaluator import executor
 from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
 from tfx.types import artifact_utils
 
-from ssvae.examples import text_hash
-from ssvae.manifest import learnt_texts
+from ssvae.data.examples import text_hash
+from ssvae.storage.manifest import learnt_texts
 from ssvae_tfx.components import features, label_metrics
 from ssvae_tfx.components.label_metrics import CANDIDATE, SERVED, Scores
 from ssvae_tfx.components.served_model import contents_of

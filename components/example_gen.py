@@ -17,8 +17,8 @@ from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
 from tfx.types import artifact_utils, standard_artifacts
 from tfx.types.component_spec import ChannelParameter, ExecutionParameter
 
-from ssvae.examples import Example, label_names
-from ssvae.reading import ReadOptions
+from ssvae.data.examples import Example, label_names
+from ssvae.data.reading import ReadOptions
 from ssvae_tfx.components import features
 from ssvae_tfx.components.fingerprints import hash_code
 from ssvae_tfx.components.locations import local_copy, matching

@@ -6,7 +6,7 @@ from importlib import metadata, resources
 from itertools import chain
 from pathlib import Path
 
-from ssvae.reading.paths import files_in
+from ssvae.data.reading.paths import files_in
 
 _PACKAGES = ("keras_models", "ssvae", "ssvae_tfx.components", "ssvae_tfx.pipeline")
 _LIBRARIES = ("keras", "tensorflow", "tensorflow-text", "tensorflow-probability", "tfx")

@@ -10,8 +10,8 @@ import numpy as np
 import tensorflow_model_analysis as tfma
 from scipy.stats import binom
 
-from ssvae.examples import text_hash
-from ssvae.reading.labels import folded
+from ssvae.data.examples import text_hash
+from ssvae.data.reading.labels import folded
 from ssvae_tfx.components import features
 
 CANDIDATE = "candidate"

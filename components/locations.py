@@ -7,8 +7,8 @@ from tempfile import TemporaryDirectory
 
 import tensorflow as tf
 
-from ssvae.errors import InputError
-from ssvae.reading.paths import expand
+from ssvae.base.errors import InputError
+from ssvae.data.reading.paths import expand
 
 
 def mounted(uri: str) -> Path:

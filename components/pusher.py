@@ -12,12 +12,12 @@ from tfx.components.pusher import executor
 from tfx.dsl.components.base.executor_spec import ExecutorClassSpec
 from tfx.types import artifact_utils
 
-from ssvae.drift import lost_classes
-from ssvae.errors import InputError
-from ssvae.export import versions_in
-from ssvae.files import locked, scratch_folder
-from ssvae.storage import Contents, load_model, save_model
-from ssvae.wording import listed
+from ssvae.base.errors import InputError
+from ssvae.base.files import locked, scratch_folder
+from ssvae.base.wording import listed
+from ssvae.evaluation.drift import lost_classes
+from ssvae.serving.export import versions_in
+from ssvae.storage.folder import Contents, load_model, save_model
 from ssvae_tfx.components.fingerprints import hash_folder
 from ssvae_tfx.components.locations import mounted
 from ssvae_tfx.components.trainer import MODEL_FOLDER

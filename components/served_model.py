@@ -16,10 +16,10 @@ from tfx.dsl.components.base.executor_spec import ExecutorClassSpec
 from tfx.types import artifact_utils, standard_artifacts
 from tfx.types.component_spec import ChannelParameter, ExecutionParameter
 
-from ssvae.errors import InputError
-from ssvae.export import versions_in
-from ssvae.manifest import MANIFEST_NAME
-from ssvae.storage import Contents
+from ssvae.base.errors import InputError
+from ssvae.serving.export import versions_in
+from ssvae.storage.folder import Contents
+from ssvae.storage.manifest import MANIFEST_NAME
 from ssvae_tfx.components.locations import mounted
 from ssvae_tfx.components.trainer import MODEL_FOLDER, SAVED_MODEL_FOLDER
 

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from ssvae.examples import Example, Label, label_names, text_hash
-from ssvae.manifest import learnt_texts
-from ssvae.reading import ReadOptions, open_data
-from ssvae.reading.labels import Spellings
-from ssvae.reading.source import Source, open_source
-from ssvae.storage import Contents
+from ssvae.data.examples import Example, Label, label_names, text_hash
+from ssvae.data.reading import ReadOptions, open_data
+from ssvae.data.reading.labels import Spellings
+from ssvae.data.reading.source import Source, open_source
+from ssvae.storage.folder import Contents
+from ssvae.storage.manifest import learnt_texts
 
 TRAIN = "train"
 EVAL = "eval"

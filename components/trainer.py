@@ -11,20 +11,20 @@ from typing import Any, TextIO
 import tensorflow as tf
 from tfx import v1 as tfx
 
-from ssvae.cluster import place
-from ssvae.corpus import Corpus
-from ssvae.encoder.spec import fetch
-from ssvae.examples import DataSummary, Label
-from ssvae.export import write_saved_model
-from ssvae.manifest import MANIFEST_NAME
-from ssvae.presets import make_settings
+from ssvae.base.cluster import place
+from ssvae.base.workspace import workspace
+from ssvae.data.examples import DataSummary, Label
+from ssvae.features.encoder.spec import fetch
 from ssvae.report import training_report
-from ssvae.settings import Settings
-from ssvae.sizing import resolve
-from ssvae.storage import save_model
+from ssvae.serving.export import write_saved_model
+from ssvae.settings.presets import make_settings
+from ssvae.settings.sizing import resolve
+from ssvae.settings.tree import Settings
+from ssvae.storage.folder import save_model
+from ssvae.storage.manifest import MANIFEST_NAME
 from ssvae.training import start_clock, train
+from ssvae.training.corpus import Corpus
 from ssvae.tuning.space import with_values
-from ssvae.workspace import workspace
 from ssvae_tfx.components import features
 from ssvae_tfx.components.fingerprints import hash_files, hash_folder
 from ssvae_tfx.components.locations import mounted

@@ -8,8 +8,8 @@ import tensorflow_transform as tft
 from tfx import v1 as tfx
 
 from keras_models.tokens import RESERVED_TOKENS, UNKNOWN_ID
-from ssvae.settings import Settings
-from ssvae.tokenizer import split_words
+from ssvae.features.tokenizer import split_words
+from ssvae.settings.tree import Settings
 from ssvae_tfx.components import features
 from ssvae_tfx.components.splits import TRAIN
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from tfx import v1 as tfx
 
-from ssvae.presets import make_settings
+from ssvae.settings.presets import make_settings
 from ssvae.tuning.space import Space
 from ssvae.tuning.tuner import TextTuner
 from ssvae_tfx.components.locations import mounted

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
 
+from ssvae.base.errors import InputError
+from ssvae.base.files import locked
 from ssvae.cli import options
 from ssvae.cli.noise import divert_noise
 from ssvae.cli.running import run_command
-from ssvae.errors import InputError
-from ssvae.files import locked
 from ssvae_tfx.components.splits import Sources
 from ssvae_tfx.pipeline import layout
 from ssvae_tfx.pipeline.plan import Request, make_plan

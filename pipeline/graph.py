@@ -7,8 +7,8 @@ from typing import Any
 
 from tfx import v1 as tfx
 
-from ssvae.reading import ReadOptions
-from ssvae.settings import Settings
+from ssvae.data.reading import ReadOptions
+from ssvae.settings.tree import Settings
 from ssvae_tfx.components.data_validation import (
     make_example_validator,
     make_schema_gen,

@@ -7,10 +7,10 @@ from typing import Any
 from tfx import v1 as tfx
 from tfx.orchestration import metadata
 
-from ssvae.files import check_no_pattern
-from ssvae.manifest import MANIFEST_NAME
-from ssvae.presets import make_settings
-from ssvae.reading import ReadOptions
+from ssvae.base.files import check_no_pattern
+from ssvae.data.reading import ReadOptions
+from ssvae.settings.presets import make_settings
+from ssvae.storage.manifest import MANIFEST_NAME
 from ssvae_tfx.components.example_gen import DATA_HASH
 from ssvae_tfx.components.fingerprints import hash_data, hash_files
 from ssvae_tfx.components.served_model import served_version

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from tfx import v1 as tfx
 
-from ssvae.storage import REPORT_NAME, load_model
-from ssvae.trained_model import TrainedModel
-from ssvae.training_summary import describe_training
-from ssvae.wording import counted, listed, measure_of
+from ssvae.base.wording import counted, listed, measure_of
+from ssvae.evaluation.summary import describe_training
+from ssvae.models.trained_model import TrainedModel
+from ssvae.storage.folder import REPORT_NAME, load_model
 from ssvae_tfx.components import features
 from ssvae_tfx.components.drift_validator import read_anomalies
 from ssvae_tfx.components.evaluator import OVERALL_SIGNIFICANCE, SLICE_SIGNIFICANCE, read_scores

@@ -6,18 +6,18 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ssvae.errors import InputError
-from ssvae.examples import DataSummary, Label
-from ssvae.files import check_writable_folder
-from ssvae.manifest import MANIFEST_NAME
-from ssvae.reading import Data
-from ssvae.reading.account import describe_data
-from ssvae.reading.paths import expand
-from ssvae.settings import Settings
-from ssvae.sizing import resolve
-from ssvae.storage import Contents, check_destination
+from ssvae.base.errors import InputError
+from ssvae.base.files import check_writable_folder
+from ssvae.base.wording import counted, listed
+from ssvae.data.examples import DataSummary, Label
+from ssvae.data.reading import Data
+from ssvae.data.reading.account import describe_data
+from ssvae.data.reading.paths import expand
+from ssvae.settings.sizing import resolve
+from ssvae.settings.tree import Settings
+from ssvae.storage.folder import Contents, check_destination
+from ssvae.storage.manifest import MANIFEST_NAME
 from ssvae.tuning.space import Space
-from ssvae.wording import counted, listed
 from ssvae_tfx.components.splits import EVAL, TRAIN, Sources, Splits
 from ssvae_tfx.pipeline import layout
 

@@ -3,7 +3,7 @@
 import os
 from typing import TYPE_CHECKING, Any
 
-from ssvae.errors import InputError
+from ssvae.base.errors import InputError
 
 if TYPE_CHECKING:
     from ssvae.text_classifier import TextClassifier

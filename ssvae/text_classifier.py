@@ -14,22 +14,22 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ssvae.cluster import place
-from ssvae.decisions import chosen_classes
-from ssvae.errors import InputError
-from ssvae.evaluation import evaluate, has_perplexity
-from ssvae.examples import DataSummary, Example
-from ssvae.presets import make_settings
-from ssvae.python_input import LabelNames, Value, as_texts, in_groups
-from ssvae.settings import NAMED_SETTINGS, Settings
-from ssvae.sizing import resolve
-from ssvae.storage import load_model, model_as_files, model_from_files, save_model
-from ssvae.wording import listed
+from ssvae.base.cluster import place
+from ssvae.base.errors import InputError
+from ssvae.base.wording import listed
+from ssvae.data.examples import DataSummary, Example
+from ssvae.data.python_input import LabelNames, Value, as_texts, in_groups
+from ssvae.evaluation.scoring import evaluate, has_perplexity
+from ssvae.models.decisions import chosen_classes
+from ssvae.settings.presets import make_settings
+from ssvae.settings.sizing import resolve
+from ssvae.settings.tree import NAMED_SETTINGS, Settings
+from ssvae.storage.folder import load_model, model_as_files, model_from_files, save_model
 
 if TYPE_CHECKING:
     import keras
 
-    from ssvae.trained_model import TrainedModel
+    from ssvae.models.trained_model import TrainedModel
 
 
 class TextClassifier(ClassifierMixin, BaseEstimator):
@@ -121,7 +121,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             settings = settings.model_copy(update={"model": "ssvae"})
         settings = resolve(settings, DataSummary.of(example.label for example in examples))
 
-        from ssvae.building import copy_of
+        from ssvae.models.building import copy_of
         from ssvae.training import train_on_examples
 
         trained = train_on_examples(
@@ -192,7 +192,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 
     def export(self, directory: str | Path) -> Path:
         """Writes the next numbered SavedModel under `directory`, and returns its path."""
-        from ssvae.export import export_version
+        from ssvae.serving.export import export_version
 
         return export_version(self._trained, directory)
 

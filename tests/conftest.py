@@ -10,7 +10,7 @@ from typing import Any
 
 import pytest
 
-from ssvae.examples import DataSummary, Example
+from ssvae.data.examples import DataSummary, Example
 
 # The tests' tensors are tiny and their processes fill the cores, so more threads would only spin.
 os.environ.update(TF_NUM_INTRAOP_THREADS="1", OMP_NUM_THREADS="1")
@@ -70,8 +70,8 @@ def _write_examples(path: Path, examples: Iterable[Example]) -> Path:
 
 
 def _train(examples: list[Example], model: str, **choices: Any):
-    from ssvae.presets import make_settings
-    from ssvae.sizing import resolve
+    from ssvae.settings.presets import make_settings
+    from ssvae.settings.sizing import resolve
     from ssvae.training import train_on_examples
 
     summary = DataSummary.of(example.label for example in examples)

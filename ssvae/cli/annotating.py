@@ -6,10 +6,10 @@ from typing import Any, TextIO
 
 from tqdm import tqdm
 
-from ssvae.chunks import chunks
-from ssvae.reading import Data
-from ssvae.writing import write_rows
-from ssvae.writing.cells import Columns
+from ssvae.base.chunks import chunks
+from ssvae.data.reading import Data
+from ssvae.data.writing import write_rows
+from ssvae.data.writing.cells import Columns
 
 Annotate = Callable[[list[str]], Iterable[Sequence[Any]]]
 

@@ -5,8 +5,8 @@ import json
 import sys
 
 from ssvae.cli import options
-from ssvae.reading import open_data
-from ssvae.reading.account import describe_data, notices
+from ssvae.data.reading import open_data
+from ssvae.data.reading.account import describe_data, notices
 
 HELP = "say how data files are read"
 

@@ -4,17 +4,17 @@ import argparse
 import random
 from pathlib import Path
 
+from ssvae.base.errors import InputError
+from ssvae.base.files import check_writable_file
 from ssvae.cli import options
 from ssvae.cli.annotating import write_annotated
 from ssvae.cli.model_input import open_data_for_model
 from ssvae.cli.noise import divert_noise
-from ssvae.errors import InputError
-from ssvae.examples import Example, label_names
-from ssvae.files import check_writable_file
-from ssvae.manifest import read_manifest
-from ssvae.reading import Data
-from ssvae.storage import load_model
-from ssvae.writing import check_output, short_floats
+from ssvae.data.examples import Example, label_names
+from ssvae.data.reading import Data
+from ssvae.data.writing import check_output, short_floats
+from ssvae.storage.folder import load_model
+from ssvae.storage.manifest import read_manifest
 
 HELP = "turn texts into vectors, and plot them"
 _MOST_POINTS = 2000
@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> None:
                 terminal,
             )
         if args.plot:
-            from ssvae.plots import latent_figure, save_figure
+            from ssvae.evaluation.plots import latent_figure, save_figure
 
             sample = _sample(data)
             z = model.embed([row.text for row in sample])

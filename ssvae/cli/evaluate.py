@@ -3,13 +3,13 @@
 import argparse
 import json
 
+from ssvae.base.errors import InputError
+from ssvae.base.wording import counted, listed
 from ssvae.cli import options
 from ssvae.cli.model_input import open_data_for_model
 from ssvae.cli.noise import divert_noise
-from ssvae.errors import InputError
-from ssvae.manifest import read_manifest
-from ssvae.storage import load_model
-from ssvae.wording import counted, listed
+from ssvae.storage.folder import load_model
+from ssvae.storage.manifest import read_manifest
 
 HELP = "score a model on labelled texts"
 _LINES = {
@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> None:
     if not summary.labeled and manifest.vae != "nvdm":
         raise InputError("no labelled rows to evaluate; name their column with --label-column")
     with divert_noise() as terminal:
-        from ssvae.evaluation import evaluate
+        from ssvae.evaluation.scoring import evaluate
 
         scores = evaluate(load_model(args.model), data.examples())
         if manifest.classes and (unlabeled := summary.rows - summary.labeled):

@@ -8,17 +8,17 @@ import sys
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from ssvae.base.errors import InputError
+from ssvae.base.wording import listed, printable
 from ssvae.cli import options
 from ssvae.cli.model_input import open_data_for_model, read_classifier_manifest
 from ssvae.cli.noise import divert_noise
-from ssvae.errors import InputError
-from ssvae.reading.cells import encodable
-from ssvae.reading.labels import Spellings
-from ssvae.storage import load_model
-from ssvae.wording import listed, printable
+from ssvae.data.reading.cells import encodable
+from ssvae.data.reading.labels import Spellings
+from ssvae.storage.folder import load_model
 
 if TYPE_CHECKING:
-    from ssvae.explanations import Explanation
+    from ssvae.evaluation.explanations import Explanation
 
 HELP = "show which words drove a prediction"
 
@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> None:
             )
     with divert_noise():
         model = load_model(args.model)
-        from ssvae.explanations import explain
+        from ssvae.evaluation.explanations import explain
 
         for text in texts:
             for each in explain(model, text, None if label is None else [str(label)]):

@@ -3,10 +3,10 @@
 import argparse
 from pathlib import Path
 
+from ssvae.base.files import check_writable_folder
 from ssvae.cli import options
 from ssvae.cli.noise import divert_noise
-from ssvae.files import check_writable_folder
-from ssvae.storage import load_model
+from ssvae.storage.folder import load_model
 
 HELP = "write a SavedModel for TF Serving"
 
@@ -22,7 +22,7 @@ def run(args: argparse.Namespace) -> None:
     check_writable_folder(args.out)
     with divert_noise():
         model = load_model(args.model)
-        from ssvae.export import export_version
+        from ssvae.serving.export import export_version
 
         version = export_version(model, args.out)
     print(version)

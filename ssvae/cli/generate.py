@@ -2,13 +2,13 @@
 
 import argparse
 
+from ssvae.base.errors import InputError
+from ssvae.base.wording import listed
 from ssvae.cli import options
 from ssvae.cli.noise import divert_noise
 from ssvae.cli.options import at_least
-from ssvae.errors import InputError
-from ssvae.manifest import read_manifest
-from ssvae.storage import load_model
-from ssvae.wording import listed
+from ssvae.storage.folder import load_model
+from ssvae.storage.manifest import read_manifest
 
 HELP = "write new texts for a label (SSVAE)"
 

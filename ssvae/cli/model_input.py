@@ -5,11 +5,11 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+from ssvae.base.errors import InputError
 from ssvae.cli.options import read_options
-from ssvae.errors import InputError
-from ssvae.manifest import Manifest, read_manifest, read_record
-from ssvae.reading import Data, ReadOptions, open_data
-from ssvae.reading.account import notices
+from ssvae.data.reading import Data, ReadOptions, open_data
+from ssvae.data.reading.account import notices
+from ssvae.storage.manifest import Manifest, read_manifest, read_record
 
 
 def read_classifier_manifest(folder: Path) -> Manifest:

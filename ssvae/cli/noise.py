@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import TextIO
 
-from ssvae.errors import InputError
+from ssvae.base.errors import InputError
 
 _STDERR = 2
 

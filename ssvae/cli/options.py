@@ -7,11 +7,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn, get_args
 
+from ssvae.base.errors import InputError
 from ssvae.cli.running import BAD_INPUT
-from ssvae.errors import InputError
-from ssvae.presets import make_settings, nested
-from ssvae.reading import ReadOptions
-from ssvae.settings import NAMED_SETTINGS, Settings
+from ssvae.data.reading import ReadOptions
+from ssvae.settings.presets import make_settings, nested
+from ssvae.settings.tree import NAMED_SETTINGS, Settings
 
 if sys.version_info >= (3, 11):
     import tomllib

@@ -8,18 +8,18 @@ from collections.abc import Iterator
 from itertools import chain, compress, islice
 from typing import TYPE_CHECKING, Any
 
+from ssvae.base.files import format_extension
+from ssvae.base.wording import counted
 from ssvae.cli import options
 from ssvae.cli.annotating import write_annotated
 from ssvae.cli.model_input import open_data_for_model, read_classifier_manifest
 from ssvae.cli.noise import divert_noise
-from ssvae.decisions import chosen_classes, confidences
-from ssvae.files import format_extension
-from ssvae.storage import load_model
-from ssvae.wording import counted
-from ssvae.writing import check_output, short_floats
+from ssvae.data.writing import check_output, short_floats
+from ssvae.models.decisions import chosen_classes, confidences
+from ssvae.storage.folder import load_model
 
 if TYPE_CHECKING:
-    from ssvae.trained_model import TrainedModel
+    from ssvae.models.trained_model import TrainedModel
 
 HELP = "label texts with a model"
 

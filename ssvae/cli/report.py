@@ -3,12 +3,12 @@
 import argparse
 from pathlib import Path
 
+from ssvae.base.errors import InputError
+from ssvae.base.files import check_writable_file, replacing
 from ssvae.cli import options
 from ssvae.cli.model_input import open_data_for_model, read_classifier_manifest
 from ssvae.cli.noise import divert_noise
-from ssvae.errors import InputError
-from ssvae.files import check_writable_file, replacing
-from ssvae.storage import load_model
+from ssvae.storage.folder import load_model
 
 HELP = "write a page of how a model does on labelled texts"
 

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Callable
 
-from ssvae.errors import InputError
+from ssvae.base.errors import InputError
 
 BAD_INPUT = 2
 INTERRUPTED = 130

@@ -8,11 +8,11 @@ from ipaddress import IPv4Address
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from ssvae.base.errors import InputError
 from ssvae.cli.noise import divert_noise
-from ssvae.errors import InputError
-from ssvae.manifest import read_manifest
 from ssvae.serving.server import IMAGE, MODEL_NAME, Server
-from ssvae.storage import load_model
+from ssvae.storage.folder import load_model
+from ssvae.storage.manifest import read_manifest
 
 HELP = "start TF Serving with a model"
 _HIGHEST_PORT = 65535
@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> int:
     with TemporaryDirectory(prefix="ssvae-") as versions:
         with divert_noise():
             model = load_model(args.model)
-            from ssvae.export import export_version
+            from ssvae.serving.export import export_version
 
             export_version(model, versions)
         return _serve(server, Path(versions))

@@ -11,20 +11,20 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ssvae.base.errors import InputError
+from ssvae.base.files import format_extension
+from ssvae.base.wording import counted, printable
 from ssvae.cli import options
 from ssvae.cli.annotating import columns_of
 from ssvae.cli.model_input import open_data_for_model, read_classifier_manifest
 from ssvae.cli.noise import divert_noise
-from ssvae.errors import InputError
-from ssvae.files import format_extension
-from ssvae.reading import Data
-from ssvae.reading.data import SUGGESTED
-from ssvae.settings import Settings
-from ssvae.storage import load_model
-from ssvae.wording import counted, printable
-from ssvae.writing import check_output, write_rows
-from ssvae.writing.cells import cell_text
-from ssvae.writing.text_files import TEXT_EXTENSIONS
+from ssvae.data.reading import Data
+from ssvae.data.reading.data import SUGGESTED
+from ssvae.data.writing import check_output, write_rows
+from ssvae.data.writing.cells import cell_text
+from ssvae.data.writing.text_files import TEXT_EXTENSIONS
+from ssvae.settings.tree import Settings
+from ssvae.storage.folder import load_model
 
 if TYPE_CHECKING:
     from ssvae.suggesting.advice import Advice

@@ -5,12 +5,12 @@ import json
 from statistics import fmean
 from typing import Any
 
+from ssvae.base.errors import InputError
 from ssvae.cli import options
 from ssvae.cli.model_input import open_data_for_model
 from ssvae.cli.noise import divert_noise
-from ssvae.errors import InputError
-from ssvae.manifest import read_manifest
-from ssvae.storage import load_model
+from ssvae.storage.folder import load_model
+from ssvae.storage.manifest import read_manifest
 
 HELP = "list a model's topics (NVDM)"
 
@@ -33,8 +33,8 @@ def run(args: argparse.Namespace) -> None:
         topics: list[dict[str, Any]] = [{"words": top} for top in words]
         report: dict[str, Any] = {"topics": topics}
         if data:
-            from ssvae.coherence import npmi_coherence
-            from ssvae.tokenizer import split_documents
+            from ssvae.evaluation.coherence import npmi_coherence
+            from ssvae.features.tokenizer import split_documents
 
             scores = npmi_coherence(words, split_documents(row.text for row in data.examples()))
             report["npmi"] = fmean(scores)

@@ -3,18 +3,18 @@
 import argparse
 from pathlib import Path
 
+from ssvae.base.cluster import place
+from ssvae.base.errors import InputError
+from ssvae.base.wording import listed
+from ssvae.base.workspace import workspace
 from ssvae.cli import options
 from ssvae.cli.noise import divert_noise
-from ssvae.cluster import place
-from ssvae.drift import findings
-from ssvae.errors import InputError
-from ssvae.reading import open_data
-from ssvae.reading.account import describe_data
-from ssvae.sizing import resolve
-from ssvae.storage import REPORT_NAME, Contents, check_destination, save_model
-from ssvae.training_summary import describe_training
-from ssvae.wording import listed
-from ssvae.workspace import workspace
+from ssvae.data.reading import open_data
+from ssvae.data.reading.account import describe_data
+from ssvae.evaluation.drift import findings
+from ssvae.evaluation.summary import describe_training
+from ssvae.settings.sizing import resolve
+from ssvae.storage.folder import REPORT_NAME, Contents, check_destination, save_model
 
 HELP = "train a model"
 

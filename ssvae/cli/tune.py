@@ -10,12 +10,12 @@ from typing import get_args
 
 import tomli_w
 
+from ssvae.base.files import check_no_pattern, check_writable_folder, locked, replacing
 from ssvae.cli import options
 from ssvae.cli.noise import divert_noise
-from ssvae.files import check_no_pattern, check_writable_folder, locked, replacing
-from ssvae.reading import Data, open_data
-from ssvae.reading.account import describe_data
-from ssvae.settings import TuneSettings
+from ssvae.data.reading import Data, open_data
+from ssvae.data.reading.account import describe_data
+from ssvae.settings.tree import TuneSettings
 from ssvae.tuning.space import Space, with_values
 
 HELP = "search for better settings"
@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> None:
     lock = nullcontext() if _is_worker() else locked(args.out, wait=False)
     with lock, divert_noise() as terminal, TemporaryDirectory(prefix="ssvae-") as scratch:
         print(describe_data(data), file=terminal)
-        from ssvae.corpus import build_corpus
+        from ssvae.training.corpus import build_corpus
         from ssvae.tuning.table import table_of
         from ssvae.tuning.tuner import TextTuner
 

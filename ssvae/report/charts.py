@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from ssvae.answers import Answers, calibration_bins
-from ssvae.intervals import wilson_interval
-from ssvae.plots import series
-from ssvae.trained_model import TrainedModel
-from ssvae.wording import measure_of
+from ssvae.base.wording import measure_of
+from ssvae.evaluation.intervals import wilson_interval
+from ssvae.evaluation.plots import series
+from ssvae.models.answers import Answers, calibration_bins
+from ssvae.models.trained_model import TrainedModel
 
 _BLUE, _ORANGE, _GREY = "#2563eb", "#c2410c", "#9ca3af"
 _POINTS = 100

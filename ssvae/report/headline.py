@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ssvae.answers import Answers
-from ssvae.examples import text_hash
-from ssvae.trained_model import TrainedModel
-from ssvae.training.auto.comparison import compare
-from ssvae.training_summary import unlabeled_verdict
-from ssvae.wording import measure_of
+from ssvae.base.wording import measure_of
+from ssvae.data.examples import text_hash
+from ssvae.evaluation.comparison import compare
+from ssvae.evaluation.summary import unlabeled_verdict
+from ssvae.models.answers import Answers
+from ssvae.models.trained_model import TrainedModel
 
 
 class Headline(NamedTuple):

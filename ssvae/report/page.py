@@ -5,17 +5,17 @@ from typing import Any
 
 import jinja2
 
-from ssvae.answers import Answers
-from ssvae.evaluation import answers_to
-from ssvae.examples import text_hash
-from ssvae.explanations import telling_words
-from ssvae.manifest import learnt_texts
-from ssvae.reading import Data
+from ssvae.base.wording import counted
+from ssvae.data.examples import text_hash
+from ssvae.data.reading import Data
+from ssvae.evaluation.explanations import telling_words
+from ssvae.evaluation.scoring import answers_to
+from ssvae.evaluation.summary import describe_suggested, describe_training
+from ssvae.models.answers import Answers
+from ssvae.models.trained_model import TrainedModel
 from ssvae.report import charts, tables
 from ssvae.report.headline import headline_of, verdict_of
-from ssvae.trained_model import TrainedModel
-from ssvae.training_summary import describe_suggested, describe_training
-from ssvae.wording import counted
+from ssvae.storage.manifest import learnt_texts
 
 _TELLING_WORDS = 8
 

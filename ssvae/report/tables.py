@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ssvae.answers import Answers
-from ssvae.explanations import Explanation, explain
-from ssvae.intervals import wilson_interval
-from ssvae.trained_model import TrainedModel
+from ssvae.evaluation.explanations import Explanation, explain
+from ssvae.evaluation.intervals import wilson_interval
+from ssvae.models.answers import Answers
+from ssvae.models.trained_model import TrainedModel
 
 THRESHOLDS = (0.0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
 # Past this, the matrix would be megabytes of cells too small to see.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ipaddress import IPv4Address
 from pathlib import Path
 
-from ssvae.errors import InputError
+from ssvae.base.errors import InputError
 
 PROGRAM = "tensorflow_model_server"
 IMAGE = "tensorflow/serving"

@@ -8,8 +8,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from ssvae.network_inputs import compiled
-from ssvae.trained_model import TrainedModel
+from ssvae.features.network_inputs import compiled
+from ssvae.models.trained_model import TrainedModel
 
 GENERATED_WORDS = 40
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import tensorflow as tf
 from tensorflow_serving.apis import prediction_log_pb2
 
-from ssvae.trained_model import TrainedModel
+from ssvae.models.trained_model import TrainedModel
 
 WARM_UP_FILE = Path("assets.extra", "tf_serving_warmup_requests")
 _TEXT = "A text to warm up with."

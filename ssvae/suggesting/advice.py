@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ssvae.decisions import chosen_classes
-from ssvae.errors import InputError
-from ssvae.examples import text_hash
-from ssvae.manifest import learnt_texts
-from ssvae.reading import Data
-from ssvae.reading.data import MISFIT, UNCERTAIN
-from ssvae.reading.rows import Row
-from ssvae.reading.source import Source
+from ssvae.base.errors import InputError
+from ssvae.data.examples import text_hash
+from ssvae.data.reading import Data
+from ssvae.data.reading.data import MISFIT, UNCERTAIN
+from ssvae.data.reading.rows import Row
+from ssvae.data.reading.source import Source
+from ssvae.models.decisions import chosen_classes
+from ssvae.models.trained_model import TrainedModel
+from ssvae.storage.manifest import learnt_texts
 from ssvae.suggesting.choice import Misfits, doubt, misfits, worth_labelling
 from ssvae.suggesting.text_map import TextMap
-from ssvae.trained_model import TrainedModel
 
 # A larger file is sampled.
 MOST_ROWS = 50_000

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import binom
 
+from ssvae.models.trained_model import Predictions
 from ssvae.suggesting.text_map import TextMap
-from ssvae.trained_model import Predictions
 
 # The most doubtful few alone lie between two or three classes, and teach less than random rows.
 DOUBTFUL_SHARE = 0.5

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from ssvae.evaluation import answers_to
-from ssvae.examples import label_names, text_hash
-from ssvae.reading import Data
-from ssvae.reading.data import Given
-from ssvae.trained_model import TrainedModel
+from ssvae.data.examples import label_names, text_hash
+from ssvae.data.reading import Data
+from ssvae.data.reading.data import Given
+from ssvae.evaluation.scoring import answers_to
+from ssvae.models.trained_model import TrainedModel
 
 LEAST_CONFIDENCE = 0.8
 # That of a set of labels is a product over all the classes, and is seldom high.

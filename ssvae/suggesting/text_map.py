@@ -10,7 +10,7 @@ from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
 
-from ssvae.tokenizer import split_documents
+from ssvae.features.tokenizer import split_documents
 
 DIMENSIONS = 100
 MOST_WORDS = 20_000

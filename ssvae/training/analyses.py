@@ -7,9 +7,9 @@ import numpy as np
 import tensorflow as tf
 
 from keras_models import NVDM, SSVAE
-from ssvae.network_inputs import RAGGED_IDS, compiled, map_by_length, padded
-from ssvae.plots import write_analyses
-from ssvae.trained_model import TrainedModel
+from ssvae.evaluation.plots import write_analyses
+from ssvae.features.network_inputs import RAGGED_IDS, compiled, map_by_length, padded
+from ssvae.models.trained_model import TrainedModel
 from ssvae.training.labeled_rows import LabeledRows
 
 # The discrimination index decodes each row under every label, with the full softmax.

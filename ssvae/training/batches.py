@@ -5,7 +5,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from keras_models.objective_model import UNLABELED
-from ssvae.network_inputs import bags_of_words, padded
+from ssvae.features.network_inputs import bags_of_words, padded
 from ssvae.training.labeled_rows import LabeledRows
 
 SHUFFLE_ROWS = 50_000

@@ -9,11 +9,11 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from ssvae.cluster import place
-from ssvae.errors import DivergedError, InputError
-from ssvae.files import replacing
-from ssvae.storage import save_model
-from ssvae.trained_model import TrainedModel
+from ssvae.base.cluster import place
+from ssvae.base.errors import DivergedError, InputError
+from ssvae.base.files import replacing
+from ssvae.models.trained_model import TrainedModel
+from ssvae.storage.folder import save_model
 from ssvae.training import devices
 
 SELF_TRAINING, PRETRAINING, TRAINING = STAGES = ("self-training", "pre-training", "training")

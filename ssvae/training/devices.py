@@ -6,8 +6,8 @@ from functools import cache
 
 import tensorflow as tf
 
-from ssvae.cluster import place
-from ssvae.wording import counted
+from ssvae.base.cluster import place
+from ssvae.base.wording import counted
 
 
 @cache

@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 from scipy.cluster.hierarchy import DisjointSet
 
-from ssvae.examples import Label, label_names
+from ssvae.data.examples import Label, label_names
 
 # More would cost training labels and time, and hardly steady the figure.
 MOST_VALIDATION_ROWS = 1000

@@ -8,14 +8,14 @@ from typing import Any, TextIO
 
 import keras
 
-from ssvae.building import build_network
-from ssvae.corpus import Corpus, build_corpus, require_words
-from ssvae.examples import Example, text_hash
-from ssvae.settings import Settings
-from ssvae.trained_model import TrainedModel
+from ssvae.data.examples import Example, text_hash
+from ssvae.models.building import build_network
+from ssvae.models.trained_model import TrainedModel
+from ssvae.settings.tree import Settings
 from ssvae.training import devices
 from ssvae.training.auto.routine import fit_committee
 from ssvae.training.checkpoints import Checkpoints
+from ssvae.training.corpus import Corpus, build_corpus, require_words
 from ssvae.training.run import Run
 from ssvae.training.task import Task
 from ssvae.training.validation import held_out_of

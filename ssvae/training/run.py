@@ -11,15 +11,15 @@ import tensorflow as tf
 
 from keras_models.language_model import LanguageModel
 from keras_models.objective_model import UNLABELED
-from ssvae.building import seeded_layers
-from ssvae.cluster import place
-from ssvae.corpus import TokenCounts
-from ssvae.errors import DivergedError
-from ssvae.settings import resolved
-from ssvae.trained_model import TrainedModel
+from ssvae.base.cluster import place
+from ssvae.base.errors import DivergedError
+from ssvae.models.building import seeded_layers
+from ssvae.models.trained_model import TrainedModel
+from ssvae.settings.tree import resolved
 from ssvae.training import batches
 from ssvae.training.analyses import Analyses
 from ssvae.training.checkpoints import PRETRAINING, TRAINING, Checkpoints, State
+from ssvae.training.corpus import TokenCounts
 from ssvae.training.devices import now
 from ssvae.training.labeled_rows import LabeledRows, hold_out
 from ssvae.training.progress_bar import ProgressBar

@@ -11,8 +11,8 @@ import tensorflow as tf
 from keras_models import SSVAE
 from keras_models.kl_annealing import annealed_kl_weight
 from keras_models.objective_model import ObjectiveModel
-from ssvae.errors import DivergedError
-from ssvae.settings import Settings, resolved
+from ssvae.base.errors import DivergedError
+from ssvae.settings.tree import Settings, resolved
 from ssvae.training import devices
 from ssvae.training.fused_adam import FusedAdam
 from ssvae.training.schedule import decayed

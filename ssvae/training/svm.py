@@ -6,7 +6,7 @@ from scipy.special import expit, log_expit, log_softmax, softmax
 from sklearn.model_selection import KFold
 from sklearn.svm import LinearSVC
 
-from ssvae.trained_model import Predictions, TrainedModel
+from ssvae.models.trained_model import Predictions, TrainedModel
 from ssvae.training.labeled_rows import LabeledRows
 
 PENALTIES = (0.01, 0.1, 1.0)

@@ -9,16 +9,16 @@ import numpy as np
 
 from keras_models import NVDM, SSVAE
 from keras_models.tokens import RESERVED_TOKENS
-from ssvae.corpus import Corpus, TokenCounts
-from ssvae.examples import DataSummary, text_hash
-from ssvae.manifest import learnt_texts
-from ssvae.network_inputs import within
-from ssvae.settings import Settings, resolved
-from ssvae.storage import load_model
-from ssvae.trained_model import TrainedModel
+from ssvae.data.examples import DataSummary, text_hash
+from ssvae.features.network_inputs import within
+from ssvae.features.word_vectors import read_vectors
+from ssvae.models.trained_model import TrainedModel
+from ssvae.settings.tree import Settings, resolved
+from ssvae.storage.folder import load_model
+from ssvae.storage.manifest import learnt_texts
+from ssvae.training.corpus import Corpus, TokenCounts
 from ssvae.training.labeled_rows import LabeledRows, encode_labels
 from ssvae.training.transfer import carry_weights
-from ssvae.vectors import read_vectors
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 from keras_models import NVDM, SSVAE
 from keras_models.tokens import RESERVED_TOKENS
-from ssvae.trained_model import TrainedModel
+from ssvae.models.trained_model import TrainedModel
 
 Names = Sequence[Hashable]
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ssvae.answers import Answers
-from ssvae.decisions import chosen_classes, confidences
-from ssvae.settings import resolved
-from ssvae.trained_model import Predictions, TrainedModel
+from ssvae.models.answers import Answers
+from ssvae.models.decisions import chosen_classes, confidences
+from ssvae.models.trained_model import Predictions, TrainedModel
+from ssvae.settings.tree import resolved
 from ssvae.training import devices
 from ssvae.training.checkpoints import State
 from ssvae.training.labeled_rows import LabeledRows

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 import keras
 
 from keras_models.objective_model import ObjectiveModel
-from ssvae.building import build_network, copy_of
-from ssvae.settings import Settings
-from ssvae.trained_model import TrainedModel
+from ssvae.models.building import build_network, copy_of
+from ssvae.models.trained_model import TrainedModel
+from ssvae.settings.tree import Settings
 from ssvae.training import devices
 
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import keras_tuner as kt
 
-from ssvae.corpus import Corpus
-from ssvae.settings import Range, Settings
+from ssvae.settings.tree import Range, Settings
+from ssvae.training.corpus import Corpus
 from ssvae.tuning.scoring import score_trial
 from ssvae.tuning.space import Space
 

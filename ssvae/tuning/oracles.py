@@ -7,7 +7,7 @@ from typing import Any, TextIO
 import keras_tuner as kt
 from keras_tuner.engine.trial import Trial, TrialStatus
 
-from ssvae.settings import TuneSettings
+from ssvae.settings.tree import TuneSettings
 from ssvae.tuning.hypermodel import WHOLE_EFFORT, effort_of
 
 

@@ -9,13 +9,13 @@ from dataclasses import replace
 import numpy as np
 import tensorflow as tf
 
-from ssvae.corpus import Corpus
-from ssvae.errors import InputError
-from ssvae.presets import make_settings
-from ssvae.settings import Settings
+from ssvae.base.errors import InputError
+from ssvae.settings.presets import make_settings
+from ssvae.settings.tree import Settings
 from ssvae.training import train
 from ssvae.training.auto.folds import make_folds
 from ssvae.training.auto.voting import brier_score
+from ssvae.training.corpus import Corpus
 from ssvae.training.task import Task
 
 NETWORK_FOLDS = 3

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ssvae.errors import InputError
-from ssvae.examples import DataSummary
-from ssvae.presets import make_settings, merged, nested
-from ssvae.settings import Range, Settings
-from ssvae.sizing import resolve
+from ssvae.base.errors import InputError
+from ssvae.data.examples import DataSummary
+from ssvae.settings.presets import make_settings, merged, nested
+from ssvae.settings.sizing import resolve
+from ssvae.settings.tree import Range, Settings
 
 Value = bool | int | float | str
 Dimension = list[Any] | Range

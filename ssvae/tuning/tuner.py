@@ -9,9 +9,9 @@ import keras_tuner as kt
 from keras_tuner.engine.base_tuner import BaseTuner
 from keras_tuner.engine.trial import Trial
 
-from ssvae.corpus import Corpus
-from ssvae.errors import InputError
-from ssvae.settings import TuneSettings
+from ssvae.base.errors import InputError
+from ssvae.settings.tree import TuneSettings
+from ssvae.training.corpus import Corpus
 from ssvae.tuning.hypermodel import TextHyperModel
 from ssvae.tuning.oracles import make_oracle
 from ssvae.tuning.space import Space

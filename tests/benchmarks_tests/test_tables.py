@@ -7,7 +7,7 @@ import pytest
 from benchmarks import markdown, tables
 from benchmarks.grid import Column, Grid, Published, Row, jobs_of
 from benchmarks.tasks import load_task
-from ssvae.presets import make_settings
+from ssvae.settings.presets import make_settings
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from ssvae.examples import Example
-from ssvae.files import locked
-from ssvae.storage import save_model
+from ssvae.base.files import locked
+from ssvae.data.examples import Example
+from ssvae.storage.folder import save_model
 from ssvae_tfx.pipeline.cli import main
 
 

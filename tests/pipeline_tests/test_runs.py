@@ -13,10 +13,10 @@ from google.protobuf import json_format
 from kfp.pipeline_spec import pipeline_spec_pb2 as kfp
 from notebook_runner import run_notebook
 
-from ssvae.evaluation import evaluate
-from ssvae.examples import Example
-from ssvae.manifest import read_manifest, read_record
-from ssvae.storage import load_model
+from ssvae.data.examples import Example
+from ssvae.evaluation.scoring import evaluate
+from ssvae.storage.folder import load_model
+from ssvae.storage.manifest import read_manifest, read_record
 from ssvae_tfx.components.fingerprints import hash_folder
 from ssvae_tfx.components.splits import EVAL, Sources, Splits
 

@@ -1,8 +1,8 @@
 import pytest
 
-from ssvae.examples import Example, text_hash
-from ssvae.reading import ReadOptions
-from ssvae.storage import save_model
+from ssvae.data.examples import Example, text_hash
+from ssvae.data.reading import ReadOptions
+from ssvae.storage.folder import save_model
 from ssvae_tfx.components.splits import EVAL, TRAIN, Sources, Splits, unit_hash
 from ssvae_tfx.components.splits import choose_held_out as choose
 

@@ -116,8 +116,8 @@ def corpus_of_transform(out: Path) -> tuple:
 
 
 def corpus_of_train(examples: list, vocabulary_size: int) -> tuple:
-    from ssvae.corpus import build_corpus
-    from ssvae.presets import make_settings
+    from ssvae.settings.presets import make_settings
+    from ssvae.training.corpus import build_corpus
 
     settings = make_settings({"model": "ssvae", "text": {"vocabulary_size": vocabulary_size}})
     with TemporaryDirectory() as scratch:

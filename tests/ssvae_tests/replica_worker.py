@@ -8,12 +8,12 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from ssvae.building import build_network
+from ssvae.base.cluster import place
 from ssvae.cli import main
-from ssvae.cluster import place
-from ssvae.examples import DataSummary
-from ssvae.presets import make_settings
-from ssvae.sizing import resolve
+from ssvae.data.examples import DataSummary
+from ssvae.models.building import build_network
+from ssvae.settings.presets import make_settings
+from ssvae.settings.sizing import resolve
 from ssvae.training import devices
 from ssvae.training.stepper import Stepper
 

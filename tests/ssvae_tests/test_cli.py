@@ -15,8 +15,8 @@ from pyarrow import parquet
 from ssvae.cli import main
 from ssvae.cli.noise import divert_noise
 from ssvae.cli.options import add_training_options, settings_from
-from ssvae.intervals import wilson_interval
-from ssvae.storage import save_model
+from ssvae.evaluation.intervals import wilson_interval
+from ssvae.storage.folder import save_model
 
 CSV = "id,text,label\n007,orbit rocket comet,space\n8,,\n9,butter flour oven,cooking\n"
 

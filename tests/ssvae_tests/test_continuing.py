@@ -5,12 +5,12 @@ import random
 import numpy as np
 import pytest
 
-from ssvae.drift import findings
-from ssvae.evaluation import evaluate
-from ssvae.examples import DataSummary, Example
-from ssvae.presets import make_settings
-from ssvae.sizing import resolve
-from ssvae.storage import Contents, save_model
+from ssvae.data.examples import DataSummary, Example
+from ssvae.evaluation.drift import findings
+from ssvae.evaluation.scoring import evaluate
+from ssvae.settings.presets import make_settings
+from ssvae.settings.sizing import resolve
+from ssvae.storage.folder import Contents, save_model
 from ssvae.training import train_on_examples
 
 # Its name and its commonest word sort first, so every class and word moves to a new place.

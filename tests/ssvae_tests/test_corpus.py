@@ -2,11 +2,11 @@ import pytest
 import tensorflow as tf
 
 from keras_models.tokens import END_ID, RESERVED_TOKENS, UNKNOWN_ID
-from ssvae.corpus import build_corpus
-from ssvae.examples import Example
-from ssvae.network_inputs import bags_of_words, map_by_length, padded
-from ssvae.presets import make_settings
-from ssvae.tokenizer import Tokenizer
+from ssvae.data.examples import Example
+from ssvae.features.network_inputs import bags_of_words, map_by_length, padded
+from ssvae.features.tokenizer import Tokenizer
+from ssvae.settings.presets import make_settings
+from ssvae.training.corpus import build_corpus
 
 EXAMPLES = [Example("b a a", "x"), Example("A c é", None), Example("", "y"), Example("d d", None)]
 

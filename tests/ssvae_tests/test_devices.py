@@ -14,12 +14,12 @@ import tensorflow as tf
 import tomli_w
 
 from keras_models import hoisted_lstm, sequence_decoder
-from ssvae.building import build_network
-from ssvae.evaluation import evaluate
-from ssvae.examples import DataSummary
-from ssvae.presets import make_settings
-from ssvae.sizing import resolve
-from ssvae.storage import load_model
+from ssvae.data.examples import DataSummary
+from ssvae.evaluation.scoring import evaluate
+from ssvae.models.building import build_network
+from ssvae.settings.presets import make_settings
+from ssvae.settings.sizing import resolve
+from ssvae.storage.folder import load_model
 from ssvae.training.stepper import Stepper
 from ssvae.training.working_copy import training_scope
 

@@ -8,9 +8,9 @@ import tensorflow as tf
 from safetensors.numpy import save_file
 
 from ssvae import InputError, TextClassifier
-from ssvae.encoder.cache import CachedEncoder
-from ssvae.encoder.spec import fetch, read_spec
-from ssvae.encoder.text_encoder import TextEncoder
+from ssvae.features.encoder.cache import CachedEncoder
+from ssvae.features.encoder.spec import fetch, read_spec
+from ssvae.features.encoder.text_encoder import TextEncoder
 from ssvae.training.auto.encoding import read_texts
 
 from . import encoder_reference

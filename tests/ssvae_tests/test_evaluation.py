@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from ssvae import InputError
-from ssvae.coherence import npmi_coherence
-from ssvae.evaluation import evaluate
-from ssvae.examples import Example
-from ssvae.trained_model import Predictions
+from ssvae.data.examples import Example
+from ssvae.evaluation.coherence import npmi_coherence
+from ssvae.evaluation.scoring import evaluate
+from ssvae.models.trained_model import Predictions
 
 
 def model_that_says(probabilities, multi_label=False):

@@ -13,15 +13,15 @@ import pytest
 import tomli_w
 
 from ssvae import InputError
+from ssvae.base.workspace import CHECKPOINTS, workspace
 from ssvae.cli import main
-from ssvae.examples import DataSummary
-from ssvae.presets import make_settings
-from ssvae.sizing import resolve
-from ssvae.storage import load_model, save_model
+from ssvae.data.examples import DataSummary
+from ssvae.settings.presets import make_settings
+from ssvae.settings.sizing import resolve
+from ssvae.storage.folder import load_model, save_model
 from ssvae.training import train_on_examples
 from ssvae.training.auto.self_training import SelfTraining
 from ssvae.training.stepper import Stepper
-from ssvae.workspace import CHECKPOINTS, workspace
 
 COMMAND = "train data.jsonl --out model --config tiny.toml --model nvdm"
 ALWAYS = {"training": {"checkpoint_seconds": 0}}

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from ssvae.plots import accuracy_figure, latent_figure, save_figure, write_analyses
+from ssvae.evaluation.plots import accuracy_figure, latent_figure, save_figure, write_analyses
 
 HISTORY = [
     {"step": 10, "validation_error": 0.5, "discrimination": 0.3, "kl_per_unit": [0.1, 0.0]},

@@ -1,9 +1,9 @@
 import pytest
 
-from ssvae.errors import InputError
-from ssvae.examples import DataSummary
-from ssvae.presets import make_settings
-from ssvae.sizing import resolve
+from ssvae.base.errors import InputError
+from ssvae.data.examples import DataSummary
+from ssvae.settings.presets import make_settings
+from ssvae.settings.sizing import resolve
 
 
 def preset(name, **choices):

@@ -13,11 +13,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ssvae import InputError
-from ssvae.limits import LONGEST_LINE, LONGEST_TEXT
-from ssvae.python_input import LabelNames, as_texts
-from ssvae.reading import ReadOptions, open_data
-from ssvae.reading.account import describe_data
-from ssvae.writing import write_rows
+from ssvae.base.limits import LONGEST_LINE, LONGEST_TEXT
+from ssvae.data.python_input import LabelNames, as_texts
+from ssvae.data.reading import ReadOptions, open_data
+from ssvae.data.reading.account import describe_data
+from ssvae.data.writing import write_rows
 
 ROWS = [("café, hot", "food"), ("no label here", None), ("a long pass", "sport")]
 CSV = 'text,label\n"café, hot",food\nno label here,\na long pass,sport\n'

@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ssvae.answers import Answers
 from ssvae.cli import main
-from ssvae.examples import Example
+from ssvae.data.examples import Example
+from ssvae.models.answers import Answers
 from ssvae.report import tables, training_report
-from ssvae.storage import save_model
+from ssvae.storage.folder import save_model
 
 CHROMIUM = (
     shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")

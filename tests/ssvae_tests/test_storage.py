@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from ssvae import InputError
-from ssvae.storage import load_model, save_model
+from ssvae.storage.folder import load_model, save_model
 
 TEXTS = ["rocket orbit", "", "butter and guitar"]
 

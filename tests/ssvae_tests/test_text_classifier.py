@@ -11,8 +11,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from ssvae import InputError, TextClassifier
-from ssvae.python_input import LabelNames
-from ssvae.storage import save_model
+from ssvae.data.python_input import LabelNames
+from ssvae.storage.folder import save_model
 
 NUMBERS = {"cooking": 10, "music": 2, "space": -1, None: None}
 TEXTS = ["butter flour oven garlic", "guitar chord tempo violin", "orbit rocket comet lunar"]

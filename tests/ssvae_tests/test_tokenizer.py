@@ -2,7 +2,7 @@ import pytest
 import tensorflow as tf
 
 from keras_models.tokens import RESERVED_TOKENS, UNKNOWN_ID
-from ssvae.tokenizer import Tokenizer, split_words
+from ssvae.features.tokenizer import Tokenizer, split_words
 
 
 def words_of(text: str | bytes) -> list[str]:

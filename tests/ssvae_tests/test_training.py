@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from keras_models.tokens import RESERVED_TOKENS
-from ssvae.errors import InputError
-from ssvae.examples import DataSummary, Example
-from ssvae.presets import make_settings
-from ssvae.sizing import resolve
+from ssvae.base.errors import InputError
+from ssvae.data.examples import DataSummary, Example
+from ssvae.settings.presets import make_settings
+from ssvae.settings.sizing import resolve
 from ssvae.training import train_on_examples
 
 TOPICS = ("red", "green", "blue")

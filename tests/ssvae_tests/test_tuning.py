@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from ssvae.base.errors import InputError
 from ssvae.cli import main
-from ssvae.corpus import build_corpus
-from ssvae.errors import InputError
-from ssvae.examples import DataSummary
-from ssvae.manifest import read_manifest
-from ssvae.presets import make_settings
-from ssvae.settings import Range
-from ssvae.trained_model import Predictions
+from ssvae.data.examples import DataSummary
+from ssvae.models.trained_model import Predictions
+from ssvae.settings.presets import make_settings
+from ssvae.settings.tree import Range
+from ssvae.storage.manifest import read_manifest
+from ssvae.training.corpus import build_corpus
 from ssvae.tuning import hypermodel, scoring
 from ssvae.tuning.space import Space
 

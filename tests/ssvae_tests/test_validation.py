@@ -4,7 +4,7 @@ import keras
 import numpy as np
 import pytest
 
-from ssvae.trained_model import Predictions
+from ssvae.models.trained_model import Predictions
 from ssvae.training.labeled_rows import LabeledRows
 from ssvae.training.validation import BestWeights, Plateau, error_on
 

@@ -3,7 +3,7 @@ import gzip
 import pytest
 
 from ssvae import InputError
-from ssvae.vectors import read_vectors, vector_width
+from ssvae.features.word_vectors import read_vectors, vector_width
 
 GLOVE = "the 1 2\nParis 3 4\n. . . 0 0\nRome 5 6\nparis 7 8\nROME 9 9\n. 2 2\nend 1 1\n"
 

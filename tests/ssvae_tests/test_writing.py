@@ -5,9 +5,9 @@ import openpyxl
 import pytest
 
 from ssvae import InputError
-from ssvae.reading import ReadOptions, open_data
-from ssvae.reading.json_values import parse_json
-from ssvae.writing import write_rows
+from ssvae.data.reading import ReadOptions, open_data
+from ssvae.data.reading.json_values import parse_json
+from ssvae.data.writing import write_rows
 
 
 def test_json_values_keep_their_spelling(tmp_path):

@@ -6,10 +6,10 @@ from typing import TextIO
 
 import numpy as np
 
-from ssvae.chunks import chunks
-from ssvae.encoder.cache import CachedEncoder
+from ssvae.base.chunks import chunks
+from ssvae.base.wording import counted
+from ssvae.features.encoder.cache import CachedEncoder
 from ssvae.training.progress_bar import ProgressBar
-from ssvae.wording import counted
 
 CHUNK_ROWS = 64
 TIMED_ROWS = 16

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from keras_models.tokens import RESERVED_TOKENS, UNKNOWN_ID
-from ssvae.committee_model import CommitteeModel
+from ssvae.models.committee_model import CommitteeModel
 from ssvae.training.auto.ridge import Linear
 from ssvae.training.auto.tfidf import MOST_PAIRS
 from ssvae.training.transfer import places, token_names

@@ -7,9 +7,9 @@ from typing import Any, TextIO
 import numpy as np
 
 from keras_models.committee import Committee
-from ssvae.trained_model import Predictions
+from ssvae.evaluation.comparison import compare
+from ssvae.models.trained_model import Predictions
 from ssvae.training.auto import hinge
-from ssvae.training.auto.comparison import compare
 from ssvae.training.auto.inheritance import Inheritance
 from ssvae.training.auto.ridge import DenseRidge, NgramRidge, Solver
 from ssvae.training.auto.self_training import Member, SelfTraining

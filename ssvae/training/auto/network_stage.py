@@ -6,10 +6,10 @@ import numpy as np
 import tensorflow as tf
 
 from keras_models.committee import logits_of
-from ssvae.committee_model import CommitteeModel
-from ssvae.errors import DivergedError
-from ssvae.network_inputs import within
-from ssvae.trained_model import TrainedModel
+from ssvae.base.errors import DivergedError
+from ssvae.features.network_inputs import within
+from ssvae.models.committee_model import CommitteeModel
+from ssvae.models.trained_model import TrainedModel
 from ssvae.training.auto.linear_stage import LinearStage, Panel
 from ssvae.training.auto.pool import Pool
 from ssvae.training.auto.self_training import surest

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from ssvae.corpus import Corpus, TokenCounts
+from ssvae.training.corpus import Corpus, TokenCounts
 
 # A larger corpus is sampled. These keep a run under 4 GB.
 MOST_TOKENS = 24_000_000

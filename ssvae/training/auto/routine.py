@@ -6,11 +6,10 @@ from typing import TextIO
 import numpy as np
 import tensorflow as tf
 
-from ssvae.committee_model import CommitteeModel
-from ssvae.corpus import Corpus
-from ssvae.encoder.cache import CachedEncoder
-from ssvae.encoder.text_encoder import TextEncoder
-from ssvae.settings import Settings, resolved
+from ssvae.features.encoder.cache import CachedEncoder
+from ssvae.features.encoder.text_encoder import TextEncoder
+from ssvae.models.committee_model import CommitteeModel
+from ssvae.settings.tree import Settings, resolved
 from ssvae.training.auto import tfidf
 from ssvae.training.auto.encoding import read_texts
 from ssvae.training.auto.folds import make_folds
@@ -21,6 +20,7 @@ from ssvae.training.auto.pool import Pool, sample_pool, texts_at
 from ssvae.training.auto.ridge import DenseRidge, NgramRidge
 from ssvae.training.auto.self_training import SelfTraining
 from ssvae.training.checkpoints import TRAINING, Checkpoints
+from ssvae.training.corpus import Corpus
 from ssvae.training.devices import now
 from ssvae.training.schedule import part_way
 from ssvae.training.task import Task

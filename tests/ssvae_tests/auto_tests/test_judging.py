@@ -5,7 +5,7 @@ import pytest
 import tensorflow as tf
 from scipy.special import expit, softmax
 
-from ssvae.training.auto.comparison import compare
+from ssvae.evaluation.comparison import compare
 from ssvae.training.auto.folds import make_folds
 from ssvae.training.auto.ridge import DenseRidge
 from ssvae.training.auto.self_training import SelfTraining, evened, surest

@@ -6,7 +6,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from keras_models.ngram_classifier import NgramClassifier
 from keras_models.tokens import RESERVED_TOKENS
-from ssvae.tokenizer import Tokenizer, split_words
+from ssvae.features.tokenizer import Tokenizer, split_words
 from ssvae.training.auto import ridge, tfidf
 
 TEXTS = ["paying my card", "my card my card failed", "", "payment failed", "card paying", "refund"]

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from ssvae import InputError, TextClassifier
-from ssvae.examples import Example
+from ssvae.data.examples import Example
+from ssvae.evaluation.summary import describe_training
 from ssvae.training.auto import hinge, linear_stage, network_stage, pool, self_training
 from ssvae.training.auto.self_training import surest
-from ssvae.training_summary import describe_training
 
 from ..test_training import LABELED, OTHER_WORDS, UNLABELED
 

@@ -9,8 +9,8 @@ import pytest
 import tensorflow as tf
 from tensorflow.core.protobuf import saved_model_pb2
 
-from ssvae.export import export_version
-from ssvae.storage import load_model, save_model
+from ssvae.serving.export import export_version
+from ssvae.storage.folder import load_model, save_model
 
 from .linked_ops import unlinked_ops
 

@@ -13,7 +13,7 @@ import pytest
 from examples import grpc_client, rest_client
 from ssvae.cli import main
 from ssvae.serving.server import IMAGE, PROGRAM, docker_answers
-from ssvae.storage import save_model
+from ssvae.storage.folder import save_model
 
 # Stands in for Docker or for the server. It records how it was started, and what it was given.
 STAND_IN = """#!{python}

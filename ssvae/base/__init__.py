@@ -1,0 +1,1 @@
+"""What every layer needs: errors, limits, atomic files and wording."""

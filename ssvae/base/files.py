@@ -1,0 +1,106 @@
+"""Opening files that may be gzipped, and writing ones that appear whole or not at all."""
+
+import fcntl
+import gzip
+import io
+import os
+import shutil
+import tempfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ssvae.base.errors import InputError
+
+_GZIP_MAGIC = b"\x1f\x8b"
+
+
+def format_extension(path: Path) -> str:
+    """The extension in lower case, looking past a final ".gz"."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[io.BufferedReader | gzip.GzipFile]:
+    """The file's bytes, decompressed if it is gzipped."""
+    if not path.exists():
+        raise InputError(f"{path}: no such file")
+    if not path.is_file():  # A pipe would be empty the second time that it is read.
+        raise InputError(f"{path} is a {'folder' if path.is_dir() else 'stream'}, not a file")
+    with path.open("rb") as file:
+        if not file.peek().startswith(_GZIP_MAGIC):
+            yield file
+            return
+        try:
+            with gzip.GzipFile(fileobj=file) as unzipped:
+                yield unzipped
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise InputError(f"{path}: the gzip file is cut short or damaged") from error
+
+
+def check_writable_folder(folder: Path) -> None:
+    """Raises InputError unless `folder` can be written to, or could be made. Makes nothing."""
+    absolute = folder.absolute()
+    nearest = next(path for path in (absolute, *absolute.parents) if os.path.lexists(path))
+    if not nearest.is_dir():
+        raise InputError(f"cannot write to {folder}: {nearest} is not a folder")
+    try:
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise InputError(f"cannot write to {folder}: {error.strerror}") from error
+
+
+def check_no_pattern(folder: Path, library: str) -> None:
+    """TensorFlow lists a folder's files by a pattern, which the folder's own path is part of."""
+    if set(str(folder.resolve())) & set("*?[\\"):
+        raise InputError(
+            f"{library} would take {folder} for a pattern: choose a path without * ? [ or \\"
+        )
+
+
+def check_writable_file(path: Path, inputs: Iterable[Path]) -> None:
+    """Raises InputError unless `path` can be replaced, and is none of `inputs`."""
+    if path.exists() and not path.is_file():
+        raise InputError(f"cannot write to {path}: it is not an ordinary file")
+    if path.exists() and any(other.exists() and path.samefile(other) for other in inputs):
+        raise InputError(f"{path} is also the input; write to another file")
+    check_writable_folder(path.resolve().parent)
+
+
+@contextmanager
+def locked(folder: Path, wait: bool = True, shown: Path | None = None) -> Iterator[None]:
+    """One writer at a time. The system lets go when the process ends, however it ends."""
+    folder.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        except BlockingIOError:
+            message = f"another run is using {shown or folder}; wait, or choose another"
+            raise InputError(message) from None
+        except OSError:
+            pass  # Some clusters' file systems have no locks, which must not cost a trained model.
+        yield
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """A hidden folder in `parent`, so that a rename out of it stays on one file system."""
+    parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".ssvae-", dir=parent) as folder:
+        yield Path(folder)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a path to write, which takes the place of `path` if the block succeeds."""
+    target = path.resolve()
+    with scratch_folder(target.parent) as scratch:
+        draft = scratch / path.name
+        yield draft
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)

@@ -1,0 +1,29 @@
+"""The hidden folder that one training run holds, and keeps its checkpoints in."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from ssvae.base.cluster import place
+from ssvae.base.files import locked
+
+CHECKPOINTS = ".checkpoints"
+
+
+@contextmanager
+def workspace(out: Path) -> Iterator[Path]:
+    """A second run is refused meanwhile. The folder goes once the block succeeds."""
+    folder, is_new = out / CHECKPOINTS, not out.exists()
+    if not place().is_chief:
+        yield folder
+        return
+    with locked(folder, wait=False, shown=out):
+        try:
+            yield folder
+            shutil.rmtree(folder)
+        finally:
+            with suppress(OSError):  # Only empty folders go.
+                folder.rmdir()
+                if is_new:
+                    out.rmdir()

@@ -1,0 +1,1 @@
+"""Users' files and Python objects to examples, and rows back to files."""

@@ -1,0 +1,72 @@
+"""A short account, for people, of what was read."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from itertools import product
+
+from ssvae.base.wording import counted, listed
+from ssvae.data.reading.data import Data
+
+_MOST_CLASSES_SHOWN = 20
+_MOST_CONFLICTS_SHOWN = 5
+# What R, Excel, databases and people put in a cell that has no value.
+_NO_VALUE = ("na", "n/a", "#n/a", "nan", "<na>", "null", "none", "\\n", "-", "?")
+
+
+def describe_data(data: Data) -> str:
+    summary = data.summary()
+    lines = [source.describe() for source in data.sources]
+    lines.append(f"{summary.labeled:,} labelled, {summary.rows - summary.labeled:,} unlabelled")
+    if summary.classes:
+        commonest = Counter(summary.classes).most_common(_MOST_CLASSES_SHOWN)
+        shown = ", ".join(f"{name!r} {count:,}" for name, count in commonest)
+        more = len(summary.classes) - len(commonest)
+        kind = " (multi-label)" if summary.multi_label else ""
+        lines.append(
+            f"{counted(len(summary.classes), 'class', 'classes')}{kind}: {shown}"
+            + (f" and {more:,} more" if more else "")
+        )
+    return "\n".join(lines + notices(data))
+
+
+def notices(data: Data) -> list[str]:
+    """What may be a slip in the labels."""
+    merged, alike = defaultdict(list), defaultdict(list)
+    for typed, name in sorted(data.spellings.names.items()):
+        if typed != name:
+            merged[name].append(typed)
+    classes = sorted(set(data.spellings.names.values()))
+    for name in classes:
+        alike[_skeleton(name)].append(name)
+    lines = [f"{listed(typed)} is read as {name!r}." for name, typed in merged.items()]
+    lines += (
+        f"These labels look alike, but are separate classes: {listed(names)}"
+        for names in alike.values()
+        if len(names) > 1
+    )
+    if blanks := [name for name in classes if name.casefold() in _NO_VALUE]:
+        lines.append(f"Read as a class: {listed(blanks)}. Only an empty cell means unlabelled.")
+    lines += _about_joined_labels(classes)
+    if conflicts := data.conflicts():
+        lines.append(
+            f"Conflicting labels, which are all kept, on {counted(len(conflicts), 'text')}:"
+        )
+        lines += (
+            f"  {' and '.join(map(str, each[:3]))}" for each in conflicts[:_MOST_CONFLICTS_SHOWN]
+        )
+    return lines
+
+
+def _skeleton(name: str) -> str:
+    """The same for "log-in" and "Log in.", and for 1 and the 1.0 that pandas writes for it."""
+    words = re.sub(r"(?<=.)[\s_-]+", " ", unicodedata.normalize("NFKC", name).casefold())
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", words).rstrip(".")
+
+
+def _about_joined_labels(classes: list[str]) -> list[str]:
+    known = set(classes)
+    for name, separator in product(classes, ";,|"):
+        if separator in name and {part.strip() for part in name.split(separator)} <= known:
+            return [f"{name!r} is one class. To split it, pass --label-separator {separator!r}."]
+    return []

@@ -1,0 +1,72 @@
+"""A cell's value as a text or as a label."""
+
+import ast
+import math
+import re
+from contextlib import suppress
+from typing import Any
+
+from ssvae.base.errors import InputError
+from ssvae.data.examples import Label
+from ssvae.data.reading.json_values import parse_json
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+# Spreadsheets run a cell that begins like this as a formula, unless it is a plain number. Those
+# that have apostrophes before it match too, so that `unguarded` gives them back as they were.
+_FORMULA = re.compile(r"'*(?![+-]\d*\.?\d+([eE][+-]?\d+)?\Z)[=+\-@\t\r].", re.DOTALL)
+_NUMPY_GAP = re.compile(r"""(?<=[^\s,[]['"])\s+(?=['"])""")
+
+
+def encodable(text: str) -> str:
+    """Replaces half of a surrogate pair, as left by cutting an emoji, which UTF-8 cannot hold."""
+    return str(text) if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def guarded(text: str) -> str:
+    """For a CSV's cell, which a spreadsheet must take as text."""
+    return "'" + text if _FORMULA.match(text) else text
+
+
+def unguarded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def as_text(cell: Any) -> str:
+    if isinstance(cell, str):
+        return encodable(cell)
+    if cell is None:
+        return ""
+    if isinstance(cell, list | dict):
+        raise InputError(
+            f"expected text, not {'a list' if isinstance(cell, list) else 'an object'}"
+        )
+    if isinstance(cell, bool):
+        return "true" if cell else "false"
+    if isinstance(cell, float):  # pandas turns whole numbers into these where some are missing
+        return "" if math.isnan(cell) else repr(cell).removesuffix(".0")
+    return cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
+
+
+def as_label(cell: Any, separator: str | None) -> Label:
+    if isinstance(cell, list):
+        names = (as_text(item).strip() for item in cell)
+        return tuple(dict.fromkeys(filter(None, names)))
+    name = as_text(cell).strip()
+    if not name:
+        return None
+    if (items := _written_list(name)) is not None:
+        return as_label(items, None)
+    return as_label(name.split(separator), None) if separator else name
+
+
+def _written_list(cell: str) -> list[Any] | None:
+    """A list inside a CSV's cell, as JSON or as pandas writes it. "[bug]" is just a name."""
+    if cell.startswith("[") and cell.endswith("]"):
+        with suppress(ValueError, RecursionError):
+            return parse_json(cell)
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError):
+            # NumPy writes ['a' 'b'], which Python would read as ['ab'].
+            items = ast.literal_eval(_NUMPY_GAP.sub(",", cell))
+            if isinstance(items, list) and all(isinstance(item, str) for item in items):
+                return items
+    return None

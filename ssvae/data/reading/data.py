@@ -1,0 +1,132 @@
+"""Several files as one stream of examples."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ssvae.base.errors import InputError
+from ssvae.data.examples import DataSummary, Example, Label, label_names, text_hash
+from ssvae.data.reading.labels import Spellings
+from ssvae.data.reading.options import ReadOptions
+from ssvae.data.reading.paths import expand
+from ssvae.data.reading.source import Source, open_source
+
+# `ssvae suggest` fills this column of its sheet with these reasons.
+SUGGESTED = "suggested"
+UNCERTAIN, MISFIT = "uncertain", "may fit no class"
+
+
+class Given(NamedTuple):
+    """A label, and where it was typed."""
+
+    label: Label
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.label!r} ({self.file}, line {self.line})"
+
+
+class Data:
+    """Holds the labels, and streams the texts."""
+
+    def __init__(self, sources: Sequence[Source], classes: Collection[str] = ()) -> None:
+        self.sources = sources
+        self.given: defaultdict[int, list[Given]] = defaultdict(list)  # by `text_hash`
+        self.offered: set[int] = set()  # the texts in sheets from `ssvae suggest`
+        self._typed: Counter[Label] = Counter()
+        for source in sources:
+            for row in source.rows():
+                text, label, _ = source.example(row)
+                self._typed[label] += 1
+                if label is not None:
+                    self.given[text_hash(text)].append(Given(label, source.name, row.line))
+                if row.cells.get(SUGGESTED) in (UNCERTAIN, MISFIT):
+                    self.offered.add(text_hash(text))
+        self.spellings = Spellings.of(self._labels(), classes)
+
+    @property
+    def paths(self) -> list[Path]:
+        return [source.path for source in self.sources]
+
+    @property
+    def text_column(self) -> str | list[str]:
+        names = self.sources[0].text_columns
+        return names[0] if len(names) == 1 else list(names)
+
+    @property
+    def label_column(self) -> str | None:
+        return _label_column(self.sources)
+
+    @property
+    def suggested(self) -> list[int]:
+        """The labelled texts that `ssvae suggest` chose."""
+        return sorted(self.offered & self.given.keys())
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """For a model to keep. `layout` has `ReadOptions` fields, to read later files alike."""
+        layout = {
+            "text_column": self.text_column,
+            "label_column": self.label_column,
+            "label_separator": self.sources[0].label_separator,
+        }
+        return {"layout": layout, "suggested": self.suggested}
+
+    def examples(self) -> Iterator[Example]:
+        for source in self.sources:
+            yield from map(self.spellings.example, source.examples())
+
+    def summary(self) -> DataSummary:
+        return self._summary
+
+    @cached_property
+    def _summary(self) -> DataSummary:
+        return DataSummary.of(map(self.spellings.label, self._typed.elements()))
+
+    def conflicts(self) -> list[list[Given]]:
+        """For each text that was labelled in more than one way, all of its labels."""
+
+        def meaning(given: Given) -> frozenset[str]:
+            return frozenset(label_names(self.spellings.label(given.label)))
+
+        return [copies for copies in self.given.values() if len(set(map(meaning, copies))) > 1]
+
+    def _labels(self) -> Iterator[Label]:
+        return (given.label for copies in self.given.values() for given in copies)
+
+
+def open_data(
+    paths: Sequence[Path],
+    options: ReadOptions,
+    unlabeled: Sequence[Path] = (),
+    *,
+    preferred: ReadOptions | None = None,
+    classes: Collection[str] = (),
+) -> Data:
+    """Reads the files through, to find their columns, their labels and any malformed row.
+
+    Args:
+        paths: Files whose labels are used; or patterns, folders, or "-" for standard input.
+        options: What the user said about the files.
+        unlabeled: Files whose labels are ignored.
+        preferred: Columns to take where `options` names none and a file has them. By default
+            these are the columns of the files before it.
+        classes: A model's, whose spelling the labels should take.
+    """
+    if not paths and not unlabeled:
+        raise InputError("no data files were given")
+    paths = expand(paths)
+    sources: list[Source] = []
+    for index, path in enumerate([*paths, *expand(unlabeled)]):
+        like = ReadOptions()
+        if sources:
+            like = ReadOptions(sources[0].text_columns, _label_column(sources))
+        sources.append(open_source(path, options, preferred or like, labeled=index < len(paths)))
+    return Data(sources, classes)
+
+
+def _label_column(sources: Sequence[Source]) -> str | None:
+    return next((source.label_column for source in sources if source.label_column), None)

@@ -1,0 +1,83 @@
+"""Records of cells, from a CSV or a sheet, as rows of named cells."""
+
+from collections.abc import Callable, Collection, Iterator
+from itertools import islice, pairwise, zip_longest
+from pathlib import Path
+from typing import Any
+
+from ssvae.base.errors import InputError
+from ssvae.base.wording import counted, listed
+from ssvae.data.reading.cells import as_text
+from ssvae.data.reading.header import CERTAIN_NAMES, find_header
+from ssvae.data.reading.rows import Row
+
+Record = tuple[int, list[Any]]  # the line that it begins on, and its cells
+
+_SAMPLE_ROWS = 1000
+
+
+class Grid:
+    def __init__(
+        self, path: Path, records: Callable[[], Iterator[Record]], wanted: Collection[str]
+    ) -> None:
+        self.path = path
+        self.records = records
+        self.notes: list[str] = []
+        stripped = ((line, [as_text(cell).strip() for cell in cells]) for line, cells in records())
+        sample = list(islice((record for record in stripped if any(record[1])), _SAMPLE_ROWS))
+        set_apart = {
+            index
+            for index, ((above, cells), (line, _)) in enumerate(pairwise(sample), start=1)
+            if line > above + 1 + "".join(cells).count("\n")
+        }
+        index = find_header([cells for _, cells in sample], set_apart, wanted)
+        if index is None:
+            self.header_line, cells = 0, [""] * max((len(cells) for _, cells in sample), default=0)
+            self.notes.append("no header row")
+        else:
+            self.header_line, cells = sample[index]
+        if index:
+            title = listed([next(filter(None, sample[0][1]))])
+            self.notes.append(f"{counted(index, 'row')} above the header left out ({title})")
+        self.header = cells
+        self.names = self._distinct_names(wanted)
+
+    def __iter__(self) -> Iterator[Row]:
+        width, repeats = len(self.names), 0
+        for line, cells in self.records():
+            if line <= self.header_line:
+                continue
+            if len(cells) > width and not _is_padded(cells, width):
+                raise InputError(
+                    f"{self.path}, line {line}: {len(cells)} cells, but the table has "
+                    f"{counted(width, 'column')}; a cell with the separator in it needs quotes"
+                )
+            if width > 1 and self.header_line and cells == self.header:  # files joined with `cat`
+                repeats += 1
+                continue
+            # Editors trim the delimiters after a row's last value.
+            yield Row(line, dict(zip_longest(self.names, cells[:width], fillvalue="")))
+        note = f"{counted(repeats, 'repeat')} of the header left out"
+        if repeats and note not in self.notes:
+            self.notes.append(note)
+
+    def _distinct_names(self, wanted: Collection[str]) -> list[str]:
+        """Exports, such as Jira's, repeat a name for each value of a field."""
+        names: dict[str, None] = {}
+        for number, cell in enumerate(self.header, start=1):
+            name = cell or f"column {number}"
+            if name in names and name.casefold() in (*wanted, *CERTAIN_NAMES):
+                raise InputError(
+                    f"{self.path}, line {self.header_line}: "
+                    f"{self.header.count(name)} columns are named {name!r}"
+                )
+            while name in names:
+                name += f" (column {number})"
+            names[name] = None
+        return list(names)
+
+
+def _is_padded(cells: list[str], width: int) -> bool:
+    """Whether the cells past `width` are only padding. In "hi, it broke," a comma split a text."""
+    is_split = any(cell.startswith(" ") and cell.strip() for cell in cells[1:width])
+    return not (is_split or "".join(cells[width:]).strip())

@@ -1,0 +1,35 @@
+"""Parquet files, streamed a batch at a time."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import pyarrow as pa
+from pyarrow import parquet
+
+from ssvae.base.errors import InputError
+from ssvae.base.files import open_bytes
+from ssvae.data.reading.rows import Row
+
+_BATCH_ROWS = 2048
+
+
+class Parquet:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.notes: list[str] = []
+        with self._open() as file:
+            self.types = {field.name: field.type for field in file.schema_arrow}
+
+    def __iter__(self) -> Iterator[Row]:
+        with self._open() as file:
+            rows = (row for batch in file.iter_batches(_BATCH_ROWS) for row in batch.to_pylist())
+            yield from (Row(number, cells) for number, cells in enumerate(rows, start=1))
+
+    @contextmanager
+    def _open(self) -> Iterator[parquet.ParquetFile]:
+        with open_bytes(self.path) as file:
+            try:
+                yield parquet.ParquetFile(file)
+            except (pa.ArrowException, OSError) as error:
+                raise InputError(f"{self.path} is cut short or damaged ({error})") from error

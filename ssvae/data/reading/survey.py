@@ -1,0 +1,77 @@
+"""One pass over a file, to see what each column holds."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+from ssvae.base.errors import InputError
+from ssvae.data.examples import label_names
+from ssvae.data.reading.cells import as_label
+from ssvae.data.reading.rows import Table
+
+_MOST_VALUES = 2000
+_LONGEST_NAME = 200
+_DATE_OR_TIME = re.compile(r"\d+[-/.]\d+[-/.]\d+|\d+:\d\d")
+
+
+@dataclass
+class Column:
+    filled: int = 0
+    characters: int = 0
+    spaces: int = 0
+    non_ascii: int = 0
+    has_lists: bool = False
+    names_seen: int = 0
+    values: set[str] = field(default_factory=set)  # the first distinct ones
+
+    def add(self, cell: Any, separator: str | None) -> None:
+        self.filled += cell not in (None, "")
+        if isinstance(cell, str):
+            self.characters += len(cell)
+            self.spaces += cell.count(" ")
+            self.non_ascii += not cell.isascii()
+        try:
+            label = as_label(cell, separator)
+        except InputError:  # A nested object is an error only in a column that gets used.
+            return
+        self.has_lists |= isinstance(label, tuple)
+        for name in label_names(label):
+            self.names_seen += 1
+            if len(self.values) < _MOST_VALUES:
+                self.values.add(name[:_LONGEST_NAME])
+
+    @property
+    def looks_like_prose(self) -> bool:
+        # Chinese, Japanese and Thai have no spaces between words.
+        wordy = self.spaces >= 2 * self.filled or self.non_ascii > self.filled / 2
+        return wordy and self.characters >= 8 * max(self.filled, 1) and not self.looks_like_dates
+
+    @property
+    def looks_like_labels(self) -> bool:
+        repeats = 2 <= len(self.values) <= min(self.names_seen / 2, _MOST_VALUES - 1)
+        return repeats and not self.looks_like_dates
+
+    @property
+    def looks_like_dates(self) -> bool:
+        dates = (_DATE_OR_TIME.match(value) and len(value) < 40 for value in self.values)
+        return bool(self.values) and all(dates)
+
+
+@dataclass(frozen=True)
+class Survey:
+    columns: dict[str, Column]
+    rows: int
+    empty_rows: int
+
+    @classmethod
+    def of(cls, table: Table, separator: str | None) -> "Survey":
+        """Reads every row, since the few labelled ones may come last."""
+        columns: defaultdict[str, Column] = defaultdict(Column)
+        rows = empty_rows = 0
+        for row in table:
+            rows += 1
+            empty_rows += row.is_empty
+            for name, cell in row.cells.items():
+                columns[name].add(cell, separator)
+        return cls(dict(columns), rows, empty_rows)

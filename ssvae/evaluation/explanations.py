@@ -1,0 +1,95 @@
+"""Which words drive a model's answers, found by asking it again without them."""
+
+import unicodedata
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logit
+
+from ssvae.base.chunks import chunks
+from ssvae.features.tokenizer import split_documents
+from ssvae.models.committee_model import CommitteeModel
+from ssvae.models.decisions import chosen_classes
+from ssvae.models.trained_model import TrainedModel
+
+# Each costs a prediction.
+MOST_WORDS = 400
+_WORDS_AT_ONCE = 1_000_000
+# A probability in float32 tells nothing finer.
+_CERTAINTY = 1e-7
+_SHARE_OF_BEST_GAIN = 0.25
+
+
+class Explanation(NamedTuple):
+    label: str
+    probability: float
+    words: list[str]  # the start of the text, as the model reads it
+    weights: dict[str, float]  # how far the label's log-odds fall without each
+
+    def strongest(self, count: int, sign: int = 1) -> list[tuple[str, float]]:
+        """The words that speak most for the label; with a `sign` of -1, against it."""
+        ranked = sorted(self.weights.items(), key=lambda item: -sign * item[1])
+        return [(word, weight) for word, weight in ranked[:count] if sign * weight > 0]
+
+
+def explain(
+    model: TrainedModel, text: str, labels: list[str] | None = None, most_words: int = MOST_WORDS
+) -> list[Explanation]:
+    """For each of `labels`; by default, for each that the model gives, or else its likeliest."""
+    (words,) = split_documents([text])
+    distinct = list(dict.fromkeys(words[:most_words]))
+    whole = model.predict([text])
+    if labels is None:
+        chosen = np.flatnonzero(chosen_classes(whole)[0]).tolist() or [whole.probabilities.argmax()]
+        labels = [model.classes[index] for index in chosen]
+    odds = np.concatenate(
+        [
+            _log_odds(model, [" ".join(each for each in words if each != word) for word in some])
+            for some in chunks([None, *distinct], max(_WORDS_AT_ONCE // max(len(words), 1), 1))
+        ]
+    )
+    columns = map(model.classes.index, labels)
+    return [
+        Explanation(
+            model.classes[column],
+            float(whole.probabilities[0, column]),
+            words[:most_words],
+            dict(zip(distinct, (odds[0, column] - odds[1:, column]).tolist(), strict=True)),
+        )
+        for column in columns
+    ]
+
+
+def telling_words(model: TrainedModel, count: int) -> dict[str, list[str]]:
+    """For each class, the common words that on their own speak most for it."""
+    candidates = model.words[: 1000 if model.settings.encoder else 5000]
+    words = [word for word in candidates if any(map(str.isalnum, word))]
+    if isinstance(model, CommitteeModel):
+        # Where a script has no spaces, a word is mostly two characters.
+        pairs = model.collocations(len(candidates))
+        words += ("".join(pair) for pair in pairs if all(map(_is_ideograph, pair)))
+    odds = _log_odds(model, ["", *words])
+    gains = odds[1:] - odds[0]
+    if not model.multi_label:  # Or a word of several classes would seem to speak against them.
+        gains -= gains.mean(axis=1, keepdims=True)
+    # Classes may share a word, but not one that speaks far more for another.
+    gains[gains < _SHARE_OF_BEST_GAIN * gains.max(axis=1, keepdims=True)] = 0
+    found = {}
+    for name, of_class in zip(model.classes, gains.T, strict=True):
+        best = [words[index] for index in np.argsort(-of_class)[: 2 * count] if of_class[index] > 0]
+        in_pairs = "".join(word for word in best if len(word) == 2 and _is_ideograph(word[0]))
+        found[name] = [word for word in best if len(word) > 1 or word not in in_pairs][:count]
+    return found
+
+
+def _is_ideograph(word: str) -> bool:
+    return len(word) == 1 and word.isalpha() and unicodedata.east_asian_width(word) == "W"
+
+
+def _log_odds(model: TrainedModel, texts: list[str]) -> np.ndarray:
+    probabilities = model.predict(texts).probabilities.astype(float)
+    if model.multi_label:
+        return logit(np.clip(probabilities, _CERTAINTY, 1 - _CERTAINTY))
+    # Near certainty, the other classes' probabilities keep their digits, and 1 - p does not.
+    probabilities = np.maximum(probabilities, np.finfo(np.float32).tiny)
+    return np.log(probabilities / (probabilities @ (1 - np.eye(len(model.classes)))))

@@ -1,0 +1,75 @@
+"""Scores a model on examples."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ssvae.base.chunks import chunks
+from ssvae.base.errors import InputError
+from ssvae.data.examples import Example, label_names
+from ssvae.models.answers import Answers
+from ssvae.models.decisions import chosen_classes, confidences
+
+if TYPE_CHECKING:
+    from ssvae.models.trained_model import TrainedModel
+
+
+def evaluate(model: TrainedModel, examples: Iterable[Example]) -> dict[str, float]:
+    """Streams once over `examples`. docs/commands.md defines each score.
+
+    The labelled rows give `error`, `macro_f1`, `micro_f1` and `ece`, and `rows` counts them. A
+    label that the model does not know is an error, and `unknown_label_rows` counts such rows.
+    An NVDM adds `perplexity`, over all rows; with no labels, `rows` counts those.
+    """
+    sizes, bounds = [], []
+
+    def measured() -> Iterator[Example]:
+        for chunk in chunks(examples):
+            sizes.append(len(chunk))
+            if has_perplexity(model):
+                bounds.append(model.word_bound([example.text for example in chunk]))
+            yield from chunk
+
+    answers = answers_to(model, measured())
+    scores: dict[str, float] = {"rows": sum(sizes)}
+    if answers is not None:
+        unknown = answers.expected[:, len(model.classes) :].any(axis=1)
+        scores = {
+            "rows": len(unknown),
+            **answers.scores(),
+            "unknown_label_rows": int(unknown.sum()),
+        }
+    if words := sum(count for _, count in bounds):
+        scores["perplexity"] = math.exp(-sum(bound for bound, _ in bounds) / words)
+    elif answers is None:
+        missing = "words that the model knows" if bounds else "labelled rows"
+        raise InputError(f"nothing to evaluate: there are no {missing}")
+    return scores
+
+
+def answers_to(
+    model: TrainedModel, examples: Iterable[Example], keep_texts: bool = False
+) -> Answers | None:
+    """For the labelled rows, if there are any."""
+    texts: list[str] = []
+    truths: list[tuple[str, ...]] = []
+    chosen, confidence = [], []
+    for chunk in chunks(row for row in examples if row.label is not None and model.classes):
+        predictions = model.predict([example.text for example in chunk])
+        texts += (example.text for example in chunk if keep_texts)
+        truths += (label_names(example.label) for example in chunk)
+        chosen.append(chosen_classes(predictions))
+        confidence.append(confidences(predictions))
+    if not truths:
+        return None
+    return Answers.of(
+        texts, truths, model.classes, np.concatenate(chosen), np.concatenate(confidence)
+    )
+
+
+def has_perplexity(model: TrainedModel) -> bool:
+    return model.vae == "nvdm"

@@ -1,0 +1,1 @@
+"""Text to numbers: the tokeniser, n-grams, word vectors and pretrained encoders."""

@@ -1,0 +1,82 @@
+"""A model's answers beside the true labels."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import compress
+
+import numpy as np
+from sklearn.metrics import f1_score
+
+from ssvae.data.examples import text_hash
+
+CALIBRATION_BINS = 15
+
+
+@dataclass(frozen=True)
+class Answers:
+    texts: Sequence[str]
+    classes: list[str]  # the model's, and then any labels that it does not know
+    expected: np.ndarray  # (rows, classes): whether each row has each class
+    chosen: np.ndarray  # the same, as the model has it
+    confidence: np.ndarray
+
+    @classmethod
+    def of(
+        cls,
+        texts: Sequence[str],
+        truths: Sequence[tuple[str, ...]],
+        classes: Sequence[str],
+        chosen: np.ndarray,
+        confidence: np.ndarray,
+    ) -> "Answers":
+        unknown = sorted({name for truth in truths for name in truth} - set(classes))
+        column = {name: index for index, name in enumerate([*classes, *unknown])}
+        expected = np.zeros((len(truths), len(column)), dtype=bool)
+        for row, truth in zip(expected, truths, strict=True):
+            row[[column[name] for name in truth]] = True
+        chosen = np.pad(chosen, [(0, 0), (0, len(unknown))])
+        return cls(texts, list(column), expected, chosen, confidence)
+
+    @property
+    def correct(self) -> np.ndarray:
+        return (self.chosen == self.expected).all(axis=1)
+
+    @property
+    def mistakes(self) -> np.ndarray:
+        """The wrong rows, the most confident first."""
+        wrong = np.flatnonzero(~self.correct)
+        return wrong[np.argsort(-self.confidence[wrong], kind="stable")]
+
+    def without(self, text_hashes: Collection[int]) -> "Answers":
+        gone = set(text_hashes)
+        kept = np.array([text_hash(text) not in gone for text in self.texts], bool)
+        masks = self.expected[kept], self.chosen[kept], self.confidence[kept]
+        return Answers(list(compress(self.texts, kept)), self.classes, *masks)
+
+    def names(self, mask: np.ndarray) -> list[str]:
+        return list(compress(self.classes, mask))
+
+    def scores(self) -> dict[str, float]:
+        """docs/commands.md defines each."""
+        # A class that is neither present nor predicted has no F1, and is left out of the mean.
+        used = np.flatnonzero((self.chosen | self.expected).any(axis=0))
+        macro, micro = (
+            f1_score(self.expected, self.chosen, labels=used, average=average) if used.size else 1.0
+            for average in ("macro", "micro")
+        )
+        return {
+            "error": float(1 - self.correct.mean()),
+            "macro_f1": float(macro),
+            "micro_f1": float(micro),
+            "ece": calibration_error(self.confidence, self.correct),
+        }
+
+
+def calibration_bins(confidence: np.ndarray, count: int = CALIBRATION_BINS) -> np.ndarray:
+    return np.minimum((confidence * count).astype(int), count - 1)
+
+
+def calibration_error(confidence: np.ndarray, correct: np.ndarray) -> float:
+    """The gap between confidence and accuracy, averaged over bins of equal width."""
+    gaps = np.bincount(calibration_bins(confidence), weights=confidence - correct)
+    return float(np.abs(gaps).sum() / len(correct))

@@ -1,6 +1,0 @@
-"""Streams texts and labels from users' files. Nothing here imports TensorFlow."""
-
-from ssvae.reading.data import Data, open_data
-from ssvae.reading.options import ReadOptions
-
-__all__ = ["Data", "ReadOptions", "open_data"]

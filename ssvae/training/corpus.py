@@ -1,0 +1,134 @@
+"""The training texts as token ids: the labelled ones in memory, the others streamed."""
+
+import random
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from keras_models.tokens import END_ID, RESERVED_TOKENS
+from ssvae.base.chunks import chunks
+from ssvae.base.errors import InputError
+from ssvae.data.examples import Example, Label
+from ssvae.evaluation.drift import FEWEST_WORDS
+from ssvae.features.network_inputs import TEXTS, compiled
+from ssvae.features.tokenizer import Tokenizer, split_words
+from ssvae.settings.tree import Settings
+
+CHUNK_ROWS = 512
+# Rows are dealt to shards at random, so a file sorted by topic is mixed without being held whole.
+SHARDS = 32
+
+
+class TokenCounts(NamedTuple):
+    occurrences: np.ndarray  # by token id; every text counts one END
+    documents: np.ndarray  # by token id: the texts that hold it
+    unlabeled_rows: int
+    lengths: np.ndarray  # the texts in each band of `FEWEST_WORDS`
+
+
+@dataclass(frozen=True)
+class Corpus:
+    words: list[str]
+    labeled_ids: tf.RaggedTensor
+    labels: list[Label]
+    unlabeled: tf.data.Dataset  # of ragged batches
+    groups: list[str | None]  # of the labelled rows
+    labeled_texts: list[str]
+    # Batches of strings, in the order of their token ids. Only a pretrained encoder needs them.
+    unlabeled_texts: tf.data.Dataset | None
+
+    @cached_property
+    def counts(self) -> TokenCounts:
+        size = len(self.words) + RESERVED_TOKENS
+
+        def add(totals: tuple[tf.Tensor, ...], batch: tf.RaggedTensor) -> tuple[tf.Tensor, ...]:
+            ids = tf.cast(batch.flat_values, tf.int64)
+            ends = tf.fill([batch.nrows()], tf.constant(END_ID, tf.int64))
+            once_per_text = tf.unique(tf.cast(batch.value_rowids(), tf.int64) * size + ids).y % size
+            lengths = tf.cast(batch.row_lengths(), tf.int32)
+            bands = tf.searchsorted(FEWEST_WORDS, lengths, "right", tf.int64) - 1
+            found = tf.concat([ids, ends], axis=0), once_per_text, bands
+            return tuple(
+                total + tf.math.unsorted_segment_sum(tf.ones_like(each), each, total.shape[0])
+                for total, each in zip(totals, found, strict=True)
+            )
+
+        zeros = tuple(tf.zeros([each], tf.int64) for each in (size, size, len(FEWEST_WORDS)))
+        totals = self.unlabeled.reduce(add(zeros, self.labeled_ids), add)
+        occurrences, documents, lengths = (total.numpy() for total in totals)
+        unlabeled_rows = int(occurrences[END_ID]) - len(self.labels)
+        return TokenCounts(occurrences, documents, unlabeled_rows, lengths)
+
+
+def build_corpus(examples: Iterable[Example], settings: Settings, scratch: Path) -> Corpus:
+    """Read `examples` once. The corpus streams from files in `scratch`, which must outlive it."""
+    if settings.ignores_unlabeled:
+        examples = (example for example in examples if example.label is not None)
+    counts: Counter[bytes] = Counter()
+    labeled_lines: list[bytes] = []
+    labels: list[Label] = []
+    groups: list[str | None] = []
+    labeled_texts: list[str] = []
+    rows = 0
+    shards = [str(scratch / f"words-{index}") for index in range(SHARDS)]
+    text_shards = [f"{shard}-raw" for shard in shards] if settings.encoder else []
+    dealer = random.Random(settings.seed)
+    with ExitStack() as stack:
+        writers = [stack.enter_context(tf.io.TFRecordWriter(name)) for name in shards + text_shards]
+        for line, example in _split_and_count(examples, counts):
+            rows += 1
+            if example.label is None:
+                shard = dealer.randrange(SHARDS)
+                writers[shard].write(line)
+                if text_shards:
+                    writers[SHARDS + shard].write(example.text.encode())
+            else:
+                labeled_lines.append(line)
+                labels.append(example.label)
+                groups.append(example.group)
+                labeled_texts.append(example.text)
+
+    words = _most_frequent(counts, settings.words_kept)
+    require_words(words)
+    tokenizer = Tokenizer(words)
+
+    def to_ids(lines: tf.Tensor) -> tf.RaggedTensor:
+        return tokenizer.look_up(tf.strings.split(lines))
+
+    unlabeled = tf.data.TFRecordDataset(shards).batch(CHUNK_ROWS).map(to_ids)
+    labeled_ids = to_ids(tf.constant(labeled_lines, tf.string))
+    if len(labels) < rows:  # TensorFlow warns about an empty cache.
+        unlabeled = unlabeled.cache(str(scratch / "ids"))
+    texts = tf.data.TFRecordDataset(text_shards).batch(CHUNK_ROWS) if text_shards else None
+    return Corpus(words, labeled_ids, labels, unlabeled, groups, labeled_texts, texts)
+
+
+def require_words(words: list[str]) -> None:
+    if not words:
+        raise InputError("the texts hold no words: is the text column the right one?")
+
+
+def _split_and_count(
+    examples: Iterable[Example], counts: Counter[bytes]
+) -> Iterator[tuple[bytes, Example]]:
+    """Yield each text as its words joined by spaces, adding them to `counts`."""
+    split = compiled(
+        lambda texts: tf.strings.reduce_join(split_words(texts), axis=1, separator=" "), TEXTS
+    )
+    for chunk in chunks(examples, CHUNK_ROWS):
+        lines = split([example.text for example in chunk]).numpy()
+        counts.update(b" ".join(lines).split())
+        yield from zip(lines, chunk, strict=True)
+
+
+def _most_frequent(counts: Counter[bytes], size: int) -> list[str]:
+    # Ties fall as in tft.vocabulary, so that the pipeline gives every word the same id.
+    ranked = sorted(counts, key=lambda word: (counts[word], word), reverse=True)
+    return [word.decode() for word in ranked[:size]]
