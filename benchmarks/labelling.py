@@ -11,11 +11,11 @@ from benchmarks.tasks import load_task
 from ssvae.data.examples import DataSummary, Example
 from ssvae.data.reading import ReadOptions, open_data
 from ssvae.evaluation.scoring import evaluate
-from ssvae.models.trained_model import TrainedModel
+from ssvae.models.model import Model
 from ssvae.settings.presets import make_settings
-from ssvae.settings.sizing import resolve
 from ssvae.suggesting.advice import advise
-from ssvae.training import train_on_examples
+from ssvae.training.preparing import prepare
+from ssvae.training.routine import train_on_examples
 
 # 280 is 30% fewer than 400.
 LABEL_COUNTS = (100, 190, 280, 400)
@@ -25,13 +25,13 @@ def hidden(rows: list[Example], known: set[int]) -> list[Example]:
     return [row if index in known else Example(row.text, None) for index, row in enumerate(rows)]
 
 
-def fit(rows: list[Example], seed: int) -> TrainedModel:
+def fit(rows: list[Example], seed: int) -> Model:
     """The network would triple the time, and hardly changes the error on topics."""
     settings = make_settings({"seed": seed, "auto": {"network": "none"}})
-    return train_on_examples(rows, resolve(settings, DataSummary.of(row.label for row in rows)))
+    return train_on_examples(rows, prepare(settings, DataSummary.of(row.label for row in rows)))
 
 
-def suggested(model: TrainedModel, rows: list[Example], count: int) -> set[int]:
+def suggested(model: Model, rows: list[Example], count: int) -> set[int]:
     with TemporaryDirectory() as scratch:
         path = Path(scratch, "rows.jsonl")
         lines = (json.dumps({"text": text, "label": label}) + "\n" for text, label, _ in rows)

@@ -12,6 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.tasks import load_task
+from ssvae.settings.tree import resolved
 from ssvae.storage.manifest import read_manifest, read_record
 
 SIZES = (100_000, 1_000_000)
@@ -51,10 +52,10 @@ def measure(data: Path, count: int) -> dict[str, float]:
         options = ["--minutes=60", f"--set=auto.network_steps={STEPS}"]
         train_seconds, train_gb = run("train", rows, "--out", model, *options)
         predict_seconds, predict_gb = run("predict", model, rows, "--out", f"{scratch}/out.jsonl")
-        network = read_record(model, read_manifest(model))["network"]
+        network = resolved(read_record(model, read_manifest(model)).run)
     return {
         "train_seconds": train_seconds,
-        "epoch_seconds": network["seconds_per_step"] * network["steps"] / network["epochs"],
+        "epoch_seconds": network.seconds_per_step * network.steps / network.epochs,
         "predict_seconds": predict_seconds,
         "train_gb": train_gb,
         "predict_gb": predict_gb,

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import cast
 
 import numpy as np
 import tensorflow as tf
@@ -19,12 +20,13 @@ from keras_models.tokens import RESERVED_TOKENS
 from ssvae.data.examples import DataSummary, Example
 from ssvae.features.encoder.text_encoder import TextEncoder
 from ssvae.features.network_inputs import TEXTS, compiled
-from ssvae.models.trained_model import TrainedModel
+from ssvae.models.committee import Committee
+from ssvae.models.model import Model
 from ssvae.settings.presets import make_settings
-from ssvae.settings.sizing import resolve
 from ssvae.settings.tree import Settings, resolved
-from ssvae.training import train_on_examples
 from ssvae.training.corpus import build_corpus
+from ssvae.training.preparing import prepare
+from ssvae.training.routine import train_on_examples
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 # No text is cropped, so both sides read the same words.
@@ -87,11 +89,11 @@ def many_classes_cost(task: Task) -> dict[str, float]:
     return {"many_classes_cost": seconds["many"] / seconds["few"]}
 
 
-def voting_model(task: Task) -> TrainedModel:
+def voting_model(task: Task) -> Model:
     """The default model. How long it trained does not change its speed, if its network votes."""
     brief = {"auto": {"rounds": 1, "network_steps": 10}, "training": {"warmup_steps": 10}}
     model = train_on_examples(task.train, _settings(task.train, brief))
-    model.weights.votes.assign([0.5, 0.5])
+    cast(Committee, model).ballot.votes["network"] = 0.5
     return model
 
 
@@ -136,7 +138,7 @@ def _plain_steps(task: Task, settings: Settings) -> Callable[[], object]:
 
 
 def _settings(rows: list[Example], choices: Choices) -> Settings:
-    return resolve(make_settings(choices), DataSummary.of(row.label for row in rows))
+    return prepare(make_settings(choices), DataSummary.of(row.label for row in rows))
 
 
 MEASURES = {

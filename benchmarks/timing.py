@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from ssvae.data.examples import DataSummary, Example
-from ssvae.models.building import build_network
+from ssvae.models.networks import build_network
 from ssvae.settings.tree import Settings, resolved
 from ssvae.training import batches
 from ssvae.training.corpus import Corpus, build_corpus

@@ -1,7 +1,6 @@
 """Runs one job of a grid."""
 
 import time
-from dataclasses import replace
 from pathlib import Path
 
 from benchmarks import baselines
@@ -9,8 +8,8 @@ from benchmarks.grid import Job
 from benchmarks.tasks import VECTORS, Task, load_task
 from ssvae.data.examples import DataSummary
 from ssvae.settings.presets import make_settings
-from ssvae.settings.sizing import resolve
 from ssvae.settings.tree import Settings
+from ssvae.training.preparing import prepare
 
 
 def run_job(job: Job, data: Path) -> dict[str, float]:
@@ -27,24 +26,15 @@ def run_job(job: Job, data: Path) -> dict[str, float]:
 
 def _train_and_score(task: Task, settings: Settings) -> dict[str, float]:
     from ssvae.evaluation.scoring import evaluate
-    from ssvae.features.encoder.cache import CachedEncoder
-    from ssvae.models.committee_model import CommitteeModel
-    from ssvae.training import train_on_examples
+    from ssvae.training.routine import train_on_examples
 
     started = time.process_time()
     model = train_on_examples(task.train, settings)
     minutes = (time.process_time() - started) / 60
-    if isinstance(model, CommitteeModel) and model.text_encoder is not None:
-        model.cached_encoder = CachedEncoder(model.text_encoder)
-    scores = {**evaluate(model, task.test), "training_minutes": minutes}
-    if isinstance(model, CommitteeModel):
-        model.committee.votes.assign([1.0, 0.0])
-        # A copy, since the first one has compiled its graph with the network in it.
-        scores["error_without_network"] = evaluate(replace(model), task.test)["error"]
-    return scores
+    return {**evaluate(model, task.test), "training_minutes": minutes}
 
 
 def settings_of(job: Job, task: Task, data: Path) -> Settings:
     vectors = {"vectors": str(data / VECTORS)} if job.uses_vectors else {}
     settings = make_settings({"seed": job.seed}, vectors, job.choices)
-    return resolve(settings, DataSummary.of(row.label for row in task.train))
+    return prepare(settings, DataSummary.of(row.label for row in task.train))

@@ -16,7 +16,6 @@ from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
 from tfx.types import artifact_utils
 
 from ssvae.data.examples import text_hash
-from ssvae.storage.manifest import learnt_texts
 from ssvae_tfx.components import features, label_metrics
 from ssvae_tfx.components.label_metrics import CANDIDATE, SERVED, Scores
 from ssvae_tfx.components.served_model import contents_of
@@ -98,7 +97,7 @@ def _learnt_by_baseline(input_dict: dict[str, list[tfx.dsl.Artifact]]) -> list[i
             tf.train.Example.FromString(record).features.feature[features.TEXT].bytes_list.value
         )
         texts.add(text_hash(text.decode()))
-    learnt = texts.intersection(learnt_texts(served.record))
+    learnt = texts.intersection(served.record.learnt)
     return None if learnt == texts else sorted(learnt)
 
 

@@ -12,6 +12,7 @@ from scipy.stats import binom
 
 from ssvae.data.examples import text_hash
 from ssvae.data.reading.labels import folded
+from ssvae.evaluation.metrics import f1_of_counts
 from ssvae_tfx.components import features
 
 CANDIDATE = "candidate"
@@ -60,7 +61,7 @@ class _Tally:
     labels: Counter[str] = field(default_factory=Counter)
 
     def micro_f1(self, correct: int, predicted: int) -> float:
-        return 2 * correct / max(predicted + self.labels.total(), 1)
+        return float(f1_of_counts(correct, predicted + self.labels.total()))
 
     def scores(self) -> Scores:
         rows, wins, losses = (self.counts[name] for name in ("rows", "wins", "losses"))
@@ -108,7 +109,7 @@ class _Combiner(beam.CombineFn):
 
 
 def _f1(true: set[str], predicted: set[str]) -> float:
-    return 2 * len(true & predicted) / (len(true) + len(predicted)) if true | predicted else 1.0
+    return float(f1_of_counts(len(true & predicted), len(true) + len(predicted)))
 
 
 def _names(labels: Any) -> set[str]:

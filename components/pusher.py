@@ -17,7 +17,8 @@ from ssvae.base.files import locked, scratch_folder
 from ssvae.base.wording import listed
 from ssvae.evaluation.drift import lost_classes
 from ssvae.serving.export import versions_in
-from ssvae.storage.folder import Contents, load_model, save_model
+from ssvae.storage.folder import load_model, save_model
+from ssvae.storage.manifest import Contents
 from ssvae_tfx.components.fingerprints import hash_folder
 from ssvae_tfx.components.locations import mounted
 from ssvae_tfx.components.trainer import MODEL_FOLDER

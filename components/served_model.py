@@ -18,8 +18,7 @@ from tfx.types.component_spec import ChannelParameter, ExecutionParameter
 
 from ssvae.base.errors import InputError
 from ssvae.serving.export import versions_in
-from ssvae.storage.folder import Contents
-from ssvae.storage.manifest import MANIFEST_NAME
+from ssvae.storage.manifest import MANIFEST_NAME, Contents
 from ssvae_tfx.components.locations import mounted
 from ssvae_tfx.components.trainer import MODEL_FOLDER, SAVED_MODEL_FOLDER
 

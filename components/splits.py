@@ -12,8 +12,7 @@ from ssvae.data.examples import Example, Label, label_names, text_hash
 from ssvae.data.reading import ReadOptions, open_data
 from ssvae.data.reading.labels import Spellings
 from ssvae.data.reading.source import Source, open_source
-from ssvae.storage.folder import Contents
-from ssvae.storage.manifest import learnt_texts
+from ssvae.storage.manifest import Contents
 
 TRAIN = "train"
 EVAL = "eval"
@@ -70,7 +69,7 @@ class Earlier(NamedTuple):
         if folder is None:
             return cls()
         manifest, record, _ = Contents.read(Path(folder))
-        return cls(manifest.classes, learnt_texts(record))
+        return cls(manifest.classes, frozenset(record.learnt))
 
 
 @dataclass(frozen=True)

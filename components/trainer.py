@@ -18,12 +18,12 @@ from ssvae.features.encoder.spec import fetch
 from ssvae.report import training_report
 from ssvae.serving.export import write_saved_model
 from ssvae.settings.presets import make_settings
-from ssvae.settings.sizing import resolve
 from ssvae.settings.tree import Settings
 from ssvae.storage.folder import save_model
 from ssvae.storage.manifest import MANIFEST_NAME
-from ssvae.training import start_clock, train
 from ssvae.training.corpus import Corpus
+from ssvae.training.preparing import prepare
+from ssvae.training.routine import start_clock, train
 from ssvae.tuning.space import with_values
 from ssvae_tfx.components import features
 from ssvae_tfx.components.fingerprints import hash_files, hash_folder
@@ -76,7 +76,7 @@ def hashes_of_files(settings: Settings) -> dict[str, str | None]:
         if settings.start_from
         else None,
         "vectors_hash": hash_files([Path(settings.vectors)]) if settings.vectors else None,
-        "encoder_hash": hash_folder(fetch(settings.encoder)) if settings.encoder else None,
+        "encoder_hash": hash_folder(fetch(name)) if (name := settings.named_encoder) else None,
     }
 
 
@@ -106,13 +106,13 @@ def run_fn(fn_args: tfx.components.FnArgs) -> None:
     config = fn_args.custom_config
     corpus = read_corpus(fn_args.train_files, fn_args.transform_graph_path, config["multi_label"])
     tuned = (fn_args.hyperparameters or {}).get("values", {})
-    settings = resolve(make_settings(with_values(config["settings"], tuned)), summarize(corpus))
+    settings = prepare(make_settings(with_values(config["settings"], tuned)), summarize(corpus))
     folder = workspace_of(fn_args)
     with workspace(folder) if folder else nullcontext() as checkpoints:
         model = train(corpus, settings, None, progress_stream(), started, checkpoints)
         if not place().is_chief:
             return
-        model.record.update(config.get("record", {}))
+        model.record = model.record.updated(**config.get("record", {}))
         model.report = training_report(model)
         saved_model = mounted(fn_args.serving_model_dir)
         save_model(model, saved_model.with_name(MODEL_FOLDER))

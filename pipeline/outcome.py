@@ -8,7 +8,7 @@ from tfx import v1 as tfx
 
 from ssvae.base.wording import counted, listed, measure_of
 from ssvae.evaluation.summary import describe_training
-from ssvae.models.trained_model import TrainedModel
+from ssvae.models.model import Model
 from ssvae.storage.folder import REPORT_NAME, load_model
 from ssvae_tfx.components import features
 from ssvae_tfx.components.drift_validator import read_anomalies
@@ -28,7 +28,7 @@ _OPEN_FEATURES = (features.TEXT, features.GROUP, features.LABEL)
 
 @dataclass(frozen=True)
 class Outcome:
-    model: TrainedModel
+    model: Model
     span: int
     anomalies: list[str]
     scores: dict[tuple[str, ...], Scores]  # by slice; empty if there were no labels

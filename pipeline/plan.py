@@ -13,10 +13,10 @@ from ssvae.data.examples import DataSummary, Label
 from ssvae.data.reading import Data
 from ssvae.data.reading.account import describe_data
 from ssvae.data.reading.paths import expand
-from ssvae.settings.sizing import resolve
 from ssvae.settings.tree import Settings
-from ssvae.storage.folder import Contents, check_destination
-from ssvae.storage.manifest import MANIFEST_NAME
+from ssvae.storage.folder import check_destination
+from ssvae.storage.manifest import MANIFEST_NAME, Contents
+from ssvae.training.preparing import prepare
 from ssvae.tuning.space import Space
 from ssvae_tfx.components.splits import EVAL, TRAIN, Sources, Splits
 from ssvae_tfx.pipeline import layout
@@ -73,7 +73,7 @@ def make_plan(request: Request) -> Plan:
         )
     if sources.evaluation:
         _check_eval_file(request.sources.evaluation[0], splits, training, evaluation)
-    resolved = resolve(request.settings, training)
+    resolved = prepare(request.settings, training)
     if request.tune:
         Space.of(request.settings, training)
     if training.labeled and len(evaluation.classes) < 2:
@@ -100,7 +100,7 @@ def with_paths(sources: Sources, change: Callable[[Sequence[Path]], Iterable[Pat
 def relocated(settings: Settings, move: Callable[[Path], Path]) -> Settings:
     tree = settings.model_dump(exclude_unset=True)
     paths = [(tree, "vectors"), (tree, "start_from"), (tree.get("training", {}), "log_dir")]
-    if settings.encoder and Path(settings.encoder).is_dir():
+    if settings.named_encoder and Path(settings.named_encoder).is_dir():
         paths.append((tree, "encoder"))
     for section, key in paths:
         if section.get(key):

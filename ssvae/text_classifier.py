@@ -19,17 +19,17 @@ from ssvae.base.errors import InputError
 from ssvae.base.wording import listed
 from ssvae.data.examples import DataSummary, Example
 from ssvae.data.python_input import LabelNames, Value, as_texts, in_groups
-from ssvae.evaluation.scoring import evaluate, has_perplexity
-from ssvae.models.decisions import chosen_classes
+from ssvae.evaluation.scoring import evaluate
+from ssvae.models.abilities import Ability, require
 from ssvae.settings.presets import make_settings
-from ssvae.settings.sizing import resolve
 from ssvae.settings.tree import NAMED_SETTINGS, Settings
 from ssvae.storage.folder import load_model, model_as_files, model_from_files, save_model
+from ssvae.training.preparing import prepare
 
 if TYPE_CHECKING:
     import keras
 
-    from ssvae.models.trained_model import TrainedModel
+    from ssvae.models.model import Model
 
 
 class TextClassifier(ClassifierMixin, BaseEstimator):
@@ -119,10 +119,10 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         settings = make_settings(self.settings or {}, self._changed_settings())
         if self.classifier is not None and settings.model == "auto":
             settings = settings.model_copy(update={"model": "ssvae"})
-        settings = resolve(settings, DataSummary.of(example.label for example in examples))
+        settings = prepare(settings, DataSummary.of(example.label for example in examples))
 
-        from ssvae.models.building import copy_of
-        from ssvae.training import train_on_examples
+        from ssvae.models.networks import copy_of
+        from ssvae.training.routine import train_on_examples
 
         trained = train_on_examples(
             examples,
@@ -130,12 +130,12 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             classifier=None if self.classifier is None else copy_of(self.classifier, settings.seed),
             progress=sys.stderr if self.verbose else None,
         )
-        trained.record["label_values"] = names.values
+        trained.record.label_values = names.values
         return self._adopt(trained)
 
     def predict(self, X: Iterable[str]) -> np.ndarray:
         """A label for each text, of `y`'s type. For a multi-label model, a list for each."""
-        chosen = chosen_classes(self._trained.predict(as_texts(X)))[:, self._order]
+        chosen = self._trained.predict(as_texts(X)).chosen[:, self._order]
         if not self._trained.multi_label:
             return self.classes_[chosen.argmax(axis=1)]
         labels = self.classes_.tolist()
@@ -186,8 +186,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 
     def perplexity(self, X: Iterable[str]) -> float:
         """An upper bound on the perplexity of the words that the model knows. NVDM only."""
-        if not has_perplexity(self._trained):
-            raise InputError('perplexity needs model="nvdm", without supervised=True')
+        require(Ability.PERPLEXITY, self._trained.abilities)
         return self.evaluate(X)["perplexity"]
 
     def export(self, directory: str | Path) -> Path:
@@ -233,11 +232,11 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             self.trained_model_ = model_from_files(state["trained_model_"])
 
     @property
-    def _trained(self) -> TrainedModel:
+    def _trained(self) -> Model:
         check_is_fitted(self)
         return self.trained_model_
 
-    def _adopt(self, trained: TrainedModel) -> TextClassifier:
+    def _adopt(self, trained: Model) -> TextClassifier:
         self.trained_model_ = trained
         known = self._label_names().values
         values = np.array([known[name] for name in trained.classes])
@@ -248,7 +247,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 
     def _label_names(self) -> LabelNames:
         trained = self._trained
-        known = trained.record.get("label_values") or {name: name for name in trained.classes}
+        known = trained.record.label_values or {name: name for name in trained.classes}
         return LabelNames(known, self.unlabeled_value)
 
     def _changed_settings(self) -> dict[str, Any]:

@@ -14,6 +14,8 @@ from ssvae.data.examples import DataSummary, Example
 
 # The tests' tensors are tiny and their processes fill the cores, so more threads would only spin.
 os.environ.update(TF_NUM_INTRAOP_THREADS="1", OMP_NUM_THREADS="1")
+# With nothing downloaded and no network, the default model goes without an encoder.
+os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_CACHE=os.devnull)
 # Tracing graphs makes millions of objects.
 gc.set_threshold(100_000)
 
@@ -72,7 +74,7 @@ def _write_examples(path: Path, examples: Iterable[Example]) -> Path:
 def _train(examples: list[Example], model: str, **choices: Any):
     from ssvae.settings.presets import make_settings
     from ssvae.settings.sizing import resolve
-    from ssvae.training import train_on_examples
+    from ssvae.training.routine import train_on_examples
 
     summary = DataSummary.of(example.label for example in examples)
     settings = make_settings(TINY, {"model": model}, choices)
@@ -109,6 +111,16 @@ def nvdm_model():
 @pytest.fixture(scope="session")
 def auto_model():
     return _train(_make_corpus(), "auto", text={"vocabulary_size": 22})
+
+
+@pytest.fixture(scope="session")
+def ngram_model():
+    return _train(_make_corpus(), "auto", auto={"network": "none"})
+
+
+@pytest.fixture(scope="session")
+def supervised_model():
+    return _train(_make_corpus(), "ssvae", supervised=True)
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,5 @@
 """Opening files that may be gzipped, and writing ones that appear whole or not at all."""
 
-import fcntl
 import gzip
 import io
 import os
@@ -8,12 +7,15 @@ import shutil
 import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from ssvae.base.errors import InputError
 
 _GZIP_MAGIC = b"\x1f\x8b"
+_LOCK_NAME = ".lock"
 
 
 def format_extension(path: Path) -> str:
@@ -72,18 +74,20 @@ def check_writable_file(path: Path, inputs: Iterable[Path]) -> None:
 def locked(folder: Path, wait: bool = True, shown: Path | None = None) -> Iterator[None]:
     """One writer at a time. The system lets go when the process ends, however it ends."""
     folder.mkdir(parents=True, exist_ok=True)
-    descriptor = os.open(folder, os.O_RDONLY)
+    lock = FileLock(folder / _LOCK_NAME, blocking=wait)
     try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-        except BlockingIOError:
-            message = f"another run is using {shown or folder}; wait, or choose another"
-            raise InputError(message) from None
-        except OSError:
-            pass  # Some clusters' file systems have no locks, which must not cost a trained model.
+        lock.acquire()
+    except Timeout:
+        message = f"another run is using {shown or folder}; wait, or choose another"
+        raise InputError(message) from None
+    except OSError:
+        pass  # Some clusters' file systems have no locks, which must not cost a trained model.
+    try:
         yield
     finally:
-        os.close(descriptor)
+        with suppress(OSError):  # A waiting writer sees that the file has gone, and makes another.
+            (folder / _LOCK_NAME).unlink()
+        lock.release()
 
 
 @contextmanager

@@ -18,12 +18,13 @@ def workspace(out: Path) -> Iterator[Path]:
     if not place().is_chief:
         yield folder
         return
-    with locked(folder, wait=False, shown=out):
-        try:
+    try:
+        with locked(folder, wait=False, shown=out):
             yield folder
-            shutil.rmtree(folder)
-        finally:
-            with suppress(OSError):  # Only empty folders go.
-                folder.rmdir()
-                if is_new:
-                    out.rmdir()
+            shutil.rmtree(folder, ignore_errors=True)
+    finally:
+        with suppress(OSError):  # Only empty folders go.
+            folder.rmdir()
+        with suppress(OSError):
+            if is_new:
+                out.rmdir()

@@ -13,6 +13,7 @@ from ssvae.cli.noise import divert_noise
 from ssvae.data.examples import Example, label_names
 from ssvae.data.reading import Data
 from ssvae.data.writing import check_output, short_floats
+from ssvae.models.abilities import Ability
 from ssvae.storage.folder import load_model
 from ssvae.storage.manifest import read_manifest
 
@@ -30,11 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    if read_manifest(args.model).vae is None:
-        raise InputError(
-            f"{args.model} has no embeddings: they need a VAE, which --supervised or very few "
-            "--minutes leave out"
-        )
+    read_manifest(args.model, Ability.EMBED)
     data = open_data_for_model(args, labeled=bool(args.plot))
     if args.out:
         check_output(args.out, data.paths)

@@ -8,6 +8,7 @@ from ssvae.base.wording import counted, listed
 from ssvae.cli import options
 from ssvae.cli.model_input import open_data_for_model
 from ssvae.cli.noise import divert_noise
+from ssvae.models.abilities import Ability
 from ssvae.storage.folder import load_model
 from ssvae.storage.manifest import read_manifest
 
@@ -32,7 +33,7 @@ def run(args: argparse.Namespace) -> None:
     manifest = read_manifest(args.model)
     data = open_data_for_model(args, labeled=bool(manifest.classes))
     summary = data.summary()
-    if not summary.labeled and manifest.vae != "nvdm":
+    if not summary.labeled and Ability.PERPLEXITY not in manifest.abilities:
         raise InputError("no labelled rows to evaluate; name their column with --label-column")
     with divert_noise() as terminal:
         from ssvae.evaluation.scoring import evaluate

@@ -11,11 +11,13 @@ from typing import TYPE_CHECKING
 from ssvae.base.errors import InputError
 from ssvae.base.wording import listed, printable
 from ssvae.cli import options
-from ssvae.cli.model_input import open_data_for_model, read_classifier_manifest
+from ssvae.cli.model_input import open_data_for_model
 from ssvae.cli.noise import divert_noise
 from ssvae.data.reading.cells import encodable
 from ssvae.data.reading.labels import Spellings
+from ssvae.models.abilities import Ability
 from ssvae.storage.folder import load_model
+from ssvae.storage.manifest import read_manifest
 
 if TYPE_CHECKING:
     from ssvae.evaluation.explanations import Explanation
@@ -35,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    classes = read_classifier_manifest(args.model).classes
+    classes = read_manifest(args.model, Ability.EXPLAIN).classes
     label = Spellings.of([args.label], classes).label(args.label)
     if label not in (None, *classes):
         raise InputError(f"no label {listed([args.label])}; the model has {listed(classes)}")

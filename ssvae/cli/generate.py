@@ -7,6 +7,7 @@ from ssvae.base.wording import listed
 from ssvae.cli import options
 from ssvae.cli.noise import divert_noise
 from ssvae.cli.options import at_least
+from ssvae.models.abilities import Ability
 from ssvae.storage.folder import load_model
 from ssvae.storage.manifest import read_manifest
 
@@ -30,9 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    manifest = read_manifest(args.model)
-    if manifest.vae != "ssvae":
-        raise InputError("generate needs a model trained with --model ssvae, not --supervised")
+    manifest = read_manifest(args.model, Ability.GENERATE)
     labels = args.label or manifest.classes
     if unknown := [label for label in labels if label not in manifest.classes]:
         raise InputError(f"no label {listed(unknown)}; the model has {listed(manifest.classes)}")

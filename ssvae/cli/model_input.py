@@ -3,27 +3,18 @@
 import argparse
 import sys
 from dataclasses import replace
-from pathlib import Path
 
-from ssvae.base.errors import InputError
 from ssvae.cli.options import read_options
 from ssvae.data.reading import Data, ReadOptions, open_data
 from ssvae.data.reading.account import notices
-from ssvae.storage.manifest import Manifest, read_manifest, read_record
-
-
-def read_classifier_manifest(folder: Path) -> Manifest:
-    manifest = read_manifest(folder)
-    if not manifest.classes:
-        raise InputError(f"{folder} was trained without labels; try embed or topics")
-    return manifest
+from ssvae.storage.manifest import read_manifest, read_record
 
 
 def open_data_for_model(args: argparse.Namespace, *, labeled: bool) -> Data:
     """Prefers the columns, the label separator and the spellings of the model's training."""
     manifest = read_manifest(args.model)
     options = read_options(args) if labeled else replace(read_options(args), label_column="")
-    trained = ReadOptions(**read_record(args.model, manifest).get("layout", {}))
+    trained = ReadOptions(**read_record(args.model, manifest).layout)
     unlabeled = getattr(args, "unlabeled", ())
     data = open_data(args.data, options, unlabeled, preferred=trained, classes=manifest.classes)
     for source in data.sources:

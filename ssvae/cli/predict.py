@@ -12,14 +12,15 @@ from ssvae.base.files import format_extension
 from ssvae.base.wording import counted
 from ssvae.cli import options
 from ssvae.cli.annotating import write_annotated
-from ssvae.cli.model_input import open_data_for_model, read_classifier_manifest
+from ssvae.cli.model_input import open_data_for_model
 from ssvae.cli.noise import divert_noise
 from ssvae.data.writing import check_output, short_floats
-from ssvae.models.decisions import chosen_classes, confidences
+from ssvae.models.abilities import Ability
 from ssvae.storage.folder import load_model
+from ssvae.storage.manifest import read_manifest
 
 if TYPE_CHECKING:
-    from ssvae.models.trained_model import TrainedModel
+    from ssvae.models.model import Model
 
 HELP = "label texts with a model"
 
@@ -51,7 +52,7 @@ def probability(text: str) -> float:
 
 
 def run(args: argparse.Namespace) -> None:
-    manifest = read_classifier_manifest(args.model)
+    manifest = read_manifest(args.model, Ability.CLASSIFY)
     data = open_data_for_model(args, labeled=False)
     if args.out:
         check_output(args.out, data.paths)
@@ -81,12 +82,12 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _predict(
-    model: TrainedModel, top_k: int | None, min_confidence: float, texts: list[str]
+    model: Model, top_k: int | None, min_confidence: float, texts: list[str]
 ) -> Iterator[tuple[Any, ...]]:
     predictions = model.predict(texts)
     for chosen, confidence, probabilities in zip(
-        chosen_classes(predictions),
-        short_floats(confidences(predictions)),
+        predictions.chosen,
+        short_floats(predictions.confidence),
         short_floats(predictions.probabilities),
         strict=True,
     ):

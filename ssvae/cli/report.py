@@ -6,9 +6,11 @@ from pathlib import Path
 from ssvae.base.errors import InputError
 from ssvae.base.files import check_writable_file, replacing
 from ssvae.cli import options
-from ssvae.cli.model_input import open_data_for_model, read_classifier_manifest
+from ssvae.cli.model_input import open_data_for_model
 from ssvae.cli.noise import divert_noise
+from ssvae.models.abilities import Ability
 from ssvae.storage.folder import load_model
+from ssvae.storage.manifest import read_manifest
 
 HELP = "write a page of how a model does on labelled texts"
 
@@ -22,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    read_classifier_manifest(args.model)
+    read_manifest(args.model, Ability.CLASSIFY)
     data = open_data_for_model(args, labeled=True)
     if args.out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{args.out}: the report's name must end in .html")

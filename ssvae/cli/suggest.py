@@ -16,15 +16,17 @@ from ssvae.base.files import format_extension
 from ssvae.base.wording import counted, printable
 from ssvae.cli import options
 from ssvae.cli.annotating import columns_of
-from ssvae.cli.model_input import open_data_for_model, read_classifier_manifest
+from ssvae.cli.model_input import open_data_for_model
 from ssvae.cli.noise import divert_noise
 from ssvae.data.reading import Data
 from ssvae.data.reading.data import SUGGESTED
 from ssvae.data.writing import check_output, write_rows
 from ssvae.data.writing.cells import cell_text
 from ssvae.data.writing.text_files import TEXT_EXTENSIONS
+from ssvae.models.abilities import Ability
 from ssvae.settings.tree import Settings
 from ssvae.storage.folder import load_model
+from ssvae.storage.manifest import read_manifest
 
 if TYPE_CHECKING:
     from ssvae.suggesting.advice import Advice
@@ -47,7 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    read_classifier_manifest(args.model)
+    read_manifest(args.model, Ability.CLASSIFY)
     if args.out and args.out.exists():
         raise InputError(
             f"{args.out} exists, and may hold labels that you typed; choose a new name"
@@ -63,9 +65,7 @@ def run(args: argparse.Namespace) -> None:
         from ssvae.suggesting.suspects import suspects
 
         advice, doubtful = advise(model, data, args.count), suspects(model, data)
-    label_column = (
-        data.label_column or model.record.get("layout", {}).get("label_column") or "label"
-    )
+    label_column = data.label_column or model.record.layout.get("label_column") or "label"
     _write_sheet(advice, data, label_column, model.multi_label, args.out)
     lines = [*_about_suspects(doubtful), *_about_misfits(advice)]
     if args.out:

@@ -5,10 +5,10 @@ import json
 from statistics import fmean
 from typing import Any
 
-from ssvae.base.errors import InputError
 from ssvae.cli import options
 from ssvae.cli.model_input import open_data_for_model
 from ssvae.cli.noise import divert_noise
+from ssvae.models.abilities import Ability
 from ssvae.storage.folder import load_model
 from ssvae.storage.manifest import read_manifest
 
@@ -25,8 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    if read_manifest(args.model).vae != "nvdm":
-        raise InputError("topics needs a model trained with --model nvdm, not --supervised")
+    read_manifest(args.model, Ability.SHOW_TOPICS)
     data = open_data_for_model(args, labeled=False) if args.data else None
     with divert_noise():
         words = load_model(args.model).topic_words(args.words)

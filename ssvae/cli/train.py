@@ -13,8 +13,9 @@ from ssvae.data.reading import open_data
 from ssvae.data.reading.account import describe_data
 from ssvae.evaluation.drift import findings
 from ssvae.evaluation.summary import describe_training
-from ssvae.settings.sizing import resolve
-from ssvae.storage.folder import REPORT_NAME, Contents, check_destination, save_model
+from ssvae.storage.folder import REPORT_NAME, check_destination, save_model
+from ssvae.storage.manifest import Contents
+from ssvae.training.preparing import prepare
 
 HELP = "train a model"
 
@@ -37,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
             f"no labels found among the columns {listed(data.sources[0].survey.columns)}; name "
             "their column with --label-column, or learn topics without labels with --model nvdm"
         )
-    settings = resolve(settings, data.summary())
+    settings = prepare(settings, data.summary())
 
     with (
         workspace(args.out) as folder,
@@ -45,12 +46,12 @@ def run(args: argparse.Namespace) -> None:
     ):
         print(describe_data(data), file=terminal)
         from ssvae.report import training_report
-        from ssvae.training import train_on_examples
+        from ssvae.training.routine import train_on_examples
 
         model = train_on_examples(data.examples(), settings, progress=terminal, workspace=folder)
         if not place().is_chief:
             return
-        model.record.update(data.record)
+        model.record = model.record.updated(**data.record)
         model.report = training_report(model)
         save_model(model, args.out)
     if earlier is not None:

@@ -1,10 +1,10 @@
 """Two models' scores on the same held-out rows, with intervals."""
 
-from typing import Any
-
 import numpy as np
 
 from ssvae.evaluation.intervals import wilson_interval
+from ssvae.evaluation.metrics import counts_by_row, f1_of_counts
+from ssvae.models.record import Comparison, Interval
 
 RESAMPLES = 1000
 # Resampling fewer groups finds gains that are not there.
@@ -13,41 +13,41 @@ FEWEST_GROUPS = 10
 
 def compare(
     before: np.ndarray, after: np.ndarray, members: np.ndarray, groups: np.ndarray
-) -> dict[str, Any]:
-    """Each model's micro F1, and the gain, as `[value, low, high]` with a 95% interval.
+) -> Comparison:
+    """Each model's micro F1, and the gain.
 
     With one label a row, micro F1 is the accuracy. The intervals resample whole `groups`, since
     linked rows are not independent evidence.
     """
     _, group_of = np.unique(groups, return_inverse=True)
     count = group_of.max() + 1
-    # For each model and group: twice the hits, and the labels that were chosen or true.
+    # For each model and group: the hits, and the labels that were chosen or true.
     tallies = np.array(
         [
             np.bincount(group_of, by_row)
             for chosen in (before, after)
-            for by_row in (2 * (chosen & members).sum(1), chosen.sum(1) + members.sum(1))
+            for by_row in counts_by_row(chosen, members)
         ]
     )
     random = np.random.default_rng(0)
     draws = [tallies[:, random.integers(count, size=count)].sum(axis=1) for _ in range(RESAMPLES)]
     totals = np.array([tallies.sum(axis=1), *draws])
-    scores = totals[:, ::2] / np.maximum(totals[:, 1::2], 1)
+    scores = f1_of_counts(totals[:, ::2], totals[:, 1::2])
 
     def with_interval(values: np.ndarray) -> list[float]:
         return [values[0], *np.quantile(values[1:], [0.025, 0.975])]
 
-    def widened(value: float, low: float, high: float) -> list[float]:
+    def widened(value: float, low: float, high: float) -> Interval:
         # Resampling rows that are all right would claim certainty.
         least, most = wilson_interval(value, len(members))
-        return [float(value), float(min(low, least)), float(max(high, most))]
+        return Interval(value, min(low, least), max(high, most))
 
     gain, low, high = map(float, with_interval(scores[:, 1] - scores[:, 0]))
     # The rule of three: n rows on which two models agree leave room for 3 / n.
     margin = 3 / len(members) if count >= FEWEST_GROUPS else 2.0
-    return {
-        "rows": len(members),
-        "before": widened(*with_interval(scores[:, 0])),
-        "after": widened(*with_interval(scores[:, 1])),
-        "gain": [gain, max(min(low, gain - margin), -1.0), min(max(high, gain + margin), 1.0)],
-    }
+    return Comparison(
+        rows=len(members),
+        before=widened(*with_interval(scores[:, 0])),
+        after=widened(*with_interval(scores[:, 1])),
+        gain=Interval(gain, max(min(low, gain - margin), -1.0), min(max(high, gain + margin), 1.0)),
+    )

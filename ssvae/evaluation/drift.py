@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ssvae.base.wording import listed
 from ssvae.data.reading.labels import folded
 from ssvae.evaluation.intervals import wilson_interval
 
 if TYPE_CHECKING:
-    from ssvae.storage.folder import Contents
+    from ssvae.models.record import Record
+    from ssvae.storage.manifest import Contents
 
 # Texts are counted in bands of length that begin at these.
 FEWEST_WORDS = (0, 1, 10, 30, 100, 300)
@@ -38,7 +39,7 @@ def findings(before: Contents, after: Contents) -> list[Finding]:
 
 def lost_classes(before: Contents, after: Contents) -> list[str]:
     """The classes that are gone, if they had enough of the labels to be missed."""
-    counts = Counter[str](before.record.get("class_counts"))
+    counts = Counter[str](before.record.class_counts)
     kept = set(map(folded, after.manifest.classes))
     gone = [name for name in counts if folded(name) not in kept]
     return gone if sum(counts[name] for name in gone) >= LEAST_SHIFT * counts.total() else []
@@ -56,15 +57,13 @@ def _of_schema(before: Contents, after: Contents) -> Iterator[Finding]:
         kind = "sets of labels, not one" if new.multi_label else "one label each, not sets"
         yield Finding("label", f"The rows now have {kind}.")
     for feature in ("text", "label"):
-        was, now = (
-            each.record.get("layout", {}).get(f"{feature}_column") for each in (before, after)
-        )
+        was, now = (each.record.layout.get(f"{feature}_column") for each in (before, after))
         if was and now and was != now:
             yield Finding(feature, f"The {feature} is now read from {now!r}, not {was!r}.")
 
 
 def _of_drift(before: Contents, after: Contents) -> Iterator[Finding]:
-    old, new = (Counter[str](each.record.get("class_counts")) for each in (before, after))
+    old, new = (Counter[str](each.record.class_counts) for each in (before, after))
     for name, shift in _shifts(old, new, "labels"):
         yield Finding("label", f"The class {listed([name])} {shift}.")
     old, new = (_lengths(each.record) for each in (before, after))
@@ -75,8 +74,8 @@ def _of_drift(before: Contents, after: Contents) -> Iterator[Finding]:
         yield Finding("text", f"Common words that the earlier model lacks: {listed(unknown)}.")
 
 
-def _lengths(record: dict[str, Any]) -> Counter[str]:
-    return Counter(dict(zip(_BANDS, record.get("length_counts", ()), strict=False)))
+def _lengths(record: Record) -> Counter[str]:
+    return Counter(dict(zip(_BANDS, record.length_counts, strict=False)))
 
 
 def _shifts(old: Counter[str], new: Counter[str], noun: str) -> Iterator[tuple[str, str]]:

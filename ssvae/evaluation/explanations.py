@@ -8,9 +8,7 @@ from scipy.special import logit
 
 from ssvae.base.chunks import chunks
 from ssvae.features.tokenizer import split_documents
-from ssvae.models.committee_model import CommitteeModel
-from ssvae.models.decisions import chosen_classes
-from ssvae.models.trained_model import TrainedModel
+from ssvae.models.model import Model
 
 # Each costs a prediction.
 MOST_WORDS = 400
@@ -18,6 +16,7 @@ _WORDS_AT_ONCE = 1_000_000
 # A probability in float32 tells nothing finer.
 _CERTAINTY = 1e-7
 _SHARE_OF_BEST_GAIN = 0.25
+_TELLING_TERMS = 5000
 
 
 class Explanation(NamedTuple):
@@ -33,14 +32,14 @@ class Explanation(NamedTuple):
 
 
 def explain(
-    model: TrainedModel, text: str, labels: list[str] | None = None, most_words: int = MOST_WORDS
+    model: Model, text: str, labels: list[str] | None = None, most_words: int = MOST_WORDS
 ) -> list[Explanation]:
     """For each of `labels`; by default, for each that the model gives, or else its likeliest."""
     (words,) = split_documents([text])
     distinct = list(dict.fromkeys(words[:most_words]))
     whole = model.predict([text])
     if labels is None:
-        chosen = np.flatnonzero(chosen_classes(whole)[0]).tolist() or [whole.probabilities.argmax()]
+        chosen = np.flatnonzero(whole.chosen[0]).tolist() or [whole.probabilities.argmax()]
         labels = [model.classes[index] for index in chosen]
     odds = np.concatenate(
         [
@@ -60,14 +59,14 @@ def explain(
     ]
 
 
-def telling_words(model: TrainedModel, count: int) -> dict[str, list[str]]:
+def telling_words(model: Model, count: int) -> dict[str, list[str]]:
     """For each class, the common words that on their own speak most for it."""
-    candidates = model.words[: 1000 if model.settings.encoder else 5000]
-    words = [word for word in candidates if any(map(str.isalnum, word))]
-    if isinstance(model, CommitteeModel):
-        # Where a script has no spaces, a word is mostly two characters.
-        pairs = model.collocations(len(candidates))
-        words += ("".join(pair) for pair in pairs if all(map(_is_ideograph, pair)))
+    # Where a script has no spaces, a word is mostly two characters.
+    words = [
+        "".join(term)
+        for term in model.telling_terms(_TELLING_TERMS)
+        if (all(map(_is_ideograph, term)) if term[1:] else any(map(str.isalnum, term[0])))
+    ]
     odds = _log_odds(model, ["", *words])
     gains = odds[1:] - odds[0]
     if not model.multi_label:  # Or a word of several classes would seem to speak against them.
@@ -86,7 +85,7 @@ def _is_ideograph(word: str) -> bool:
     return len(word) == 1 and word.isalpha() and unicodedata.east_asian_width(word) == "W"
 
 
-def _log_odds(model: TrainedModel, texts: list[str]) -> np.ndarray:
+def _log_odds(model: Model, texts: list[str]) -> np.ndarray:
     probabilities = model.predict(texts).probabilities.astype(float)
     if model.multi_label:
         return logit(np.clip(probabilities, _CERTAINTY, 1 - _CERTAINTY))

@@ -1,15 +1,15 @@
-"""The papers' analyses as pictures. pyplot is not used, so a user's own figures are untouched."""
+"""Every figure, for the report and for `--logs`. Without pyplot, a user's own are untouched."""
 
-from __future__ import annotations
-
+import base64
+import io
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import cycle, product
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
 from matplotlib.ticker import MaxNLocator, PercentFormatter
@@ -17,12 +17,14 @@ from sklearn.manifold import TSNE
 
 from ssvae.base.files import replacing
 from ssvae.base.wording import measure_of
+from ssvae.evaluation.intervals import wilson_interval
+from ssvae.evaluation.metrics import calibration_bins
+from ssvae.models.answers import Answers
+from ssvae.models.record import Record
 
-if TYPE_CHECKING:
-    from ssvae.models.trained_model import TrainedModel
-
-History = Sequence[Mapping[str, Any]]
-
+_BLUE, _ORANGE, _GREY = "#2563eb", "#c2410c", "#9ca3af"
+_POINTS = 100
+_FEWEST_ROWS = 5
 _LEGEND_ROWS = 28
 _LONGEST_LABEL = 48
 _FEWEST_FOR_TSNE = 5
@@ -30,64 +32,75 @@ _FEWEST_FOR_TSNE = 5
 _WIDE_FONTS = ("Noto Sans CJK JP", "WenQuanYi Zen Hei", "Hiragino Sans GB", "Microsoft YaHei")
 
 
-def write_analyses(
-    model: TrainedModel, directory: Path, texts_z: np.ndarray, labels: Sequence[str]
-) -> None:
-    """Writes those of accuracy.png, kl.png and latent.png that there are data for."""
-    history = model.record["history"]
-    figures = {
-        "accuracy.png": accuracy_figure(history, model.multi_label),
-        "kl.png": kl_figure(history),
-        "latent.png": latent_figure(texts_z, labels) if len(texts_z) else None,
-    }
-    for name, figure in figures.items():
-        if figure is None:
-            (directory / name).unlink(missing_ok=True)  # It would pass for this run's.
-        else:
-            save_figure(figure, directory / name)
-
-
 def save_figure(figure: Figure, path: Path) -> None:
     with replacing(path) as draft:
-        figure.savefig(draft, dpi=130, bbox_inches="tight")
+        figure.savefig(draft, dpi=160, bbox_inches="tight")
 
 
-def accuracy_figure(history: History, multi_label: bool) -> Figure | None:
-    """Validation accuracy and the discrimination index (eq. 28) over training."""
-    measure = measure_of(multi_label)
-    errors = series(history, "validation_error")
-    curves = {
-        f"validation {measure}": {step: 1 - error for step, error in errors.items()},
-        "discrimination index": series(history, "discrimination"),
-    }
-    if not any(curves.values()):
-        return None
-    figure = Figure(figsize=(7, 4))
-    axes = figure.subplots()
-    for name, curve in curves.items():
-        if curve:
-            axes.plot(list(curve), list(curve.values()), marker=".", label=name)
-    axes.set(xlabel="training step", ylim=(0, 1.02))
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.yaxis.set_major_formatter(PercentFormatter(xmax=1))
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(alpha=0.3)
-    axes.legend()
+def as_data_uri(figure: Figure) -> str:
+    svg = io.BytesIO()
+    figure.savefig(svg, format="svg", metadata={"Date": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+
+
+def calibration_figure(answers: Answers) -> Figure:
+    figure, axes = _chart("confidence", "share that is right")
+    axes.plot([0, 1], [0, 1], color=_GREY, linestyle="--", linewidth=1)
+    bins, correct = calibration_bins(answers.confidence, 10), answers.correct
+    for number in np.unique(bins):
+        right = correct[bins == number]
+        confidence = answers.confidence[bins == number].mean()
+        axes.plot(
+            [confidence] * 2, wilson_interval(right.mean(), len(right)), color=_BLUE, alpha=0.4
+        )
+        axes.plot(confidence, right.mean(), "o", color=_BLUE, clip_on=False)
+    axes.set(xlim=(0, 1), ylim=(0, 1))
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
     return figure
 
 
-def kl_figure(history: History) -> Figure | None:
+def coverage_figure(answers: Answers) -> Figure:
+    figure, axes = _chart("share of texts answered, the surest first", "share that is right")
+    right = np.cumsum(answers.correct[np.argsort(-answers.confidence, kind="stable")])
+    counts = np.unique(np.linspace(min(_FEWEST_ROWS, len(right)), len(right), _POINTS).astype(int))
+    accuracy = right[counts - 1] / counts
+    low, high = zip(*map(wilson_interval, accuracy, counts), strict=True)
+    axes.fill_between(counts / len(right), low, high, color=_BLUE, alpha=0.15, linewidth=0)
+    axes.plot(
+        counts / len(right), accuracy, color=_BLUE, marker="." * (len(counts) < 10), clip_on=False
+    )
+    axes.set(xlim=(0, 1), ylim=(max(low[-1] - 0.15, 0) if accuracy.min() >= low[-1] else 0, 1))
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    return figure
+
+
+def accuracy_figure(record: Record, multi_label: bool) -> Figure | None:
+    """Validation accuracy and the discrimination index (eq. 28) over training."""
+    measure, errors = measure_of(multi_label), record.series("validation_error")
+    curves = {
+        f"validation {measure}": {step: 1 - error for step, error in errors.items()},
+        "discrimination index": record.series("discrimination"),
+    }
+    return _over_training(curves, measure, in_percent=True)
+
+
+def loss_figure(record: Record) -> Figure | None:
+    names = {"for each word": "word_loss", "for each label": "classification_loss"}
+    curves = {name: record.series(key) for name, key in names.items()}
+    used = {name: curve for name, curve in curves.items() if any(curve.values())}
+    return _over_training(used, "loss (nats)", in_percent=False)
+
+
+def kl_figure(record: Record) -> Figure | None:
     """KL divergence of each latent unit over training. A dark row is a unit that z does not use."""
-    by_step = series(history, "kl_per_unit")
-    if not by_step:
+    if not (by_step := record.series("kl_per_unit")):
         return None
     divergences = np.array(list(by_step.values())).T
-    figure = Figure(figsize=(7, 4))
-    axes = figure.subplots()
+    figure, axes = _chart("training step", "latent unit", in_percent=False)
     mesh = axes.pcolormesh(
         [0, *by_step], np.arange(len(divergences) + 1) - 0.5, divergences, vmin=0
     )
-    axes.set(xlabel="training step", ylabel="latent unit")
+    axes.grid(False)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.yaxis.set_major_locator(MaxNLocator(integer=True))
     figure.colorbar(mesh, label="KL divergence from the prior (nats)")
@@ -135,5 +148,27 @@ def latent_figure(z: np.ndarray, labels: Sequence[str]) -> Figure:
     return figure
 
 
-def series(history: History, key: str) -> dict[int, Any]:
-    return {entry["step"]: entry[key] for entry in history if entry.get(key) is not None}
+def _over_training(curves: dict[str, dict[int, float]], up: str, in_percent: bool) -> Figure | None:
+    if not any(curves.values()):
+        return None
+    figure, axes = _chart("training step", up, in_percent)
+    for (name, curve), colour in zip(curves.items(), (_BLUE, _ORANGE), strict=False):
+        if curve:
+            axes.plot(
+                list(curve), list(curve.values()), ".-", color=colour, label=name, clip_on=False
+            )
+    axes.set(xlim=(0, None), ylim=(0, 1 if in_percent else 1.1 * axes.get_ylim()[1]))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.legend(frameon=False)
+    return figure
+
+
+def _chart(across: str, up: str, in_percent: bool = True) -> tuple[Figure, Axes]:
+    figure = Figure(figsize=(4.6, 3.1))
+    axes = figure.add_axes((0.15, 0.16, 0.8, 0.8), xlabel=across, ylabel=up)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(alpha=0.25)
+    if in_percent:
+        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    return figure, axes

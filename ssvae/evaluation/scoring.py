@@ -11,14 +11,15 @@ import numpy as np
 from ssvae.base.chunks import chunks
 from ssvae.base.errors import InputError
 from ssvae.data.examples import Example, label_names
+from ssvae.evaluation.metrics import scores_of
+from ssvae.models.abilities import Ability
 from ssvae.models.answers import Answers
-from ssvae.models.decisions import chosen_classes, confidences
 
 if TYPE_CHECKING:
-    from ssvae.models.trained_model import TrainedModel
+    from ssvae.models.model import Model
 
 
-def evaluate(model: TrainedModel, examples: Iterable[Example]) -> dict[str, float]:
+def evaluate(model: Model, examples: Iterable[Example]) -> dict[str, float]:
     """Streams once over `examples`. docs/commands.md defines each score.
 
     The labelled rows give `error`, `macro_f1`, `micro_f1` and `ece`, and `rows` counts them. A
@@ -30,7 +31,7 @@ def evaluate(model: TrainedModel, examples: Iterable[Example]) -> dict[str, floa
     def measured() -> Iterator[Example]:
         for chunk in chunks(examples):
             sizes.append(len(chunk))
-            if has_perplexity(model):
+            if model.can(Ability.PERPLEXITY):
                 bounds.append(model.word_bound([example.text for example in chunk]))
             yield from chunk
 
@@ -40,7 +41,7 @@ def evaluate(model: TrainedModel, examples: Iterable[Example]) -> dict[str, floa
         unknown = answers.expected[:, len(model.classes) :].any(axis=1)
         scores = {
             "rows": len(unknown),
-            **answers.scores(),
+            **scores_of(answers),
             "unknown_label_rows": int(unknown.sum()),
         }
     if words := sum(count for _, count in bounds):
@@ -52,7 +53,7 @@ def evaluate(model: TrainedModel, examples: Iterable[Example]) -> dict[str, floa
 
 
 def answers_to(
-    model: TrainedModel, examples: Iterable[Example], keep_texts: bool = False
+    model: Model, examples: Iterable[Example], keep_texts: bool = False
 ) -> Answers | None:
     """For the labelled rows, if there are any."""
     texts: list[str] = []
@@ -62,14 +63,10 @@ def answers_to(
         predictions = model.predict([example.text for example in chunk])
         texts += (example.text for example in chunk if keep_texts)
         truths += (label_names(example.label) for example in chunk)
-        chosen.append(chosen_classes(predictions))
-        confidence.append(confidences(predictions))
+        chosen.append(predictions.chosen)
+        confidence.append(predictions.confidence)
     if not truths:
         return None
     return Answers.of(
         texts, truths, model.classes, np.concatenate(chosen), np.concatenate(confidence)
     )
-
-
-def has_perplexity(model: TrainedModel) -> bool:
-    return model.vae == "nvdm"

@@ -5,11 +5,8 @@ from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
-from sklearn.metrics import f1_score
 
 from ssvae.data.examples import text_hash
-
-CALIBRATION_BINS = 15
 
 
 @dataclass(frozen=True)
@@ -55,28 +52,3 @@ class Answers:
 
     def names(self, mask: np.ndarray) -> list[str]:
         return list(compress(self.classes, mask))
-
-    def scores(self) -> dict[str, float]:
-        """docs/commands.md defines each."""
-        # A class that is neither present nor predicted has no F1, and is left out of the mean.
-        used = np.flatnonzero((self.chosen | self.expected).any(axis=0))
-        macro, micro = (
-            f1_score(self.expected, self.chosen, labels=used, average=average) if used.size else 1.0
-            for average in ("macro", "micro")
-        )
-        return {
-            "error": float(1 - self.correct.mean()),
-            "macro_f1": float(macro),
-            "micro_f1": float(micro),
-            "ece": calibration_error(self.confidence, self.correct),
-        }
-
-
-def calibration_bins(confidence: np.ndarray, count: int = CALIBRATION_BINS) -> np.ndarray:
-    return np.minimum((confidence * count).astype(int), count - 1)
-
-
-def calibration_error(confidence: np.ndarray, correct: np.ndarray) -> float:
-    """The gap between confidence and accuracy, averaged over bins of equal width."""
-    gaps = np.bincount(calibration_bins(confidence), weights=confidence - correct)
-    return float(np.abs(gaps).sum() / len(correct))

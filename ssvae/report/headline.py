@@ -9,7 +9,7 @@ from ssvae.data.examples import text_hash
 from ssvae.evaluation.comparison import compare
 from ssvae.evaluation.summary import unlabeled_verdict
 from ssvae.models.answers import Answers
-from ssvae.models.trained_model import TrainedModel
+from ssvae.models.model import Model
 
 
 class Headline(NamedTuple):
@@ -21,28 +21,28 @@ class Headline(NamedTuple):
     majority: float  # the accuracy of always giving the commonest class
 
 
-def headline_of(model: TrainedModel, answers: Answers) -> Headline:
-    if answers is model.held_out and (stage := model.record.get("self_training")):
-        # Training's interval knows which rows share a group.
-        figure = stage["comparison"]["after" if stage["kept"] else "before"]
-    else:
+def headline_of(model: Model, answers: Answers) -> Headline:
+    # Training's interval knows which rows share a group.
+    committee = model.record.committee
+    figure = committee.accuracy if committee and answers is model.held_out else None
+    if figure is None:
         copies = np.array(list(map(text_hash, answers.texts)), np.uint64)
-        figure = compare(answers.chosen, answers.chosen, answers.expected, copies)["after"]
+        figure = compare(answers.chosen, answers.chosen, answers.expected, copies).after
     value, low, high = figure
     measure = measure_of(model.multi_label)
     return Headline(measure, value, low, high, len(answers.texts), answers.expected.mean(0).max())
 
 
-def verdict_of(model: TrainedModel) -> str:
+def verdict_of(model: Model) -> str:
     """Whether the unlabelled texts helped."""
-    stage = model.record.get("self_training")
-    if not model.record.get("unlabeled"):
+    committee = model.record.committee
+    if not model.record.unlabeled:
         return "It was trained without unlabelled texts."
-    if stage is None:
+    if committee is None:
         return (
             "This run did not measure whether the unlabelled texts helped. "
             "The default model does; or compare with one trained with --supervised."
         )
-    if not stage["rounds"] or stage["comparison"] is None:
+    if not committee.rounds or committee.comparison is None:
         return "This run could not measure whether the unlabelled texts helped."
-    return unlabeled_verdict(stage)
+    return unlabeled_verdict(committee.comparison, committee.kept)

@@ -8,30 +8,33 @@ import jinja2
 from ssvae.base.wording import counted
 from ssvae.data.examples import text_hash
 from ssvae.data.reading import Data
+from ssvae.evaluation import plots
 from ssvae.evaluation.explanations import telling_words
+from ssvae.evaluation.metrics import scores_of
 from ssvae.evaluation.scoring import answers_to
 from ssvae.evaluation.summary import describe_suggested, describe_training
+from ssvae.models.abilities import Ability
 from ssvae.models.answers import Answers
-from ssvae.models.trained_model import TrainedModel
-from ssvae.report import charts, tables
+from ssvae.models.model import Model
+from ssvae.report import tables
 from ssvae.report.headline import headline_of, verdict_of
-from ssvae.storage.manifest import learnt_texts
 
 _TELLING_WORDS = 8
 
 
-def training_report(model: TrainedModel) -> str:
+def training_report(model: Model) -> str:
     how = " that were held out while it trained"
-    if model.settings.model == "auto":
-        how = ", by cross-validation" + " without the neural network" * (model.network is not None)
-    cautions = describe_suggested(model, model.held_out, model.record.get("suggested", []))
+    if committee := model.record.committee:
+        network_votes = committee.network is not None and committee.network.kept
+        how = ", by cross-validation" + " without the neural network" * network_votes
+    cautions = describe_suggested(model, model.held_out, model.record.suggested)
     return _page(model, model.held_out, how, cautions)
 
 
-def data_report(model: TrainedModel, data: Data) -> str:
+def data_report(model: Model, data: Data) -> str:
     answers = answers_to(model, data.examples(), keep_texts=True)
     cautions = describe_suggested(model, answers, data.suggested)
-    learnt = learnt_texts(model.record)
+    learnt = set(model.record.learnt)
     if answers and (seen := sum(text_hash(text) in learnt for text in answers.texts)):
         cautions.append(
             f"The model was trained on {seen:,} of these rows, so new texts will score lower."
@@ -44,15 +47,21 @@ def data_report(model: TrainedModel, data: Data) -> str:
     )
 
 
-def _page(model: TrainedModel, answers: Answers | None, how: str, cautions: list[str]) -> str:
-    words = telling_words(model, _TELLING_WORDS) if model.classes else {}
+def _page(model: Model, answers: Answers | None, how: str, cautions: list[str]) -> str:
+    words = telling_words(model, _TELLING_WORDS) if model.can(Ability.EXPLAIN) else {}
+    curves = {
+        "The neural network alone, on its held-out rows": plots.accuracy_figure(
+            model.record, model.multi_label
+        ),
+        "Its losses on the training rows": plots.loss_figure(model.record),
+    }
     content: dict[str, Any] = {
         "model": model,
         "verdict": verdict_of(model),
         "is_of_training": answers is model.held_out,
         "cautions": cautions,
-        "summary": describe_training(model) if "seconds" in model.record else "",
-        "curves": charts.training_curves(model),
+        "summary": describe_training(model) if model.record.seconds else "",
+        "curves": {caption: plots.as_data_uri(each) for caption, each in curves.items() if each},
         "words": words,
         "topics": [] if model.classes else model.topic_words(10),
         "headline": None,
@@ -61,12 +70,12 @@ def _page(model: TrainedModel, answers: Answers | None, how: str, cautions: list
         content |= {
             "headline": headline_of(model, answers),
             "how": how,
-            "scores": answers.scores(),
+            "scores": scores_of(answers),
             "classes": tables.class_scores(answers),
             "confusion": None if model.multi_label else tables.confusion(answers),
             "thresholds": tables.thresholds(answers),
-            "calibration": charts.calibration(answers),
-            "coverage": charts.coverage(answers),
+            "calibration": plots.as_data_uri(plots.calibration_figure(answers)),
+            "coverage": plots.as_data_uri(plots.coverage_figure(answers)),
             "mistakes": tables.worst_mistakes(model, answers),
         }
     environment = jinja2.Environment(

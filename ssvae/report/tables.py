@@ -8,7 +8,7 @@ import numpy as np
 from ssvae.evaluation.explanations import Explanation, explain
 from ssvae.evaluation.intervals import wilson_interval
 from ssvae.models.answers import Answers
-from ssvae.models.trained_model import TrainedModel
+from ssvae.models.model import Model
 
 THRESHOLDS = (0.0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
 # Past this, the matrix would be megabytes of cells too small to see.
@@ -84,7 +84,7 @@ def thresholds(answers: Answers) -> list[Threshold]:
     return found
 
 
-def worst_mistakes(model: TrainedModel, answers: Answers) -> list[Mistake]:
+def worst_mistakes(model: Model, answers: Answers) -> list[Mistake]:
     deadline, found = time.monotonic() + EXPLAINING_SECONDS, []
     for row in answers.mistakes[:MOST_MISTAKES]:
         text, expected, chosen = answers.texts[row], answers.expected[row], answers.chosen[row]

@@ -5,22 +5,24 @@ from pathlib import Path
 import tensorflow as tf
 
 from ssvae.base.files import locked, scratch_folder
-from ssvae.models.trained_model import TrainedModel
+from ssvae.models.model import Model
 from ssvae.serving.signatures import signatures_of
 from ssvae.serving.warm_up import write_warm_up
 
 
-def write_saved_model(model: TrainedModel, directory: str | Path) -> None:
+def write_saved_model(model: Model, directory: str | Path) -> None:
     # Tracking the variables alone keeps the training graph out of the SavedModel.
     module = tf.Module()
     module.lookup_tables = model.lookup_tables
-    module.network_variables = [variable.value for variable in model.weights.variables]
+    module.network_variables = [
+        each.value for part in model.parts.values() for each in part.variables
+    ]
     signatures = signatures_of(model)
     tf.saved_model.save(module, str(directory), signatures=signatures)
     write_warm_up(model, signatures, Path(directory))
 
 
-def export_version(model: TrainedModel, base_directory: str | Path) -> Path:
+def export_version(model: Model, base_directory: str | Path) -> Path:
     """Adds the next numbered version. It appears whole, since a server may be watching."""
     base = Path(base_directory)
     with locked(base), scratch_folder(base) as scratch:

@@ -9,16 +9,17 @@ from typing import Any
 import tensorflow as tf
 
 from ssvae.features.network_inputs import compiled
-from ssvae.models.trained_model import TrainedModel
+from ssvae.models.abilities import Ability
+from ssvae.models.model import Model
 
 GENERATED_WORDS = 40
 
 Outputs = dict[str, tf.Tensor]
 
 
-def signatures_of(model: TrainedModel) -> dict[str, Callable[..., Any]]:
+def signatures_of(model: Model) -> dict[str, Callable[..., Any]]:
     def from_text(text: tf.Tensor) -> Outputs:
-        return _classify(model, text) if model.classes else embed(text)
+        return _classify(model, text) if model.can(Ability.CLASSIFY) else embed(text)
 
     def from_examples(examples: tf.Tensor) -> Outputs:
         features = {"text": tf.io.FixedLenFeature([], tf.string, default_value="")}
@@ -34,9 +35,9 @@ def signatures_of(model: TrainedModel) -> dict[str, Callable[..., Any]]:
         "serving_default": compiled(from_text, _column("text")),
         "examples": compiled(from_examples, _column("examples")),
     }
-    if model.vae:
+    if model.can(Ability.EMBED):
         signatures["embed"] = compiled(embed, _column("text"))
-    if model.vae == "ssvae":
+    if model.can(Ability.GENERATE):
         inputs = _column("label"), _column("seed", tf.int64), _column("temperature", tf.float32)
         signatures["generate"] = compiled(generate, *inputs)
     return signatures
@@ -46,7 +47,7 @@ def _column(name: str, dtype: tf.DType = tf.string) -> tf.TensorSpec:
     return tf.TensorSpec([None], dtype, name)
 
 
-def _classify(model: TrainedModel, texts: tf.Tensor) -> Outputs:
+def _classify(model: Model, texts: tf.Tensor) -> Outputs:
     outputs = model.classify(texts)
     classes = tf.constant(model.classes)
     return {
@@ -56,7 +57,7 @@ def _classify(model: TrainedModel, texts: tf.Tensor) -> Outputs:
     }
 
 
-def _indices(model: TrainedModel, labels: tf.Tensor) -> tf.Tensor:
+def _indices(model: Model, labels: tf.Tensor) -> tf.Tensor:
     matches = tf.equal(labels[:, None], model.classes)
     unknown = tf.boolean_mask(labels, ~tf.reduce_any(matches, axis=1))
     check = tf.debugging.Assert(tf.size(unknown) == 0, ["the model has no class", unknown])

@@ -6,13 +6,13 @@ from pathlib import Path
 import tensorflow as tf
 from tensorflow_serving.apis import prediction_log_pb2
 
-from ssvae.models.trained_model import TrainedModel
+from ssvae.models.model import Model
 
 WARM_UP_FILE = Path("assets.extra", "tf_serving_warmup_requests")
 _TEXT = "A text to warm up with."
 
 
-def write_warm_up(model: TrainedModel, signatures: Iterable[str], saved_model: Path) -> None:
+def write_warm_up(model: Model, signatures: Iterable[str], saved_model: Path) -> None:
     """One request for each signature, since the server prepares each on its first use."""
     example = tf.train.Example()
     example.features.feature["text"].bytes_list.value.append(_TEXT.encode())

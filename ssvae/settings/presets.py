@@ -45,6 +45,35 @@ PRESETS: dict[str, dict[str, Any]] = {
         "training": {"learning_rate": 3e-4, "decay": False, "weight_decay": 0.0, "warmup_steps": 0},
     },
 }
+# Under any preset, for what the tree leaves open because it depends on the kind of network.
+NETWORKS: dict[str, dict[str, Any]] = {
+    "ssvae": {
+        "text": {"vocabulary_size": 20_000},
+        "ssvae": {"alpha": 10.0},
+        "training": {
+            "learning_rate": 1e-2,
+            "weight_decay": 0.0,
+            "unlabeled_batch_size": 48,
+            "warmup_steps": 150,
+        },
+    },
+    "nvdm": {
+        "text": {"vocabulary_size": 10_000},
+        "nvdm": {"alpha": 30.0},
+        "training": {
+            "learning_rate": 2e-3,
+            "weight_decay": 0.3,
+            "unlabeled_batch_size": 128,
+            "warmup_steps": 0,
+        },
+    },
+}
+# What `regular` means in `auto`, over `sparse`: the other members find a text's topic, so the SSVAE
+# beside them attends to its telling phrases.
+IN_A_COMMITTEE: dict[str, Any] = {
+    "text": {"window": 128},
+    "training": {"unlabeled_batch_size": 32},
+}
 
 
 def make_settings(*layers: Mapping[str, Any]) -> Settings:

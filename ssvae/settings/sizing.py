@@ -1,17 +1,13 @@
-"""Checking that the data can be trained on, and filling in the settings that depend on it."""
+"""Sizing the settings to the data. This reads no file: the caller brings the facts."""
 
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ssvae.base.errors import InputError
 from ssvae.base.limits import MOST_CLASSES
 from ssvae.base.wording import listed
 from ssvae.data.examples import DataSummary
-from ssvae.features.encoder.spec import read_spec
-from ssvae.features.word_vectors import vector_width
-from ssvae.settings.presets import PRESETS, make_settings, merged
-from ssvae.settings.tree import Settings
-from ssvae.storage.manifest import read_manifest
+from ssvae.settings.presets import IN_A_COMMITTEE, NETWORKS, PRESETS, make_settings, merged
+from ssvae.settings.tree import AUTO_ENCODER, NO_ENCODER, Settings
 
 # Enumeration decodes a text once per class. Past this many, sampling is much cheaper.
 MOST_CLASSES_TO_ENUMERATE = 6
@@ -32,37 +28,50 @@ SHAPE: dict[str, Any] = {
 }
 
 
-def resolve(settings: Settings, summary: DataSummary) -> Settings:
+class Earlier(NamedTuple):
+    """The model that `start_from` names."""
+
+    settings: Settings
+    multi_label: bool | None  # None if it has no classes
+    has_own_classifier: bool
+
+
+def resolve(
+    settings: Settings,
+    summary: DataSummary,
+    earlier: Earlier | None = None,
+    vector_width: int | None = None,
+) -> Settings:
     """Return the settings with nothing left open. What the user chose stays as it is."""
-    if settings.start_from is not None:
-        settings = _continuing(settings, Path(settings.start_from), summary)
+    if earlier is not None:
+        settings = _continuing(settings, earlier, summary)
     _check_data(settings, summary)
     _check_auto(settings, summary)
-    fixed: dict[str, Any] = {}
-    reads_bags = settings.model == "nvdm" or summary.multi_label
-    if settings.vectors is not None:
-        if reads_bags:
+    network = "nvdm" if settings.model == "nvdm" or summary.multi_label else "ssvae"
+    fixed: dict[str, Any] = {"encoder": _encoder(settings)}
+    if vector_width is not None:
+        if network == "nvdm":
             raise InputError("NVDM reads bags of words and has no use for --vectors")
-        fixed["ssvae"] = {"embedding_dim": vector_width(settings.vectors)}
-        if (
-            settings.start_from is not None
-            and fixed["ssvae"]["embedding_dim"] != settings.ssvae.embedding_dim
-        ):
+        if earlier is not None and vector_width != settings.ssvae.embedding_dim:
             raise InputError(f"--from needs vectors of width {settings.ssvae.embedding_dim}")
+        fixed["ssvae"] = {"embedding_dim": vector_width}
     chosen = settings.model_dump(exclude_unset=True, exclude_none=True)
-    if reads_bags:
-        return make_settings(_nvdm_defaults(summary), chosen)
-    if settings.model == "auto" and settings.preset == "regular":
+    if (settings.model, settings.preset, network) == ("auto", "regular", "ssvae"):
         chosen = merged(_committee_member(settings), chosen)
-    return make_settings(_ssvae_defaults(make_settings(chosen), summary), chosen, fixed)
+    sized = _sized(network, make_settings(chosen), summary)
+    return make_settings(NETWORKS[network], sized, chosen, fixed)
 
 
-def _continuing(settings: Settings, folder: Path, summary: DataSummary) -> Settings:
+def _encoder(settings: Settings) -> str:
+    return (settings.encoder or AUTO_ENCODER) if settings.model == "auto" else NO_ENCODER
+
+
+def _continuing(settings: Settings, earlier: Earlier, summary: DataSummary) -> Settings:
     """The settings, with the earlier model's kind and shape, and its `auto` section."""
-    earlier = read_manifest(folder)
-    if earlier.classifier is not None:
+    folder = settings.start_from
+    if earlier.has_own_classifier:
         raise InputError(f"cannot continue from {folder}, which has a classifier of its own")
-    if earlier.classes and earlier.multi_label != summary.multi_label:
+    if earlier.multi_label not in (None, summary.multi_label):
         raise InputError(
             f"cannot continue from {folder}: only one of it and the data is multi-label"
         )
@@ -79,27 +88,25 @@ def _continuing(settings: Settings, folder: Path, summary: DataSummary) -> Setti
         raise InputError(
             f"to continue from {folder}, {', '.join(clashes) or 'model'} must stay as it is"
         )
+    if isinstance(weights := inherited["auto"]["class_weights"], dict):
+        kept = {name: weight for name, weight in weights.items() if name in summary.classes}
+        inherited["auto"]["class_weights"] = kept
     return make_settings(inherited, shape, chosen)
 
 
 def _check_auto(settings: Settings, summary: DataSummary) -> None:
     weights = settings.auto.class_weights
-    if settings.model != "auto" and (weights or settings.encoder):
+    if settings.model != "auto" and (weights or settings.named_encoder):
         option = "auto.class_weights" if weights else "--encoder"
         raise InputError(f"{option} needs --model auto")
     if weights != "balanced" and (unknown := sorted(weights.keys() - summary.classes.keys())):
         raise InputError(
             f"auto.class_weights names {listed(unknown)}; the classes are {listed(summary.classes)}"
         )
-    if settings.encoder is not None:
-        read_spec(settings.encoder, settings.auto.prefix)
 
 
 def _committee_member(settings: Settings) -> dict[str, Any]:
-    """N-grams find a text's topic, so the SSVAE beside them attends to its telling phrases."""
-    member = merged(
-        PRESETS["sparse"], {"text": {"window": 128}, "training": {"unlabeled_batch_size": 32}}
-    )
+    member = merged(PRESETS["sparse"], IN_A_COMMITTEE)
     if "classifier" in settings.ssvae.model_fields_set:
         member["ssvae"]["reweighting"] = settings.ssvae.classifier == "attention"
     return member
@@ -129,36 +136,13 @@ def _check_data(settings: Settings, summary: DataSummary) -> None:
         raise InputError("SSVAE cannot sum over sets of labels: use --model auto or nvdm")
 
 
-def _ssvae_defaults(settings: Settings, summary: DataSummary) -> dict[str, Any]:
+def _sized(network: str, settings: Settings, summary: DataSummary) -> dict[str, Any]:
+    few_labels = summary.labeled < FEW_LABELS
+    if network == "nvdm":
+        return {"training": {"labeled_batch_size": 32 if few_labels else 128}}
     enumerable = len(summary.classes) <= MOST_CLASSES_TO_ENUMERATE
     estimator = settings.ssvae.estimator or ("exact" if enumerable else "s2")
-    few_labels = summary.labeled < FEW_LABELS
     return {
-        "text": {"vocabulary_size": 20_000},
-        "ssvae": {
-            "alpha": 10.0,
-            "estimator": estimator,
-            "samples": 1 if estimator == "s1" else 2,
-        },
-        "training": {
-            "learning_rate": 1e-2,
-            "weight_decay": 0.0,
-            "labeled_batch_size": 16 if few_labels else 32,
-            "unlabeled_batch_size": 48,
-            "warmup_steps": 150,
-        },
-    }
-
-
-def _nvdm_defaults(summary: DataSummary) -> dict[str, Any]:
-    return {
-        "text": {"vocabulary_size": 10_000},
-        "nvdm": {"alpha": 30.0},
-        "training": {
-            "learning_rate": 2e-3,
-            "weight_decay": 0.3,
-            "labeled_batch_size": 32 if summary.labeled < FEW_LABELS else 128,
-            "unlabeled_batch_size": 128,
-            "warmup_steps": 0,
-        },
+        "ssvae": {"estimator": estimator, "samples": 1 if estimator == "s1" else 2},
+        "training": {"labeled_batch_size": 16 if few_labels else 32},
     }

@@ -1,8 +1,12 @@
 """The typed tree of settings. docs/settings.md says what each one does."""
 
+import math
 from typing import Annotated, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+AUTO_ENCODER, NO_ENCODER = "auto", "none"
+USUAL_MINUTES = 10
 
 Count = Annotated[int, Field(ge=0)]
 Size = Annotated[int, Field(ge=1)]
@@ -16,7 +20,7 @@ class _Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-# Below, None means "chosen from the data": `ssvae.sizing.resolve` fills it in.
+# Below, None means "chosen from the data": `sizing.resolve` fills it in.
 
 
 class TextSettings(_Section):
@@ -134,6 +138,15 @@ class Settings(_Section):
         """The size of the model's vocabulary. In `auto`, the network knows only the start of it."""
         return resolved((self.auto if self.model == "auto" else self.text).vocabulary_size)
 
+    @property
+    def most_minutes(self) -> float:
+        return self.minutes or (math.inf if self.epochs else USUAL_MINUTES)
+
+    @property
+    def named_encoder(self) -> str | None:
+        """A folder or a Hugging Face name, if the encoder is one."""
+        return None if self.encoder in (AUTO_ENCODER, NO_ENCODER) else self.encoder
+
     def of_network(self, multi_label: bool) -> "Settings | None":
         """The settings that the model's neural network has, if there is one."""
         if self.model != "auto":
@@ -143,11 +156,6 @@ class Settings(_Section):
         supervised = self.supervised or self.auto.network == "classifier"
         model = "nvdm" if multi_label else "ssvae"
         return self.model_copy(update={"model": model, "supervised": supervised})
-
-    def vae(self, multi_label: bool) -> str | None:
-        """Which VAE the model holds: "ssvae", "nvdm" or None."""
-        network = self.of_network(multi_label)
-        return None if network is None or network.supervised else network.model
 
 
 # These also have a flag and an argument of their own.
@@ -159,7 +167,7 @@ Value = TypeVar("Value")
 
 
 def resolved(value: Value | None) -> Value:
-    """A setting that `ssvae.sizing.resolve` has filled in."""
+    """A setting that `sizing.resolve` has filled in."""
     if value is None:
         raise ValueError("The settings have not been resolved.")
     return value

@@ -6,33 +6,36 @@ TensorFlow is imported only inside the functions, so that a bad path is reported
 from __future__ import annotations
 
 import json
+import math
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from ssvae.base.errors import InputError
 from ssvae.base.files import check_writable_folder, locked, scratch_folder
-from ssvae.features.encoder.spec import EncoderSpec
+from ssvae.models.abilities import Ability
 from ssvae.storage.manifest import (
     MANIFEST_NAME,
+    Contents,
     Manifest,
     Parts,
     checked_part,
     digest,
     read_manifest,
+    read_part,
     read_record,
 )
 
 if TYPE_CHECKING:
     import keras
 
-    from ssvae.models.trained_model import TrainedModel
+    from ssvae.models.model import Basis, Model
 
 REPORT_NAME = "report.html"
 _HDF5_OVERHEAD = 2_000_000
-_PART = re.compile(r"[0-9a-f]{12}\.((vocabulary|record|encoder)\.json|model\.weights\.h5)")
+_PART = re.compile(r"[0-9a-f]{12}\.((vocabulary|record|structure|encoder)\.json|\w+\.weights\.h5)")
 
 
 def check_destination(path: str | Path) -> None:
@@ -47,7 +50,7 @@ def check_destination(path: str | Path) -> None:
             raise InputError(f"will not write to a folder that is in use ({error})") from error
 
 
-def save_model(model: TrainedModel, path: str | Path) -> None:
+def save_model(model: Model, path: str | Path) -> None:
     """Writes `model` to the folder `path`, in place of any model that is there.
 
     Files are named after their content, so the new ones lie beside the old until one rename
@@ -74,57 +77,28 @@ def _is_part(path: Path) -> bool:
     return bool(_PART.fullmatch(path.name))
 
 
-class Contents(NamedTuple):
-    """All of a model's folder but its weights."""
-
-    manifest: Manifest
-    record: dict[str, Any]
-    words: list[str]
-
-    @classmethod
-    def read(cls, folder: Path) -> Contents:
-        manifest = read_manifest(folder)
-        words = json.loads(checked_part(folder, manifest.files.vocabulary).read_bytes())
-        return cls(manifest, read_record(folder, manifest), words)
-
-
-def load_model(path: str | Path, custom_objects: Mapping[str, Any] | None = None) -> TrainedModel:
+def load_model(path: str | Path, custom_objects: Mapping[str, Any] | None = None) -> Model:
     """`custom_objects` names the classes of a user's own classifier, as it does in Keras."""
     folder = Path(path)
     manifest, record, words = Contents.read(folder)
-    weights = checked_part(folder, manifest.files.weights)
 
-    from ssvae.features.encoder.text_encoder import TextEncoder
     from ssvae.features.tokenizer import TOKENIZER_VERSION
-    from ssvae.models.building import build_network
-    from ssvae.models.committee_model import CommitteeModel
-    from ssvae.models.trained_model import TrainedModel
+    from ssvae.models.model import Basis
 
     if manifest.tokenizer_version != TOKENIZER_VERSION:
         raise InputError(
             f"{folder} needs version {manifest.tokenizer_version} of the tokeniser, and this "
             f"version of ssvae has {TOKENIZER_VERSION}"
         )
-    settings, classes, multi_label = manifest.settings, manifest.classes, manifest.multi_label
-    model: TrainedModel
-    if settings.model == "auto":
-        encoder = None
-        if name := manifest.files.encoder:
-            spec = EncoderSpec.model_validate_json(checked_part(folder, name).read_bytes())
-            encoder = TextEncoder(spec)
-        pair_count = manifest.pair_count
-        model = CommitteeModel.build(settings, classes, multi_label, words, pair_count, encoder)
-        if not manifest.has_network:
-            model.drop_network()
-    else:
-        classifier = None
-        if manifest.classifier is not None:
-            classifier = _rebuild_classifier(folder, manifest.classifier, custom_objects)
-        network = build_network(settings, len(words), len(classes), multi_label, classifier)
-        model = TrainedModel(settings, classes, multi_label, words, network, classifier=classifier)
+    basis = Basis(manifest.settings, manifest.classes, manifest.multi_label, words)
+    classifier = manifest.classifier and _rebuild_classifier(
+        folder, manifest.classifier, custom_objects
+    )
     try:
-        model.weights.load_weights(weights)
-    except ValueError as error:
+        model = _with_weights(folder, manifest, basis, classifier)
+    except InputError:
+        raise
+    except (KeyError, ValueError) as error:
         raise InputError(
             f"the model {folder} is damaged: its weights do not fit its manifest"
         ) from error
@@ -134,57 +108,77 @@ def load_model(path: str | Path, custom_objects: Mapping[str, Any] | None = None
     return model
 
 
-def model_as_files(model: TrainedModel) -> dict[str, bytes]:
+def _with_weights(
+    folder: Path, manifest: Manifest, basis: Basis, classifier: keras.Model | None
+) -> Model:
+    from ssvae.models.committee import Committee
+    from ssvae.models.network_kinds import build_network_model
+    from ssvae.storage.format_1_committee import load_committee
+
+    model: Model
+    if basis.settings.model != "auto":
+        model = build_network_model(basis, classifier)
+    elif manifest.format_version == 1:
+        return load_committee(folder, manifest, read_record(folder, manifest), basis)
+    else:
+        model = Committee.from_structure(basis, read_part(folder, str(manifest.files.structure)))
+    for name, part in model.parts.items():
+        part.load_weights(checked_part(folder, manifest.files.weights[name]))
+    return model
+
+
+def model_as_files(model: Model) -> dict[str, bytes]:
     with TemporaryDirectory(prefix="ssvae-") as folder:
         _write(model, Path(folder))
         return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
 
 
-def model_from_files(files: Mapping[str, bytes]) -> TrainedModel:
+def model_from_files(files: Mapping[str, bytes]) -> Model:
     with TemporaryDirectory(prefix="ssvae-") as folder:
         for name, content in files.items():
             Path(folder, name).write_bytes(content)
         return load_model(folder)
 
 
-def _write(model: TrainedModel, folder: Path) -> Manifest:
+def _write(model: Model, folder: Path) -> Manifest:
     import keras
 
     from ssvae.features.tokenizer import TOKENIZER_VERSION
-    from ssvae.models.committee_model import CommitteeModel
 
     def json_part(name: str, value: Any) -> str:
-        _write_json(folder / name, value)
-        return _name_after_content(folder / name)
+        _write_json(folder / f"{name}.json", value)
+        return _name_after_content(folder / f"{name}.json")
 
-    pair_count, encoder = 0, None
-    if isinstance(model, CommitteeModel):
-        pair_count = model.committee.ngrams.pair_count
-        if model.text_encoder is not None:
-            encoder = json_part("encoder.json", model.text_encoder.spec.model_dump())
-    # HDF5 crashes the process on a full disk, so a plain write finds that out first.
-    size = sum(weight.numpy().nbytes for weight in model.weights.variables) + _HDF5_OVERHEAD
-    (folder / "model.weights.h5").write_bytes(bytes(size))
-    model.weights.save_weights(folder / "model.weights.h5")
+    def weights_part(name: str, part: keras.Model) -> str:
+        path = folder / f"{name}.weights.h5"
+        # HDF5 crashes the process on a full disk, so a plain write finds that out first.
+        path.write_bytes(bytes(size_of(part) + _HDF5_OVERHEAD))
+        part.save_weights(path)
+        return _name_after_content(path)
+
     if model.report is not None:
         (folder / REPORT_NAME).write_text(model.report, encoding="utf-8")
     manifest = Manifest(
         tokenizer_version=TOKENIZER_VERSION,
         classes=model.classes,
         multi_label=model.multi_label,
+        abilities=[ability for ability in Ability if model.can(ability)],
         files=Parts(
-            vocabulary=json_part("vocabulary.json", model.words),
-            weights=_name_after_content(folder / "model.weights.h5"),
-            record=json_part("record.json", model.record),
-            encoder=encoder,
+            vocabulary=json_part("vocabulary", model.words),
+            record=json_part("record", model.record.model_dump()),
+            structure=json_part("structure", model.structure()),
+            weights={name: weights_part(name, part) for name, part in model.parts.items()},
         ),
         settings=model.settings,
         classifier=keras.saving.serialize_keras_object(model.classifier),
-        pair_count=pair_count,
-        has_network=model.network is not None,
     )
     _write_json(folder / MANIFEST_NAME, manifest.model_dump())
     return manifest
+
+
+def size_of(part: keras.Model) -> int:
+    """In bytes."""
+    return sum(math.prod(each.shape) * each.value.dtype.size for each in part.variables)
 
 
 def _write_json(path: Path, value: Any) -> None:

@@ -3,28 +3,36 @@
 import hashlib
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import BaseModel, StringConstraints, ValidationError
 
 from ssvae.base.errors import InputError
+from ssvae.models.abilities import Ability, require
+from ssvae.models.record import Record
 from ssvae.settings.tree import Settings
+from ssvae.storage import format_1
 
 MANIFEST_NAME = "manifest.json"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
-# A file's name begins with the digest of its content: see `ssvae.storage.save_model`.
-PartName = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{12}\.[a-z0-9.]+$")]
+# A file's name begins with the digest of its content: see `save_model`.
+PartName = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{12}\.[a-z0-9._]+$")]
 
 
 class Parts(BaseModel):
     vocabulary: PartName
-    weights: PartName
     record: PartName
-    encoder: PartName | None = None
+    structure: PartName | None
+    weights: dict[str, PartName]
 
     def names(self) -> set[str]:
-        return set(self.model_dump(exclude_none=True).values())
+        return {
+            self.vocabulary,
+            self.record,
+            *filter(None, [self.structure]),
+            *self.weights.values(),
+        }
 
 
 class Manifest(BaseModel):
@@ -32,18 +40,14 @@ class Manifest(BaseModel):
     tokenizer_version: int
     classes: list[str]
     multi_label: bool
+    abilities: list[Ability]
     files: Parts
     settings: Settings
     classifier: dict[str, Any] | None  # the Keras config of a user's own classifier
-    pair_count: int = 0  # the word pairs that `auto` knows
-    has_network: bool = True  # `auto` leaves it out when time is short
-
-    @property
-    def vae(self) -> str | None:
-        return self.settings.vae(self.multi_label) if self.has_network else None
 
 
-def read_manifest(folder: Path) -> Manifest:
+def read_manifest(folder: Path, needed: Ability | None = None) -> Manifest:
+    """Of any format so far. Raises InputError if the model lacks the `needed` ability."""
     path = folder / MANIFEST_NAME
     if not path.is_file():
         reason = f"it has no {MANIFEST_NAME}" if folder.exists() else "no such folder"
@@ -51,22 +55,31 @@ def read_manifest(folder: Path) -> Manifest:
     try:
         content = json.loads(path.read_bytes())
         is_newer = content["format_version"] > FORMAT_VERSION
+        if content["format_version"] == 1:
+            content = format_1.manifest(content)
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path} is damaged, or is not a model's manifest") from error
     if is_newer:
         raise InputError(f"{folder} was saved by a newer version of ssvae; upgrade to open it")
     try:
-        return Manifest.model_validate(content)
+        manifest = Manifest.model_validate(content)
     except ValidationError as error:
         problem = error.errors()[0]
         key = ".".join(map(str, problem["loc"]))
         raise InputError(
             f"{path} is damaged, or from a newer version of ssvae ({key}: {problem['msg']})"
         ) from error
+    if needed is not None:
+        require(needed, manifest.abilities, folder)
+    return manifest
 
 
 def digest(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()[:12]
+    content = hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            content.update(block)
+    return content.hexdigest()[:12]
 
 
 def checked_part(folder: Path, name: str) -> Path:
@@ -79,10 +92,24 @@ def checked_part(folder: Path, name: str) -> Path:
     return path
 
 
-def read_record(folder: Path, manifest: Manifest) -> dict[str, Any]:
-    return json.loads(checked_part(folder, manifest.files.record).read_bytes())
+def read_part(folder: Path, name: str) -> Any:
+    return json.loads(checked_part(folder, name).read_bytes())
 
 
-def learnt_texts(record: dict[str, Any]) -> frozenset[int]:
-    """The `text_hash` of each labelled text that has shaped the model."""
-    return frozenset(record.get("learnt", ()))
+def read_record(folder: Path, manifest: Manifest) -> Record:
+    content = read_part(folder, manifest.files.record)
+    return Record(**(format_1.record(content) if manifest.format_version == 1 else content))
+
+
+class Contents(NamedTuple):
+    """All of a model's folder but its weights."""
+
+    manifest: Manifest
+    record: Record
+    words: list[str]
+
+    @classmethod
+    def read(cls, folder: Path) -> "Contents":
+        manifest = read_manifest(folder)
+        words = read_part(folder, manifest.files.vocabulary)
+        return cls(manifest, read_record(folder, manifest), words)

@@ -12,9 +12,7 @@ from ssvae.data.reading import Data
 from ssvae.data.reading.data import MISFIT, UNCERTAIN
 from ssvae.data.reading.rows import Row
 from ssvae.data.reading.source import Source
-from ssvae.models.decisions import chosen_classes
-from ssvae.models.trained_model import TrainedModel
-from ssvae.storage.manifest import learnt_texts
+from ssvae.models.model import Model
 from ssvae.suggesting.choice import Misfits, doubt, misfits, worth_labelling
 from ssvae.suggesting.text_map import TextMap
 
@@ -42,7 +40,7 @@ class Advice:
     misfits: list[Misfits]
 
 
-def advise(model: TrainedModel, data: Data, count: int) -> Advice:
+def advise(model: Model, data: Data, count: int) -> Advice:
     entries, labeled = _read(model, data)
     if not entries:
         raise InputError("there are no unlabelled texts to suggest")
@@ -57,7 +55,7 @@ def advise(model: TrainedModel, data: Data, count: int) -> Advice:
     reasons = dict.fromkeys(odd, MISFIT)
     others = worth_labelling(text_map, np.setdiff1d(rows, odd), doubts, count - len(odd))
     reasons |= dict.fromkeys(others, UNCERTAIN)
-    chosen = chosen_classes(predictions)
+    chosen = predictions.chosen
     suggestions = [
         Suggestion(
             entries[row], [model.classes[index] for index in np.flatnonzero(chosen[row])], reason
@@ -67,9 +65,9 @@ def advise(model: TrainedModel, data: Data, count: int) -> Advice:
     return Advice(entries, suggestions, clusters)
 
 
-def _read(model: TrainedModel, data: Data) -> tuple[list[Entry], list[str]]:
+def _read(model: Model, data: Data) -> tuple[list[Entry], list[str]]:
     """One row for each text that was never labelled or suggested; and the labelled texts."""
-    taken = {*data.given, *data.offered, *learnt_texts(model.record), text_hash("")}
+    taken = {*data.given, *data.offered, *model.record.learnt, text_hash("")}
     summary, chooser = data.summary(), random.Random(0)
     share = MOST_ROWS / max(summary.rows - summary.labeled, 1)
     entries, labeled = [], []

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import binom
 
-from ssvae.models.trained_model import Predictions
+from ssvae.models.predictions import Predictions
 from ssvae.suggesting.text_map import TextMap
 
 # The most doubtful few alone lie between two or three classes, and teach less than random rows.

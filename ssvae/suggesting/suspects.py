@@ -6,7 +6,7 @@ from ssvae.data.examples import label_names, text_hash
 from ssvae.data.reading import Data
 from ssvae.data.reading.data import Given
 from ssvae.evaluation.scoring import answers_to
-from ssvae.models.trained_model import TrainedModel
+from ssvae.models.model import Model
 
 LEAST_CONFIDENCE = 0.8
 # That of a set of labels is a product over all the classes, and is seldom high.
@@ -20,12 +20,12 @@ class Suspect(NamedTuple):
     confidence: float
 
 
-def suspects(model: TrainedModel, data: Data) -> list[Suspect]:
+def suspects(model: Model, data: Data) -> list[Suspect]:
     """The surest first. A model repeats the labels that it learnt, so held-out answers win."""
     answers = answers_to(model, data.examples(), keep_texts=True)
     if answers is None:
         return []
-    held_out = {key: rest for key, *rest in model.record.get("held_out_mistakes", ())}
+    held_out = {text: (guess, sure) for text, guess, sure in model.record.held_out_mistakes}
     least = LEAST_CONFIDENCE_IN_A_SET if model.multi_label else LEAST_CONFIDENCE
     found = {}
     for text, chosen, confidence in zip(

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from keras_models import NVDM, SSVAE
-from ssvae.evaluation.plots import write_analyses
+from ssvae.evaluation.plots import accuracy_figure, kl_figure, latent_figure, save_figure
 from ssvae.features.network_inputs import RAGGED_IDS, compiled, map_by_length, padded
-from ssvae.models.trained_model import TrainedModel
+from ssvae.models.abilities import Ability
+from ssvae.models.network_model import NetworkModel
+from ssvae.models.record import Record
 from ssvae.training.labeled_rows import LabeledRows
 
 # The discrimination index decodes each row under every label, with the full softmax.
@@ -22,7 +23,7 @@ class Analyses:
     """Measures without touching the network's weights or its random numbers."""
 
     def __init__(
-        self, model: TrainedModel, directory: Path, training: LabeledRows, validation: LabeledRows
+        self, model: NetworkModel, directory: Path, training: LabeledRows, validation: LabeledRows
     ) -> None:
         self.model = model
         self.directory = directory
@@ -33,7 +34,7 @@ class Analyses:
             "discrimination": _sample(training, decoded),
             "validation_discrimination": _sample(validation, decoded),
         }
-        if isinstance(model.network, SSVAE):
+        if model.can(Ability.GENERATE):
             self._bounds = compiled(self._label_bounds, RAGGED_IDS)
 
     def _label_bounds(self, token_ids: tf.RaggedTensor) -> dict[str, tf.Tensor]:
@@ -48,11 +49,11 @@ class Analyses:
 
     def extend(self, check: dict[str, Any]) -> None:
         """Add the analyses to `check`, and log all of it."""
-        if isinstance(self.model.network, SSVAE):
+        if self.model.can(Ability.GENERATE):
             for name, rows in self.decoded.items():
                 if len(rows):
                     check[name] = self.discrimination_index(rows)
-        if isinstance(self.model.network, SSVAE | NVDM):
+        if self.model.can(Ability.EMBED):
             kl = self.model.infer_posterior(self.sample.token_ids[:DECODED_ROWS])["kl"]
             check["kl_per_unit"] = kl.mean(axis=0).tolist()
         with self.writer.as_default(step=check["step"]):
@@ -66,15 +67,32 @@ class Analyses:
     def finish(self) -> None:
         self.writer.close()
         latent = np.empty((0, 0))
-        if isinstance(self.model.network, SSVAE | NVDM):
+        if self.model.can(Ability.EMBED):
             latent = self.model.infer_posterior(self.sample.token_ids)["mean"]
-        write_analyses(self.model, self.directory, latent, self._label_names()[: len(latent)])
+        labels = self._label_names()[: len(latent)]
+        write_plots(self.model.record, self.model.multi_label, self.directory, latent, labels)
 
     def _label_names(self) -> list[str]:
         classes, targets = self.model.classes, self.sample.targets
         if targets.ndim == 1:
             return [classes[target] if classes else "" for target in targets]
         return [classes[row.argmax()] if row.any() else "" for row in targets]
+
+
+def write_plots(
+    record: Record, multi_label: bool, directory: Path, latent: np.ndarray, labels: list[str]
+) -> None:
+    """Those that there are data for."""
+    figures = {
+        "accuracy.png": accuracy_figure(record, multi_label),
+        "kl.png": kl_figure(record),
+        "latent.png": latent_figure(latent, labels) if len(latent) else None,
+    }
+    for name, figure in figures.items():
+        if figure is None:
+            (directory / name).unlink(missing_ok=True)  # It would pass for this run's.
+        else:
+            save_figure(figure, directory / name)
 
 
 def _sample(rows: LabeledRows, count: int) -> LabeledRows:

@@ -12,7 +12,7 @@ import numpy as np
 from ssvae.base.cluster import place
 from ssvae.base.errors import DivergedError, InputError
 from ssvae.base.files import replacing
-from ssvae.models.trained_model import TrainedModel
+from ssvae.models.model import Model
 from ssvae.storage.folder import save_model
 from ssvae.training import devices
 
@@ -60,12 +60,13 @@ class Checkpoints:
         self.saved_at = devices.now()
 
     @contextmanager
-    def keeping_best(self, model: TrainedModel) -> Iterator[None]:
+    def keeping_best(self, model: Model) -> Iterator[None]:
         """If training diverges, saves `model`, to which `Run` has given back its best weights."""
         try:
             yield
         except DivergedError as error:
-            if self.folder is None or not place().is_chief or not model.record:
+            has_learnt = model.record.history or model.record.committee
+            if self.folder is None or not place().is_chief or not has_learnt:
                 raise
             save_model(model, self.folder / BEST)
             kept = self.folder.resolve() / BEST

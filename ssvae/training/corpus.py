@@ -19,7 +19,7 @@ from ssvae.data.examples import Example, Label
 from ssvae.evaluation.drift import FEWEST_WORDS
 from ssvae.features.network_inputs import TEXTS, compiled
 from ssvae.features.tokenizer import Tokenizer, split_words
-from ssvae.settings.tree import Settings
+from ssvae.settings.tree import NO_ENCODER, Settings
 
 CHUNK_ROWS = 512
 # Rows are dealt to shards at random, so a file sorted by topic is mixed without being held whole.
@@ -78,7 +78,7 @@ def build_corpus(examples: Iterable[Example], settings: Settings, scratch: Path)
     labeled_texts: list[str] = []
     rows = 0
     shards = [str(scratch / f"words-{index}") for index in range(SHARDS)]
-    text_shards = [f"{shard}-raw" for shard in shards] if settings.encoder else []
+    text_shards = [f"{shard}-raw" for shard in shards] if settings.encoder != NO_ENCODER else []
     dealer = random.Random(settings.seed)
     with ExitStack() as stack:
         writers = [stack.enter_context(tf.io.TFRecordWriter(name)) for name in shards + text_shards]

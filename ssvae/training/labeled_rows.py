@@ -1,6 +1,6 @@
-"""Labelled texts with their labels as numbers, and the choice of the ones to validate on."""
+"""Labelled texts with their labels as numbers."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,11 +9,7 @@ import tensorflow as tf
 from scipy.cluster.hierarchy import DisjointSet
 
 from ssvae.data.examples import Label, label_names
-
-# More would cost training labels and time, and hardly steady the figure.
-MOST_VALIDATION_ROWS = 1000
-# An error measured on fewer says nothing.
-FEWEST_VALIDATION_ROWS = 5
+from ssvae.evaluation.folds import FOLDS, Folds, make_folds, validation_rows
 
 
 @dataclass(frozen=True)
@@ -35,15 +31,17 @@ class LabeledRows:
     def split(self, held_out: np.ndarray) -> tuple["LabeledRows", "LabeledRows"]:
         return self.take(np.setdiff1d(np.arange(len(self)), held_out)), self.take(held_out)
 
-    def members(self, class_count: int) -> np.ndarray:
+    def expected(self, class_count: int) -> np.ndarray:
         """`(rows, classes)`: whether each row has each class."""
         if self.targets.ndim == 2:
             return self.targets.astype(bool)
         return self.targets[:, None] == np.arange(class_count)
 
-    def stratum(self, row: int) -> int:
-        """The row's class. Sets of labels are too varied to stratify by."""
-        return int(self.targets[row]) if self.targets.ndim == 1 else 0
+    def folds(self, class_count: int, seed: int, most: int = FOLDS) -> Folds:
+        return make_folds(self.expected(class_count), self._linked(seed), most)
+
+    def validation_rows(self, class_count: int, share: float, seed: int) -> np.ndarray:
+        return validation_rows(self.expected(class_count), self._linked(seed), share)
 
     def link_numbers(self) -> np.ndarray:
         """The same number for rows that share a text or a group, directly or through others."""
@@ -55,7 +53,7 @@ class LabeledRows:
                 links.merge(row, first_with.setdefault(self.groups[row], row))
         return np.array([links[row] for row in range(len(self))], np.int64)
 
-    def linked(self, seed: int) -> list[list[int]]:
+    def _linked(self, seed: int) -> list[list[int]]:
         """The sets of rows that can be held out, each only as a whole, in random order."""
         rows_of = defaultdict(list)
         for row, number in enumerate(self.link_numbers().tolist()):
@@ -73,36 +71,3 @@ def encode_labels(labels: Sequence[Label], classes: list[str], multi_label: bool
     for row, label in enumerate(labels):
         targets[row, [index[name] for name in label_names(label)]] = 1
     return targets
-
-
-def hold_out(rows: LabeledRows, share: float, seed: int) -> tuple[LabeledRows, LabeledRows]:
-    """Split into training and validation rows, in the classes' proportions.
-
-    Linked rows stay together, and every class keeps a row to train on.
-    """
-    groups = rows.linked(seed)
-    # Ranking each class's groups evenly between 0 and 1 makes any prefix a stratified sample.
-    strata = [rows.stratum(group[0]) for group in groups]
-    sizes, seen = Counter(strata), Counter[int]()
-    ranks = []
-    for stratum in strata:
-        ranks.append((seen[stratum] + 0.5) / sizes[stratum])
-        seen[stratum] += 1
-
-    wanted = min(int(share * len(rows)), MOST_VALIDATION_ROWS)
-    remaining = _class_counts(rows.targets)
-    held: list[int] = []
-    for index in np.argsort(ranks, kind="stable"):
-        if len(held) >= wanted:
-            break
-        taken = _class_counts(rows.targets[groups[index]])
-        if len(held) + len(groups[index]) <= wanted and all(
-            remaining[name] > count for name, count in taken.items()
-        ):
-            held += groups[index]
-            remaining -= taken
-    return rows.split(np.array(sorted(held) if len(held) >= FEWEST_VALIDATION_ROWS else [], int))
-
-
-def _class_counts(targets: np.ndarray) -> Counter[int]:
-    return Counter((targets if targets.ndim == 1 else targets.nonzero()[1]).tolist())

@@ -1,16 +1,16 @@
 """From texts to a trained model."""
 
-import math
 from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TextIO
+from typing import TextIO
 
 import keras
 
 from ssvae.data.examples import Example, text_hash
-from ssvae.models.building import build_network
-from ssvae.models.trained_model import TrainedModel
+from ssvae.models.model import Basis, Model
+from ssvae.models.network_kinds import build_network_model
+from ssvae.models.record import Mistake
 from ssvae.settings.tree import Settings
 from ssvae.training import devices
 from ssvae.training.auto.routine import fit_committee
@@ -19,8 +19,6 @@ from ssvae.training.corpus import Corpus, build_corpus, require_words
 from ssvae.training.run import Run
 from ssvae.training.task import Task
 from ssvae.training.validation import held_out_of
-
-DEFAULT_MINUTES = 10
 
 
 def start_clock(progress: TextIO | None) -> float:
@@ -38,7 +36,7 @@ def train_on_examples(
     classifier: keras.Model | None = None,
     progress: TextIO | None = None,
     workspace: Path | None = None,
-) -> TrainedModel:
+) -> Model:
     started = start_clock(progress)
     with TemporaryDirectory(prefix="ssvae-") as scratch:
         corpus = build_corpus(examples, settings, Path(scratch))
@@ -52,7 +50,7 @@ def train(
     progress: TextIO | None = None,
     started: float | None = None,
     workspace: Path | None = None,
-) -> TrainedModel:
+) -> Model:
     """Train under resolved `settings`, whose minutes count from `started`.
 
     Checkpoints go to the folder `workspace`, and the run resumes from any of its own there.
@@ -64,41 +62,37 @@ def train(
     checkpoints = Checkpoints(workspace, fingerprint, settings.training.checkpoint_seconds, started)
     if checkpoints.found and progress is not None:
         print(f"Resuming from a checkpoint, {checkpoints.spent:,.0f} s in.", file=progress)
-    minutes = settings.minutes or (math.inf if settings.epochs else DEFAULT_MINUTES)
-    deadline = checkpoints.started + 60 * minutes
-    model: TrainedModel
+    deadline = checkpoints.started + 60 * settings.most_minutes
+    basis = Basis(settings, task.classes, task.multi_label, task.corpus.words)
+    model: Model
     if settings.model == "auto":
-        model = fit_committee(task, settings, deadline, progress, checkpoints)
+        model = fit_committee(task, basis, deadline, progress, checkpoints)
     else:
-        words, classes, multi_label = task.corpus.words, task.classes, task.multi_label
-        network = build_network(settings, len(words), len(classes), multi_label, classifier)
-        model = TrainedModel(settings, classes, multi_label, words, network, {}, classifier)
-        counts = task.initialise(model)
-        run = Run(model, task.labeled, corpus.unlabeled, counts, progress, checkpoints)
+        model = build_network_model(basis, classifier)
+        run = Run(
+            model, task.labeled, corpus.unlabeled, task.initialise(model), progress, checkpoints
+        )
         with checkpoints.keeping_best(model):
-            model.record.update(run.fit(deadline))
+            model.record.run = run.fit(deadline)
         if len(run.watch.rows):
-            model.held_out = held_out_of(run.watch.rows, classes, run.watch.held_out)
-    model.record.update(_about_data(task, model), seconds=devices.now() - checkpoints.started)
+            model.held_out = held_out_of(run.watch.rows, task.classes, run.watch.held_out)
+    _record_data(task, model)
+    model.record.seconds = devices.now() - checkpoints.started
     return model
 
 
-def _about_data(task: Task, model: TrainedModel) -> dict[str, Any]:
-    """For later commands, which meet the same texts or newer ones. Texts go by their hashes."""
-    doubts = []
+def _record_data(task: Task, model: Model) -> None:
+    """For later commands, which meet the same texts or newer ones."""
+    record, counts = model.record, task.corpus.counts
+    record.labeled, record.unlabeled = len(task.labeled), counts.unlabeled_rows
+    record.class_counts, record.length_counts = task.summary.classes, counts.lengths.tolist()
+    record.learnt = sorted(task.learnt_texts)
     if (answers := model.held_out) is not None:
-        doubts = [
-            [text_hash(answers.texts[row]), answers.names(answers.chosen[row]), float(confidence)]
-            for row, confidence in zip(
-                answers.mistakes, answers.confidence[answers.mistakes], strict=True
+        record.held_out_mistakes = [
+            Mistake(
+                text_hash(answers.texts[row]),
+                answers.names(answers.chosen[row]),
+                float(answers.confidence[row]),
             )
+            for row in answers.mistakes
         ]
-    counts = task.corpus.counts
-    return {
-        "labeled": len(task.labeled),
-        "unlabeled": counts.unlabeled_rows,
-        "class_counts": task.summary.classes,
-        "length_counts": counts.lengths.tolist(),
-        "learnt": sorted(task.learnt_texts),
-        "held_out_mistakes": doubts,
-    }

@@ -13,20 +13,22 @@ from keras_models.language_model import LanguageModel
 from keras_models.objective_model import UNLABELED
 from ssvae.base.cluster import place
 from ssvae.base.errors import DivergedError
-from ssvae.models.building import seeded_layers
-from ssvae.models.trained_model import TrainedModel
+from ssvae.evaluation.folds import Folds
+from ssvae.models.network_model import NetworkModel
+from ssvae.models.networks import seeded_layers
+from ssvae.models.record import RunRecord
 from ssvae.settings.tree import resolved
 from ssvae.training import batches
 from ssvae.training.analyses import Analyses
 from ssvae.training.checkpoints import PRETRAINING, TRAINING, Checkpoints, State
 from ssvae.training.corpus import TokenCounts
 from ssvae.training.devices import now
-from ssvae.training.labeled_rows import LabeledRows, hold_out
+from ssvae.training.labeled_rows import LabeledRows
 from ssvae.training.progress_bar import ProgressBar
 from ssvae.training.schedule import Schedule, part_way
 from ssvae.training.stepper import Stepper
 from ssvae.training.svm import fit_svm
-from ssvae.training.validation import Watch
+from ssvae.training.validation import Watch, error_of
 from ssvae.training.working_copy import WorkingCopy, training_scope
 
 MOST_EPOCHS = 100
@@ -49,16 +51,16 @@ class Run:
 
     def __init__(
         self,
-        model: TrainedModel,
+        model: NetworkModel,
         labeled: LabeledRows,
         unlabeled: tf.data.Dataset,
         counts: TokenCounts,
         stream: TextIO | None,
         checkpoints: Checkpoints,
-        split: tuple[LabeledRows, LabeledRows] | None = None,
+        held_out: np.ndarray | None = None,
         guessed: LabeledRows | None = None,
     ) -> None:
-        """A caller may choose the `split` for validation, and add rows with `guessed` labels."""
+        """A caller may choose the rows that are `held_out`, and add rows with `guessed` labels."""
         self.model = model
         self.settings = settings = model.settings
         self.labeled = labeled
@@ -67,9 +69,12 @@ class Run:
         self.stream = stream
         self.checkpoints = checkpoints
         self.working = WorkingCopy(model)
-        self.has_svm = settings.model == "nvdm" and settings.nvdm.classifier == "svm"
+        self.has_svm = model.reads_bags and settings.nvdm.classifier == "svm"
         share = 0.0 if self.has_svm else settings.training.validation_share
-        self.training, self.validation = split or hold_out(labeled, share, settings.seed)
+        self.held_out = held_out
+        if held_out is None:
+            held_out = labeled.validation_rows(len(model.classes), share, settings.seed)
+        self.training, self.validation = labeled.split(held_out)
         self.watch = Watch(model, self.validation)
         self.guessed = guessed
         self.labeled_batch_size = resolved(settings.training.labeled_batch_size)
@@ -84,13 +89,13 @@ class Run:
         self.step_limit = self.steps_per_epoch * (settings.epochs or MOST_EPOCHS)
         self.analyses = self._start_analyses()
 
-    def fit(self, deadline: float, most_steps: int | None = None) -> dict[str, Any]:
+    def fit(self, deadline: float, most_steps: int | None = None) -> RunRecord:
         """Train until `deadline`, a `devices.now()`, at the latest. Return the run's record."""
         self.step_limit = min(self.step_limit, most_steps or self.step_limit)
         fits_svm = self.has_svm and len(self.labeled) > 0
         if fits_svm:
             deadline = part_way(deadline, 1 - KEPT_FOR_SVM)
-        pretrains = self.settings.model == "ssvae" and self.settings.ssvae.pretraining_epochs
+        pretrains = not self.model.reads_bags and self.settings.ssvae.pretraining_epochs
         if pretrains and TRAINING not in self.checkpoints.found:
             self._pretrain(part_way(deadline, PRETRAINING_AT_MOST))
         try:
@@ -98,13 +103,11 @@ class Run:
         except DivergedError:
             if self.watch.best.weights:
                 self.model.network.set_weights(self.watch.best.weights)
-                self.model.record["history"] = self.watch.history
+                self.model.record.history = self.watch.history
             raise
         if fits_svm:
-            record["validation_rows"] = len(self.labeled)
-            record["validation_error"], self.watch.held_out = fit_svm(self.model, self.labeled)
-            self.watch.rows = self.labeled
-        self.model.record["history"] = self.watch.history
+            self._fit_svm(record)
+        self.model.record.history = self.watch.history
         if self.analyses:
             self.analyses.finish()
         return record
@@ -129,7 +132,7 @@ class Run:
         with ProgressBar(PRETRAINING, self.stream) as bar:
             self._finish(PRETRAINING, stepper, iter(dataset.skip(schedule.steps)), schedule, bar)
 
-    def _train(self, deadline: float) -> dict[str, Any]:
+    def _train(self, deadline: float) -> RunRecord:
         dataset, watch = self._batches(self._sources(self.training)), self.watch
         stepper = Stepper(self.working.network, self.settings, dataset)
         with ProgressBar(TRAINING, self.stream) as bar:
@@ -148,14 +151,24 @@ class Run:
         self.working.publish()
         stepper.close()
         out_of_time = schedule.steps < schedule.step_limit
-        return {
-            "steps": schedule.steps,
-            "epochs": schedule.steps / self.steps_per_epoch,
-            "seconds_per_step": (now() - schedule.started) / schedule.steps,
-            "stopped": "plateau" if watch.levelled else "time" if out_of_time else "epochs",
-            "validation_rows": len(self.validation),
-            "validation_error": watch.error,
-        }
+        return RunRecord(
+            steps=schedule.steps,
+            epochs=schedule.steps / self.steps_per_epoch,
+            seconds_per_step=(now() - schedule.started) / schedule.steps,
+            stopped="plateau" if watch.levelled else "time" if out_of_time else "epochs",
+            validation_rows=len(self.validation),
+            validation_error=watch.error,
+        )
+
+    def _fit_svm(self, record: RunRecord) -> None:
+        """The watch gets its cross-validated predictions, in the order of the folds."""
+        folds = self.labeled.folds(len(self.model.classes), self.settings.seed)
+        if self.held_out is not None:
+            folds = Folds([self.held_out], self.held_out)
+        self.watch.held_out = fit_svm(self.model, self.labeled, folds)
+        self.watch.rows = rows = self.labeled.take(folds.scored)
+        record.validation_rows = len(rows)
+        record.validation_error = error_of(self.watch.held_out, rows) if len(rows) else None
 
     def _warm_up(self, stepper: Stepper, deadline: float) -> None:
         """Teach the classifier first, or the decoder would learn from labels that mean nothing."""
@@ -234,7 +247,7 @@ class Run:
         return sources
 
     def _batches(self, sources: list[batches.Source]) -> tf.data.Dataset:
-        if self.settings.model == "nvdm":
+        if self.model.reads_bags:
             return batches.bag_batches(sources, len(self.model.words))
         text = self.settings.text
         return batches.sequence_batches(sources, text.max_length, text.window, self.settings.seed)

@@ -7,15 +7,15 @@ from importlib.metadata import version
 
 import numpy as np
 
-from keras_models import NVDM, SSVAE
 from keras_models.tokens import RESERVED_TOKENS
 from ssvae.data.examples import DataSummary, text_hash
 from ssvae.features.network_inputs import within
 from ssvae.features.word_vectors import read_vectors
-from ssvae.models.trained_model import TrainedModel
+from ssvae.models.model import Model
+from ssvae.models.network_model import Frequencies, NetworkModel
+from ssvae.models.record import CommitteeRecord
 from ssvae.settings.tree import Settings, resolved
 from ssvae.storage.folder import load_model
-from ssvae.storage.manifest import learnt_texts
 from ssvae.training.corpus import Corpus, TokenCounts
 from ssvae.training.labeled_rows import LabeledRows, encode_labels
 from ssvae.training.transfer import carry_weights
@@ -27,7 +27,7 @@ class Task:
     summary: DataSummary  # of the labelled rows
     labeled: LabeledRows
     vectors: dict[str, np.ndarray]
-    earlier: TrainedModel | None  # the model to continue from
+    earlier: Model | None  # the model to continue from
 
     @classmethod
     def of(cls, corpus: Corpus, settings: Settings) -> "Task":
@@ -39,7 +39,7 @@ class Task:
         summary = DataSummary.of(corpus.labels)
         targets = encode_labels(corpus.labels, list(summary.classes), summary.multi_label)
         groups, texts = np.array(corpus.groups, object), np.array(corpus.labeled_texts, object)
-        known = learnt_texts(earlier.record if earlier else {})
+        known = set(earlier.record.learnt if earlier else ())
         learnt = np.array([text_hash(text) in known for text in texts], bool)
         labeled = LabeledRows(corpus.labeled_ids, targets, groups, texts, learnt)
         return cls(corpus, summary, labeled, vectors, earlier)
@@ -62,7 +62,11 @@ class Task:
     @property
     def learnt_texts(self) -> frozenset[int]:
         """Those, and the ones that the earlier model has learnt."""
-        return self.given_texts | learnt_texts(self.earlier.record if self.earlier else {})
+        return self.given_texts | frozenset(self.earlier.record.learnt if self.earlier else ())
+
+    @property
+    def earlier_committee(self) -> CommitteeRecord | None:
+        return self.earlier.record.committee if self.earlier else None
 
     @property
     def classes(self) -> list[str]:
@@ -83,26 +87,19 @@ class Task:
         )
         return replace(self, corpus=corpus, labeled=replace(self.labeled, token_ids=labeled_ids))
 
-    def initialise(self, model: TrainedModel) -> TokenCounts:
+    def initialise(self, model: NetworkModel) -> TokenCounts:
         """Start a network from what the data already tells: frequencies, priors, word vectors."""
         network, counts = model.network, self.corpus.counts
-        rows = self.summary.labeled + counts.unlabeled_rows
-        if isinstance(network, SSVAE | NVDM):
-            network.labeled_share = self.summary.labeled / rows
-        if isinstance(network, NVDM):
-            words = slice(RESERVED_TOKENS, None)
-            network.adapt(counts.occurrences[words], counts.documents[words], rows)
-        if isinstance(network, SSVAE):
-            network.decoder.softmax.adapt(counts.occurrences)
-            if model.settings.ssvae.class_prior == "labels":
-                network.set_class_prior(list(self.summary.classes.values()))
+        labeled, classes = self.summary.labeled, list(self.summary.classes.values())
+        rows = labeled + counts.unlabeled_rows
+        model.adapt(Frequencies(counts.occurrences, counts.documents, classes, labeled, rows))
         if self.vectors:
             table = network.embedding.embeddings.numpy()
             for index, word in enumerate(model.words, RESERVED_TOKENS):
                 table[index] = self.vectors.get(word, table[index])
             network.embedding.embeddings.assign(table)
-        if self.earlier is not None and self.earlier.network is not None:
-            carry_weights(self.earlier, model)
+        if self.earlier is not None and self.earlier.neural is not None:
+            carry_weights(self.earlier.neural, model)
         return counts
 
 

@@ -1,22 +1,12 @@
 """Starting a network from an earlier one, whose words and classes may differ."""
 
-from collections.abc import Hashable, Sequence
-
 import keras
 import numpy as np
 
-from keras_models import NVDM, SSVAE
-from keras_models.tokens import RESERVED_TOKENS
-from ssvae.models.trained_model import TrainedModel
-
-Names = Sequence[Hashable]
+from ssvae.models.network_model import Names, NetworkModel
 
 _PARTS = ("embedding", "classifier", "encoder", "decoder", "threshold")
 _FROM_THE_DATA = ("idf", "log_proposal")
-
-
-def token_names(words: Sequence[str]) -> list[Hashable]:
-    return [*range(RESERVED_TOKENS), *words]
 
 
 def places(new: Names, old: Names) -> np.ndarray:
@@ -25,7 +15,7 @@ def places(new: Names, old: Names) -> np.ndarray:
     return np.array([index.get(name, -1) for name in new], np.int64)
 
 
-def carry_weights(earlier: TrainedModel, model: TrainedModel) -> None:
+def carry_weights(earlier: NetworkModel, model: NetworkModel) -> None:
     """What belongs to a new word, a new class or a new part of the network keeps its start."""
     old_names, new_names = _axis_names(earlier), _axis_names(model)
     for name in _PARTS:
@@ -47,26 +37,6 @@ def _names(weight: keras.Variable, named: dict[tuple[int, int], Names]) -> list[
     return [named.get((id(weight), axis), range(size)) for axis, size in enumerate(weight.shape)]
 
 
-def _axis_names(model: TrainedModel) -> dict[tuple[int, int], Names]:
+def _axis_names(model: NetworkModel) -> dict[tuple[int, int], Names]:
     """By a weight's `id` and an axis of it: the word or the class at each position."""
-    network, classes, words = model.network, model.classes, model.network_words
-    axes: list[tuple[keras.Variable, int, Names]] = []
-    if network.classifier is not None:
-        kernel, bias = network.classifier.weights[-2:]
-        axes += [(kernel, 1, classes), (bias, 0, classes)]
-    if isinstance(network, NVDM):
-        axes += [(network.decoder.kernel, 1, words), (network.decoder.bias, 0, words)]
-        axes.append((network.encoder.hidden.kernel, 0, [*words, 0]))
-    else:
-        axes.append((network.embedding.embeddings, 0, token_names(words)))
-    if isinstance(network, SSVAE):
-        encoder, decoder = network.encoder, network.decoder
-        for layer in (encoder.posterior.mean, encoder.posterior.log_scale):
-            axes.append((layer.kernel, 0, [*range(encoder.units), *classes]))
-        axes.append((decoder.start.kernel, 0, [*classes, *range(decoder.latent_dim)]))
-        axes += [(weight, 0, token_names(words)) for weight in decoder.softmax.weights]
-        if decoder.softmax.class_count:
-            axes.append((decoder.softmax.label_bias, 1, classes))
-        if decoder.cell != "vanilla":
-            axes.append((decoder.rnn.cell.label_kernel, 0, classes))
-    return {(id(weight), axis): names for weight, axis, names in axes}
+    return {(id(weight), axis): names for weight, axis, names in model.named_axes()}

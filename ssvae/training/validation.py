@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from ssvae.evaluation.metrics import micro_f1
 from ssvae.models.answers import Answers
-from ssvae.models.decisions import chosen_classes, confidences
-from ssvae.models.trained_model import Predictions, TrainedModel
+from ssvae.models.network_model import NetworkModel
+from ssvae.models.predictions import Predictions
 from ssvae.settings.tree import resolved
 from ssvae.training import devices
 from ssvae.training.checkpoints import State
@@ -19,18 +20,16 @@ LEAST_IMPROVEMENT = {"validation_error": 1e-9, "classification_loss": 0.01, "wor
 FEWEST_ROWS_TO_CHOOSE_BY = 100
 
 
-def error_on(model: TrainedModel, rows: LabeledRows) -> float:
+def error_of(predictions: Predictions, rows: LabeledRows) -> float:
     """The share of wrong rows; for a multi-label model, 1 - micro F1."""
-    probabilities, selected = model.predict_ids(rows.token_ids)
-    if selected is None:
-        return float(np.mean(probabilities.argmax(axis=1) != rows.targets))
-    return float(np.sum(selected != rows.targets) / max(selected.sum() + rows.targets.sum(), 1))
+    chosen = predictions.chosen
+    return 1 - micro_f1(chosen, rows.expected(chosen.shape[1]))
 
 
 def held_out_of(rows: LabeledRows, classes: list[str], predictions: Predictions) -> Answers:
-    expected, chosen = rows.members(len(classes)), chosen_classes(predictions)
+    expected, chosen = rows.expected(len(classes)), predictions.chosen
     texts = resolved(rows.texts).tolist()
-    return Answers(texts, classes, expected, chosen, confidences(predictions))
+    return Answers(texts, classes, expected, chosen, predictions.confidence)
 
 
 class Plateau:
@@ -53,7 +52,7 @@ class Plateau:
 class BestWeights:
     """Remembers the weights with the lowest validation error; without one, the latest."""
 
-    def __init__(self, model: TrainedModel, validation_rows: int) -> None:
+    def __init__(self, model: NetworkModel, validation_rows: int) -> None:
         self.network = model.network
         self.validation_rows = validation_rows
         self.error = math.inf
@@ -77,7 +76,7 @@ class BestWeights:
 class Watch:
     """What a run has seen of its held-out rows, up to the step when they join its training."""
 
-    def __init__(self, model: TrainedModel, rows: LabeledRows) -> None:
+    def __init__(self, model: NetworkModel, rows: LabeledRows) -> None:
         self.model = model
         self.rows = rows
         self.best = BestWeights(model, len(rows))
@@ -90,7 +89,9 @@ class Watch:
     def check(self, facts: dict[str, Any]) -> dict[str, Any]:
         """Adds the error to `facts`, and them to the history."""
         if len(self.rows):
-            self.error = devices.agreed(error_on(self.model, self.rows))
+            self.error = devices.agreed(
+                error_of(self.model.predict_ids(self.rows.token_ids), self.rows)
+            )
         self.best.offer(self.error)
         self.history.append(facts | {"validation_error": self.error})
         return self.history[-1]

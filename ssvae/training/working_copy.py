@@ -6,8 +6,8 @@ from contextlib import contextmanager
 import keras
 
 from keras_models.objective_model import ObjectiveModel
-from ssvae.models.building import build_network, copy_of
-from ssvae.models.trained_model import TrainedModel
+from ssvae.models.network_model import NetworkModel
+from ssvae.models.networks import build_network, copy_of
 from ssvae.settings.tree import Settings
 from ssvae.training import devices
 
@@ -28,7 +28,7 @@ def training_scope(settings: Settings) -> Iterator[None]:
 class WorkingCopy:
     """The model's own network stays plain float32, so that it saves and serves anywhere."""
 
-    def __init__(self, model: TrainedModel) -> None:
+    def __init__(self, model: NetworkModel) -> None:
         self.original = self.network = model.network
         settings = model.settings
         if settings.training.mixed_precision or devices.strategy().num_replicas_in_sync > 1:
@@ -44,7 +44,7 @@ class WorkingCopy:
             self.network.set_weights(self.original.get_weights())
 
 
-def _rebuilt(model: TrainedModel) -> ObjectiveModel:
+def _rebuilt(model: NetworkModel) -> ObjectiveModel:
     settings, own = model.settings, model.classifier
     with training_scope(settings):
         classifier = None if own is None else copy_of(own, settings.seed)

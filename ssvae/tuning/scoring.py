@@ -10,12 +10,11 @@ import numpy as np
 import tensorflow as tf
 
 from ssvae.base.errors import InputError
+from ssvae.evaluation.metrics import brier_score
 from ssvae.settings.presets import make_settings
-from ssvae.settings.tree import Settings
-from ssvae.training import train
-from ssvae.training.auto.folds import make_folds
-from ssvae.training.auto.voting import brier_score
+from ssvae.settings.tree import Settings, resolved
 from ssvae.training.corpus import Corpus
+from ssvae.training.routine import train
 from ssvae.training.task import Task
 
 NETWORK_FOLDS = 3
@@ -32,7 +31,7 @@ def score_trial(corpus: Corpus, settings: Settings, minutes: float, saving: int)
         return _cross_validate(corpus, make_settings(tree, quiet, {"minutes": limit}))
     # Its linear members cross-validate themselves, and its search leaves the network as it is.
     linear = make_settings(tree, quiet, {"vectors": None, "auto": {"network": "none"}})
-    score = train(corpus, linear).record["self_training"]["brier"]
+    score = resolved(train(corpus, linear).record.committee).brier
     if score is None:
         raise InputError(_TOO_FEW)
     return score
@@ -40,7 +39,7 @@ def score_trial(corpus: Corpus, settings: Settings, minutes: float, saving: int)
 
 def _cross_validate(corpus: Corpus, settings: Settings) -> float:
     task = Task.of(corpus, settings)
-    folds = make_folds(task.labeled, settings.seed, NETWORK_FOLDS)
+    folds = task.labeled.folds(len(task.classes), settings.seed, NETWORK_FOLDS)
     if not folds.held_out:
         raise InputError(_TOO_FEW)
     probabilities = np.zeros((len(task.labeled), len(task.classes)))
@@ -48,9 +47,9 @@ def _cross_validate(corpus: Corpus, settings: Settings) -> float:
         model = train(_without(corpus, held_out), settings)
         # A rare label may have all of its rows in this fold.
         known = [task.classes.index(name) for name in model.classes]
-        predictions = model.predict_ids(tf.gather(corpus.labeled_ids, held_out))
+        predictions = model.predict([corpus.labeled_texts[row] for row in held_out])
         probabilities[held_out[:, None], known] = predictions.probabilities
-    members = task.labeled.members(len(task.classes))
+    members = task.labeled.expected(len(task.classes))
     return brier_score(probabilities[folds.scored], members[folds.scored])
 
 

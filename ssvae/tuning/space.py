@@ -7,8 +7,8 @@ from typing import Any
 from ssvae.base.errors import InputError
 from ssvae.data.examples import DataSummary
 from ssvae.settings.presets import make_settings, merged, nested
-from ssvae.settings.sizing import resolve
 from ssvae.settings.tree import Range, Settings
+from ssvae.training.preparing import prepare
 
 Value = bool | int | float | str
 Dimension = list[Any] | Range
@@ -50,7 +50,7 @@ class Space:
     @classmethod
     def of(cls, settings: Settings, summary: DataSummary) -> "Space":
         """From unresolved `settings`. What the user set stays, unless `tune.space` names it."""
-        usual = resolve(settings, summary)
+        usual = prepare(settings, summary)
         if not summary.labeled:
             raise InputError("a search needs labels, to score its trials")
         if settings.start_from is not None:
@@ -71,7 +71,7 @@ class Space:
         return space
 
     def settings(self, values: Mapping[str, Value]) -> Settings:
-        return resolve(make_settings(with_values(self.chosen, values)), self.summary)
+        return prepare(make_settings(with_values(self.chosen, values)), self.summary)
 
     def typed(self, values: Mapping[str, Value]) -> dict[str, Value]:
         """The values as the settings hold them. Keras Tuner turns true and false into numbers."""

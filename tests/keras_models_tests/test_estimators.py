@@ -8,7 +8,7 @@ import tensorflow as tf
 from scipy.special import log_softmax
 
 from keras_models import Enumeration, LeaveOneOutSampling, MovingAverageSampling
-from ssvae.models.building import seeded_layers
+from ssvae.models.networks import seeded_layers
 
 from .paper import PaperSSVAE, assert_is_gradient_of
 from .tiny import (

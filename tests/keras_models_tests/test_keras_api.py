@@ -12,7 +12,7 @@ from keras_models.kl_annealing import annealed_kl_weight
 from keras_models.language_model import LanguageModel
 from keras_models.sequence_classifier import SequenceClassifier
 from keras_models.tokens import END_ID, RESERVED_TOKENS, START_ID
-from ssvae.models.building import seeded_layers
+from ssvae.models.networks import seeded_layers
 
 from .paper import PaperSSVAE
 from .test_nvdm import COUNTS, LABEL_SETS, make_nvdm

@@ -7,7 +7,7 @@ from scipy.special import expit, log_expit, log_softmax, softmax
 
 from keras_models import NVDM, BagEncoder, LabelThreshold
 from keras_models.label_threshold import best_thresholds
-from ssvae.models.building import seeded_layers
+from ssvae.models.networks import seeded_layers
 
 from .paper import Weights, assert_is_gradient_of, kl_from_standard_normal
 from .tiny import CLASSES, LATENT, NOISE, flatten, loss_and_gradients, randomise

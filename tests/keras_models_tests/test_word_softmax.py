@@ -5,7 +5,7 @@ import pytest
 from scipy.special import logsumexp
 
 from keras_models.word_softmax import WordSoftmax
-from ssvae.models.building import seeded_layers
+from ssvae.models.networks import seeded_layers
 
 from .tiny import CLASSES, UNITS, randomise
 

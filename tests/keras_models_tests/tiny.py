@@ -6,7 +6,7 @@ import tensorflow as tf
 from keras import ops
 
 import keras_models
-from ssvae.models.building import seeded_layers
+from ssvae.models.networks import seeded_layers
 
 VOCABULARY, EMBEDDING, UNITS, LATENT, CLASSES = 10, 5, 4, 2, 3
 NOISE = np.random.default_rng(7).standard_normal((64, LATENT)).astype("float32")

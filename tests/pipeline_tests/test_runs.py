@@ -116,7 +116,7 @@ def test_a_first_run_pushes_a_model_and_a_version_that_agree(story, tmp_path):
 
     model = load_model(story.out / "model")
     assert model.classes == ["café ☕", "music", "space"]
-    assert model.record["layout"]["text_column"] == "text"
+    assert model.record.layout["text_column"] == "text"
     texts = [text for text, *_ in story.unseen]
     # TensorFlow would take the folder's name for a pattern.
     served = tf.saved_model.load(str(shutil.copytree(story.out / "serving/3", tmp_path / "3")))
@@ -249,7 +249,7 @@ def test_a_search_on_multi_label_rows_without_the_unlabelled_ones(
     held_out = [example for split, example in splits if split == EVAL]
     assert any(label == () for _, label, _ in held_out)
     model = load_model(workplace / "topics/model")
-    assert (model.record["labeled"], model.record["unlabeled"]) == (170 - len(held_out), 0)
+    assert (model.record.labeled, model.record.unlabeled) == (170 - len(held_out), 0)
     assert "zebra" not in model.words
     score = evaluate(model, held_out)["micro_f1"]
     assert f"micro F1 {score:.1%} on {len(held_out)} unseen rows" in run.stdout
@@ -270,7 +270,7 @@ def test_a_model_without_labels_replaces_a_classifier_only_on_request(
     assert "no labels of 'café ☕', 'music', 'space'" in run.stderr
 
     run = in_tfx_process(worker.run_command, *arguments, "--replace")
-    assert (run.status, run.executed, in_service(out).record["unlabeled"]) == (0, ["Pusher"], 40)
+    assert (run.status, run.executed, in_service(out).record.unlabeled) == (0, ["Pusher"], 40)
     assert "pushed unchecked" in run.stdout
 
 

@@ -11,7 +11,7 @@ import tensorflow as tf
 from ssvae.base.cluster import place
 from ssvae.cli import main
 from ssvae.data.examples import DataSummary
-from ssvae.models.building import build_network
+from ssvae.models.networks import build_network
 from ssvae.settings.presets import make_settings
 from ssvae.settings.sizing import resolve
 from ssvae.training import devices

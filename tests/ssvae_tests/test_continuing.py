@@ -9,9 +9,10 @@ from ssvae.data.examples import DataSummary, Example
 from ssvae.evaluation.drift import findings
 from ssvae.evaluation.scoring import evaluate
 from ssvae.settings.presets import make_settings
-from ssvae.settings.sizing import resolve
-from ssvae.storage.folder import Contents, save_model
-from ssvae.training import train_on_examples
+from ssvae.storage.folder import save_model
+from ssvae.storage.manifest import Contents
+from ssvae.training.preparing import prepare
+from ssvae.training.routine import train_on_examples
 
 # Its name and its commonest word sort first, so every class and word moves to a new place.
 NEW_CLASS = [Example(f"brush brush brush canvas {word}", "art") for word in ("oil", "ink", "hue")]
@@ -23,7 +24,7 @@ def continued(tmp_path):
     def continued(earlier, rows, **choices):
         save_model(earlier, tmp_path)
         settings = make_settings({"start_from": str(tmp_path), "epochs": 1}, choices)
-        return train_on_examples(rows, resolve(settings, DataSummary.of(row.label for row in rows)))
+        return train_on_examples(rows, prepare(settings, DataSummary.of(row.label for row in rows)))
 
     return continued
 
@@ -62,16 +63,16 @@ def test_rows_that_the_earlier_model_learnt_are_never_held_out(auto_model, conti
     new = make_corpus(15, 0, seed=3)
     model = continued(auto_model, make_corpus() + new, auto={"network": "none"})
     assert sorted(model.held_out.texts) == sorted(row.text for row in new)
-    assert len(model.record["learnt"]) == 75
+    assert len(model.record.learnt) == 75
 
 
 def test_with_no_new_labels_auto_keeps_its_calibration_and_settings(continued, make_corpus):
     rows = make_corpus(150, multi_label=True)
     settings = make_settings({"auto": {"network": "none", "penalty": 2.0}})
-    earlier = train_on_examples(rows, resolve(settings, DataSummary.of(row.label for row in rows)))
+    earlier = train_on_examples(rows, prepare(settings, DataSummary.of(row.label for row in rows)))
     model = continued(earlier, rows)
     assert model.settings.auto == earlier.settings.auto
-    assert model.committee.threshold.numpy() == earlier.committee.threshold.numpy()
+    assert model.ballot.threshold == earlier.ballot.threshold
     texts = [row.text for row in make_corpus(30, 0, seed=1, multi_label=True)]
     now, before = (each.predict(texts).probabilities for each in (model, earlier))
     assert np.abs(now - before).mean() < 0.02

@@ -16,7 +16,7 @@ import tomli_w
 from keras_models import hoisted_lstm, sequence_decoder
 from ssvae.data.examples import DataSummary
 from ssvae.evaluation.scoring import evaluate
-from ssvae.models.building import build_network
+from ssvae.models.networks import build_network
 from ssvae.settings.presets import make_settings
 from ssvae.settings.sizing import resolve
 from ssvae.storage.folder import load_model
@@ -74,7 +74,7 @@ def test_a_shared_step_is_the_same_step_and_a_whole_run_ends_on_time(
             np.testing.assert_allclose(figures, alone[name], rtol=1e-3, atol=1e-4)
     assert [path.name for path in tmp_path.glob("model*")] == ["model0"]
     model = load_model(tmp_path / "model0")
-    assert model.record["stopped"] == ("time" if workers == 2 else "epochs")
+    assert model.record.run.stopped == ("time" if workers == 2 else "epochs")
     if workers == 1:
         assert evaluate(model, make_corpus(30, 0, seed=1))["error"] < 0.1
 

@@ -8,13 +8,13 @@ from ssvae import InputError
 from ssvae.data.examples import Example
 from ssvae.evaluation.coherence import npmi_coherence
 from ssvae.evaluation.scoring import evaluate
-from ssvae.models.trained_model import Predictions
+from ssvae.models.predictions import Predictions
 
 
 def model_that_says(probabilities, multi_label=False):
     probabilities = np.array(probabilities)
     predictions = Predictions(probabilities, probabilities > 0.5 if multi_label else None)
-    return SimpleNamespace(vae="ssvae", classes=["a", "b", "c"], predict=lambda _: predictions)
+    return SimpleNamespace(can=lambda _: False, classes=list("abc"), predict=lambda _: predictions)
 
 
 def examples(*labels):

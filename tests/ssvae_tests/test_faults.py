@@ -19,8 +19,8 @@ from ssvae.data.examples import DataSummary
 from ssvae.settings.presets import make_settings
 from ssvae.settings.sizing import resolve
 from ssvae.storage.folder import load_model, save_model
-from ssvae.training import train_on_examples
 from ssvae.training.auto.self_training import SelfTraining
+from ssvae.training.routine import train_on_examples
 from ssvae.training.stepper import Stepper
 
 COMMAND = "train data.jsonl --out model --config tiny.toml --model nvdm"
@@ -38,7 +38,9 @@ def files(tmp_path, monkeypatch, tiny_settings, make_corpus, write_examples, ssv
 
 
 def assert_same_weights(first, second):
-    np.testing.assert_equal(first.weights.get_weights(), second.weights.get_weights())
+    assert first.structure() == second.structure()
+    for name, part in first.parts.items():
+        np.testing.assert_equal(part.get_weights(), second.parts[name].get_weights())
 
 
 @contextmanager
@@ -97,7 +99,7 @@ def test_auto_resumes_in_self_training_and_in_its_last_steps(
 
     with pytest.raises(KeyboardInterrupt), calls_of(SelfTraining, "fit", 5, interrupt):
         train()
-    last_step = 10 + auto_model.record["network"]["steps"]
+    last_step = 10 + auto_model.record.run.steps
     with calls_of(SelfTraining, "fit") as fits:
         with pytest.raises(KeyboardInterrupt), calls_of(Stepper, "step", last_step - 1, interrupt):
             train()
@@ -159,7 +161,7 @@ def test_a_second_run_on_one_folder_is_refused(capsys):
 def test_a_first_save_that_was_cut_off_does_not_block_the_next(nvdm_model):
     Path("model/manifest.json").unlink()
     save_model(nvdm_model, "model")
-    assert len(list(Path("model").iterdir())) == 4
+    assert len(list(Path("model").iterdir())) == 5
 
 
 def test_loading_runs_no_code_that_a_folder_names():

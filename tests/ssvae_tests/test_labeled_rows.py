@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from ssvae.training.labeled_rows import LabeledRows, encode_labels, hold_out
+from ssvae.training.labeled_rows import LabeledRows, encode_labels
 
 
 def rows_of(targets, texts=None):
@@ -10,6 +10,10 @@ def rows_of(targets, texts=None):
     texts = np.arange(len(targets)) if texts is None else texts
     token_ids = tf.RaggedTensor.from_row_lengths(texts.astype("int32"), np.ones(len(texts), int))
     return LabeledRows(token_ids, np.array(targets, "int32"))
+
+
+def hold_out(rows, share, seed):
+    return rows.split(rows.validation_rows(21, share, seed))
 
 
 def texts_of(rows):

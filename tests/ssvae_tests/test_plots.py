@@ -1,9 +1,9 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
-from ssvae.evaluation.plots import accuracy_figure, latent_figure, save_figure, write_analyses
+from ssvae.evaluation.plots import accuracy_figure, latent_figure, save_figure
+from ssvae.models.record import Record
+from ssvae.training.analyses import write_plots
 
 HISTORY = [
     {"step": 10, "validation_error": 0.5, "discrimination": 0.3, "kl_per_unit": [0.1, 0.0]},
@@ -12,14 +12,13 @@ HISTORY = [
 
 
 def test_curves_skip_missing_points():
-    lines = accuracy_figure(HISTORY, multi_label=False).axes[0].lines
+    lines = accuracy_figure(Record(history=HISTORY), multi_label=False).axes[0].lines
     assert [line.get_xydata().tolist() for line in lines] == [[[10, 0.5]], [[10, 0.3], [20, 0.6]]]
 
 
 def test_only_plots_with_data_are_written(tmp_path):
     def written(history):
-        model = SimpleNamespace(record={"history": history}, multi_label=False)
-        write_analyses(model, tmp_path, np.eye(3), ["a", "b", "a"])
+        write_plots(Record(history=history), False, tmp_path, np.eye(3), ["a", "b", "a"])
         return {path.name for path in tmp_path.iterdir()}
 
     assert written(HISTORY) == {"accuracy.png", "kl.png", "latent.png"}

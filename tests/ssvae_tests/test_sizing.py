@@ -3,21 +3,21 @@ import pytest
 from ssvae.base.errors import InputError
 from ssvae.data.examples import DataSummary
 from ssvae.settings.presets import PRESETS, make_settings
-from ssvae.settings.sizing import resolve
+from ssvae.training.preparing import prepare
 
 TWO_CLASSES = ["a", "b", None]
 LABEL_SETS = [("a", "b"), (), None]
 
 
 def resolved(labels, **choices):
-    return resolve(make_settings(choices), DataSummary.of(labels))
+    return prepare(make_settings(choices), DataSummary.of(labels))
 
 
 @pytest.mark.parametrize("preset", PRESETS)
 @pytest.mark.parametrize(("labels", "model"), [(TWO_CLASSES, "ssvae"), (LABEL_SETS, "nvdm")])
 def test_auto_chooses_a_vae_and_leaves_nothing_of_it_open(preset, labels, model):
     settings = resolved(labels, preset=preset)
-    assert settings.vae(multi_label=labels is LABEL_SETS) == model
+    assert settings.of_network(multi_label=labels is LABEL_SETS).model == model
     tree = settings.model_dump()
     still_open = {
         name
@@ -26,7 +26,7 @@ def test_auto_chooses_a_vae_and_leaves_nothing_of_it_open(preset, labels, model)
         if value is None
     }
     assert still_open == {"log_dir"}
-    assert resolve(settings, DataSummary.of(labels)) == settings
+    assert prepare(settings, DataSummary.of(labels)) == settings
 
 
 def test_few_classes_are_enumerated_and_77_are_sampled():

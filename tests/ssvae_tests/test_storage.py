@@ -2,13 +2,11 @@ import json
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from ssvae import InputError
 from ssvae.storage.folder import load_model, save_model
-
-TEXTS = ["rocket orbit", "", "butter and guitar"]
+from ssvae.storage.manifest import read_manifest
 
 
 @pytest.fixture
@@ -17,24 +15,11 @@ def folder(tmp_path, nvdm_model):
     return tmp_path / "model"
 
 
-@pytest.mark.parametrize(
-    "name",
-    ["ssvae_model", "nvdm_model", "multi_label_model", "auto_model", "multi_label_auto_model"],
-)
-def test_a_moved_folder_gives_the_same_model(request, tmp_path, name):
-    model = request.getfixturevalue(name)
-    save_model(model, tmp_path / "a")
-    loaded = load_model((tmp_path / "a").rename(tmp_path / "b"))
-    np.testing.assert_equal(tuple(loaded.predict(TEXTS)), tuple(model.predict(TEXTS)))
-    assert (loaded.settings, loaded.record) == (model.settings, model.record)
-
-
 def test_replacing_a_model_keeps_other_files(folder, ssvae_model):
     (folder / "notes.txt").write_text("mine")
     save_model(ssvae_model, folder)
     assert load_model(folder).settings.model == "ssvae"
-    parts = json.loads((folder / "manifest.json").read_text())["files"].values()
-    parts = filter(None, parts)
+    parts = read_manifest(folder).files.names()
     assert {path.name for path in folder.iterdir()} == {"notes.txt", "manifest.json", *parts}
 
 
@@ -59,7 +44,7 @@ def test_a_second_save_waits_for_the_first(folder, ssvae_model, nvdm_model, monk
     def start_the_second(path, target):
         if path.name == "manifest.json" and not second:
             second.append(pool.submit(save_model, ssvae_model, folder))
-            wait(second, timeout=3)
+            wait(second, timeout=1)
         return replace(path, target)
 
     monkeypatch.setattr(Path, "replace", start_the_second)

@@ -8,8 +8,8 @@ from keras_models.tokens import RESERVED_TOKENS
 from ssvae.base.errors import InputError
 from ssvae.data.examples import DataSummary, Example
 from ssvae.settings.presets import make_settings
-from ssvae.settings.sizing import resolve
-from ssvae.training import train_on_examples
+from ssvae.training.preparing import prepare
+from ssvae.training.routine import train_on_examples
 
 TOPICS = ("red", "green", "blue")
 
@@ -18,7 +18,7 @@ TOPICS = ("red", "green", "blue")
 def train(tiny_settings):
     def train(examples, progress=None, **choices):
         summary = DataSummary.of(example.label for example in examples)
-        settings = resolve(make_settings(tiny_settings, {"model": "ssvae"}, choices), summary)
+        settings = prepare(make_settings(tiny_settings, {"model": "ssvae"}, choices), summary)
         return train_on_examples(iter(examples), settings, progress=progress)
 
     return train
@@ -55,15 +55,15 @@ def test_ssvae_but_not_supervised_learns_words_that_only_unlabeled_texts_link_to
     supervised = train(LABELED + UNLABELED, supervised=True)
     assert accuracy(supervised, LABELED) == 1
     assert accuracy(supervised, OTHER_WORDS) < 0.5
-    assert supervised.record["unlabeled"] == 0
+    assert supervised.record.unlabeled == 0
     assert {word[-1] for word in supervised.words} == set("012")
 
     more_red = [example for example in LABELED if example.label == "red"]
     choices = {"negatives": 8, "kl_annealing": True, "class_prior": "labels"}
     model = train(LABELED + more_red + UNLABELED, ssvae=choices)
     assert accuracy(model, OTHER_WORDS) > 0.9
-    assert (model.record["labeled"], model.record["unlabeled"]) == (32, 240)
-    assert (model.record["stopped"], model.record["epochs"]) == ("epochs", 12)
+    assert (model.record.labeled, model.record.unlabeled) == (32, 240)
+    assert (model.record.run.stopped, model.record.run.epochs) == ("epochs", 12)
     network = model.network
     assert network.labeled_share == 32 / 272
     np.testing.assert_allclose(np.exp(network.log_prior.numpy()), [0.25, 0.25, 0.5], rtol=1e-5)
@@ -75,7 +75,7 @@ def test_pretraining_on_unlabeled_texts_gives_lm_lstm(train):
     model = train(LABELED + UNLABELED, progress, supervised=True, ssvae={"pretraining_epochs": 2})
     assert "pre-training" in progress.getvalue()
     assert accuracy(model, OTHER_WORDS) > 0.9
-    assert model.record["steps"] == 12 * 2  # an epoch is of the labelled rows
+    assert model.record.run.steps == 12 * 2  # an epoch is of the labelled rows
 
 
 def test_word_vectors_start_the_embedding_and_fill_a_supervised_vocabulary(train, tmp_path):
@@ -101,7 +101,7 @@ def test_log_dir_gets_the_analyses_and_changes_neither_the_model_nor_global_seed
 
     assert {path.stem for path in tmp_path.glob("*.png")} >= {"accuracy", "kl", "latent"}
     assert b"discrimination" in next(tmp_path.glob("events.out.tfevents.*")).read_bytes()
-    last = logged.record["history"][-1]
+    last = logged.record.history[-1]
     assert last["discrimination"] > 0.9
     assert len(last["kl_per_unit"]) == logged.settings.ssvae.latent_dim
 
@@ -109,15 +109,15 @@ def test_log_dir_gets_the_analyses_and_changes_neither_the_model_nor_global_seed
 def test_open_ended_run_stops_at_a_plateau(train, make_corpus):
     examples = make_corpus(labeled=60, unlabeled=200)
     record = train(examples, model="nvdm", epochs=None, training={"patience": 1}).record
-    assert record["stopped"] == "plateau"
-    assert record["validation_rows"] > 0
-    assert record["validation_error"] == 0
-    assert record["steps"] > record["history"][-1]["step"]  # the stretch on all the labels
+    assert record.run.stopped == "plateau"
+    assert record.run.validation_rows > 0
+    assert record.run.validation_error == 0
+    assert record.run.steps > record.history[-1]["step"]  # the stretch on all the labels
 
 
 def test_a_budget_too_small_for_one_step_still_gives_a_model(train):
     model = train(LABELED, model="nvdm", epochs=None, minutes=1e-6)
-    assert (model.record["stopped"], model.record["steps"]) == ("time", 1)
+    assert (model.record.run.stopped, model.record.run.steps) == ("time", 1)
 
 
 @pytest.mark.parametrize("labeled", [3, 30])
@@ -125,8 +125,16 @@ def test_nvdm_with_an_svm(labeled, train, make_corpus):
     examples = make_corpus(labeled, unlabeled=300)
     model = train(examples, model="nvdm", nvdm={"classifier": "svm"})
     assert accuracy(model, make_corpus(60, 0, seed=1)) > 0.8
-    assert model.record["validation_rows"] == labeled
-    assert 0 <= model.record["validation_error"] <= 1
+    # A class's only row cannot be held out.
+    assert model.record.run.validation_rows == (labeled if labeled > 3 else 0)
+
+
+def test_the_svm_is_not_scored_on_copies_of_what_it_learnt(train):
+    chooser = random.Random(0)
+    rows = [Example(f"w{n} w{n} x{n} x{n} y{n}", chooser.choice("ab")) for n in range(24)]
+    model = train(rows * 5, model="nvdm", nvdm={"classifier": "svm", "latent_dim": 32}, epochs=1)
+    assert accuracy(model, rows) > 0.9
+    assert model.record.run.validation_error > 0.25
 
 
 def test_unsupervised_nvdm_groups_texts_by_topic(unsupervised_model, make_corpus):

@@ -10,7 +10,7 @@ import pytest
 from ssvae.base.errors import InputError
 from ssvae.cli import main
 from ssvae.data.examples import DataSummary
-from ssvae.models.trained_model import Predictions
+from ssvae.models.predictions import Predictions
 from ssvae.settings.presets import make_settings
 from ssvae.settings.tree import Range
 from ssvae.storage.manifest import read_manifest

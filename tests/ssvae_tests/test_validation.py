@@ -4,27 +4,26 @@ import keras
 import numpy as np
 import pytest
 
-from ssvae.models.trained_model import Predictions
+from ssvae.models.predictions import Predictions
 from ssvae.training.labeled_rows import LabeledRows
-from ssvae.training.validation import BestWeights, Plateau, error_on
+from ssvae.training.validation import BestWeights, Plateau, error_of
 
 
-def error_of(predictions, targets):
-    model = SimpleNamespace(predict_ids=lambda _: predictions)
-    return error_on(model, LabeledRows(None, np.array(targets)))
+def error(predictions, targets):
+    return error_of(predictions, LabeledRows(None, np.array(targets)))
 
 
 def test_error_is_the_share_of_wrong_rows():
     probabilities = np.array([[0.9, 0.1], [0.2, 0.8], [0.6, 0.4], [0.3, 0.7]])
-    assert error_of(Predictions(probabilities, None), [0, 1, 1, 1]) == 0.25
+    assert error(Predictions(probabilities, None), [0, 1, 1, 1]) == 0.25
 
 
 def test_multi_label_error_is_one_minus_micro_f1():
     selected = np.array([[True, True, False], [False, True, False]])
     precision, recall = 2 / 3, 2 / 4
-    error = error_of(Predictions(selected * 1.0, selected), [[1, 0, 1], [1, 1, 0]])
-    assert error == pytest.approx(1 - 2 * precision * recall / (precision + recall))
-    assert error_of(Predictions(np.zeros((1, 2)), np.zeros((1, 2), bool)), [[0, 0]]) == 0
+    found = error(Predictions(selected * 1.0, selected), [[1, 0, 1], [1, 1, 0]])
+    assert found == pytest.approx(1 - 2 * precision * recall / (precision + recall))
+    assert error(Predictions(np.zeros((1, 2)), np.zeros((1, 2), bool)), [[0, 0]]) == 0
 
 
 @pytest.mark.parametrize(
@@ -51,8 +50,8 @@ def test_earlier_weights_return_only_if_clearly_better(rows, last_error, kept):
     network = keras.layers.Dense(1, use_bias=False)
     network.build((None, 1))
     best = BestWeights(SimpleNamespace(network=network), rows)
-    for error in (0.4, 0.1, last_error):
-        network.set_weights([np.array([[error]])])
-        best.offer(error)
+    for each in (0.4, 0.1, last_error):
+        network.set_weights([np.array([[each]])])
+        best.offer(each)
     assert best.restore_if_clearly_better(last_error) == kept
     assert network.get_weights()[0].item() == pytest.approx(kept)

@@ -9,7 +9,7 @@ import joblib
 import numpy as np
 from scipy.stats import chi2
 
-from ssvae.training.auto.folds import Folds
+from ssvae.evaluation.folds import Folds
 from ssvae.training.auto.inheritance import Inheritance
 from ssvae.training.auto.ridge import Linear, Solver
 from ssvae.training.checkpoints import SELF_TRAINING, Checkpoints, State
@@ -22,7 +22,7 @@ MOST_THREADS = 2
 
 
 @dataclass(frozen=True)
-class Member:
+class Fits:
     """A model fitted once without each fold, and once on every label."""
 
     held_out: np.ndarray  # scores of `Folds.scored`, each from the fit that never saw it
@@ -35,7 +35,7 @@ class Member:
         return State({"rounds": rounds, "is_last": is_last}, arrays)
 
     @classmethod
-    def resumed(cls, state: State) -> "Member":
+    def resumed(cls, state: State) -> "Fits":
         return cls(
             state.arrays["held_out"][0], state.arrays["pool"], Linear(*state.arrays["linear"])
         )
@@ -55,7 +55,7 @@ class SelfTraining:
         solver: Solver,
         teacher: list[np.ndarray] | None = None,
         share: float = LAST_SHARE,
-    ) -> Member:
+    ) -> Fits:
         """Fit on the labels, and on the `share` of the pool that each fit's `teacher` is sure of.
 
         A fold's teacher never saw the fold, so its labels cannot come back through the pool.
@@ -79,16 +79,16 @@ class SelfTraining:
         threads = joblib.Parallel(min(joblib.cpu_count(), MOST_THREADS), require="sharedmem")
         fits = threads(joblib.delayed(fit_one)(index) for index in range(len(held_out)))
         scores, pool, linears = zip(*fits, strict=True)
-        return Member(np.concatenate(scores), list(pool), linears[-1])
+        return Fits(np.concatenate(scores), list(pool), linears[-1])
 
-    def inherited(self, solver: Solver, start: Member, earlier: Inheritance) -> Member:
+    def inherited(self, solver: Solver, start: Fits, earlier: Inheritance) -> Fits:
         """The earlier model's scores, and those of `start` for the classes that are new."""
 
         def choose(of_earlier: Any, of_start: Any) -> np.ndarray:
             return np.where(earlier.known, of_earlier, of_start)
 
         scores = solver.features @ earlier.linear.kernel + earlier.linear.bias
-        return Member(
+        return Fits(
             choose(scores[self.folds.scored], start.held_out),
             [choose(scores[len(self.members) :], each) for each in start.pool],
             Linear(*map(choose, earlier.linear, start.linear)),
@@ -97,16 +97,16 @@ class SelfTraining:
     def improve(
         self,
         solver: Solver,
-        start: Member,
+        start: Fits,
         rounds: int,
         deadline: float,
         checkpoints: Checkpoints,
         on_progress: Callable[[float], None],
-    ) -> tuple[Member, int]:
+    ) -> tuple[Fits, int]:
         """Refit on a growing share of the pool. Return the last member, and the rounds done."""
         member, done, seconds = start, 0, 0.0
         if state := checkpoints.found.pop(SELF_TRAINING, None):
-            member, done = Member.resumed(state), state.facts["rounds"]
+            member, done = Fits.resumed(state), state.facts["rounds"]
             if state.facts["is_last"]:
                 return member, done
         # The next round is larger than the last one.

@@ -8,7 +8,8 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_softmax, softmax
 from sklearn.metrics import precision_recall_curve
 
-from keras_models.committee import select_labels
+from ssvae.models.ballot import select_labels
+from ssvae.models.predictions import Predictions
 
 # Even a member that held-out rows say nothing for keeps the order of its scores.
 LEAST_VOTE = 1e-3
@@ -65,10 +66,6 @@ def probabilities_of(logits: np.ndarray, multi_label: bool) -> np.ndarray:
     return expit(logits) if multi_label else softmax(logits, axis=1)
 
 
-def brier_score(probabilities: np.ndarray, members: np.ndarray) -> float:
-    return float(np.mean(np.sum((probabilities - members) ** 2, axis=1)))
-
-
 def best_threshold(logits: np.ndarray, members: np.ndarray) -> float:
     """For calibrated probabilities, F1 peaks at a threshold of half that peak (Lipton, 2014)."""
     if not members.any():
@@ -77,12 +74,12 @@ def best_threshold(logits: np.ndarray, members: np.ndarray) -> float:
     return float(np.max(precision * recall / np.maximum(precision + recall, 1e-12)))
 
 
-def answers(
+def predictions_of(
     logits: np.ndarray, members: np.ndarray, multi_label: bool, at_least_one: bool
-) -> np.ndarray:
-    """The classes that a committee with these logits would choose, as a mask."""
+) -> Predictions:
+    """What a committee with these logits would say."""
+    probabilities = probabilities_of(logits, multi_label)
     if not multi_label:
-        return logits.argmax(axis=1)[:, None] == np.arange(logits.shape[1])
-    probabilities = expit(logits).astype(np.float32)
-    threshold = best_threshold(logits, members)
-    return np.asarray(select_labels(probabilities, threshold, float(at_least_one)))
+        return Predictions(probabilities, None)
+    selected = select_labels(probabilities, best_threshold(logits, members), at_least_one)
+    return Predictions(probabilities, np.asarray(selected))

@@ -6,11 +6,10 @@ import tensorflow as tf
 from scipy.special import expit, softmax
 
 from ssvae.evaluation.comparison import compare
-from ssvae.training.auto.folds import make_folds
 from ssvae.training.auto.ridge import DenseRidge
 from ssvae.training.auto.self_training import SelfTraining, evened, surest
 from ssvae.training.auto.voting import best_threshold, fit_votes
-from ssvae.training.labeled_rows import LabeledRows, hold_out
+from ssvae.training.labeled_rows import LabeledRows
 
 
 def rows_of(targets, texts=None, groups=None):
@@ -21,11 +20,11 @@ def rows_of(targets, texts=None, groups=None):
 
 def test_folds_spread_each_class_and_never_take_its_only_example():
     rows = rows_of([0] * 600 + [1] * 10 + [2])
-    folds = make_folds(rows, seed=0)
+    folds = rows.folds(3, seed=0)
     assert [np.bincount(rows.targets[fold]).tolist() for fold in folds.held_out] == [[120, 2]] * 5
     assert sorted(folds.scored) == list(range(610))
     assert folds.for_network.tolist() == folds.scored[:100].tolist()
-    assert make_folds(rows_of([0, 1]), seed=0).held_out == []
+    assert rows_of([0, 1]).folds(2, seed=0).held_out == []
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -34,9 +33,9 @@ def test_copies_and_groups_are_held_out_together(seed):
     texts = [text + 4 * chain for chain in range(20) for text in (0, 1, 2, 2, 3)]
     groups = [f"{name}{chain}" for chain in range(20) for name in "aaabb"]
     rows = rows_of(np.arange(100) // 5 % 2, texts, groups)
-    for fold in make_folds(rows, seed).held_out:
+    for fold in rows.folds(2, seed).held_out:
         assert np.unique(fold // 5, return_counts=True)[1].tolist() == [5] * 4
-    _, validation = hold_out(rows, 0.2, seed)
+    validation = rows.take(rows.validation_rows(2, 0.2, seed))
     assert (
         np.unique(validation.token_ids.flat_values // 4, return_counts=True)[1].tolist() == [5] * 4
     )
@@ -47,15 +46,15 @@ def test_no_label_reaches_its_own_held_out_score_even_through_the_pool():
     labeled = random.normal(size=(40, 6))
     ridge = DenseRidge(np.concatenate([labeled, labeled]))  # the pool is a copy of them
     rows = rows_of(np.arange(40) % 2)
-    folds = make_folds(rows, 0)
+    folds = rows.folds(2, 0)
 
     def held_out(members):
         training = SelfTraining(members, False, folds, 0.9)
         return training.fit(ridge, training.fit(ridge).pool).held_out
 
-    flipped = rows.members(2)
+    flipped = rows.expected(2)
     flipped[folds.held_out[0]] ^= True
-    changed = (held_out(rows.members(2)) != held_out(flipped)).any(axis=1)
+    changed = (held_out(rows.expected(2)) != held_out(flipped)).any(axis=1)
     assert changed.tolist() == [False] * 8 + [True] * 32
 
 
@@ -95,15 +94,13 @@ def test_the_interval_of_a_gain_is_paired_and_counts_a_group_once():
     before, after = members.copy(), members.copy()
     before[:160], after[:120] = ~members[:160], ~members[:120]
     alone = compare(before, after, members, np.arange(400))
-    assert (alone["before"][0], alone["after"][0]) == (0.6, 0.7)
+    assert (alone.before[0], alone.after[0]) == (0.6, 0.7)
     margin = 1.96 * np.sqrt(0.1 * 0.9 / 400)
-    assert alone["gain"] == pytest.approx([0.1, 0.1 - margin, 0.1 + margin], abs=0.006)
+    assert alone.gain == pytest.approx([0.1, 0.1 - margin, 0.1 + margin], abs=0.006)
     # All forty rows that changed are one customer's.
-    assert compare(before, after, members, np.arange(400) // 40)["gain"][1] == 0
-    assert compare(before, after, members, np.arange(400) % 5)["gain"] == pytest.approx(
-        [0.1, -1, 1]
-    )
-    assert compare(after, after, members, np.arange(400))["gain"] == [0, -3 / 400, 3 / 400]
+    assert compare(before, after, members, np.arange(400) // 40).gain[1] == 0
+    assert compare(before, after, members, np.arange(400) % 5).gain == pytest.approx([0.1, -1, 1])
+    assert compare(after, after, members, np.arange(400)).gain == (0, -3 / 400, 3 / 400)
 
 
 def test_weak_scores_do_not_select_every_label():
@@ -115,7 +112,7 @@ def test_weak_scores_do_not_select_every_label():
 
 def test_a_few_large_groups_of_mixed_classes_are_all_scored():
     rows = rows_of(np.arange(60) // 2 % 3, groups=[f"g{row % 3}" for row in range(60)])
-    assert sorted(make_folds(rows, seed=0).scored) == list(range(60))
+    assert sorted(rows.folds(3, seed=0).scored) == list(range(60))
 
 
 def test_evened_counts_are_nearer_the_truth_and_keep_a_real_skew():

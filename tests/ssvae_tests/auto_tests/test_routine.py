@@ -6,7 +6,8 @@ import pytest
 from ssvae import InputError, TextClassifier
 from ssvae.data.examples import Example
 from ssvae.evaluation.summary import describe_training
-from ssvae.training.auto import hinge, linear_stage, network_stage, pool, self_training
+from ssvae.training.auto import hinge, panel, pool, self_training
+from ssvae.training.auto.learners import network
 from ssvae.training.auto.self_training import surest
 
 from ..test_training import LABELED, OTHER_WORDS, UNLABELED
@@ -39,17 +40,17 @@ def test_the_baseline_is_kept_where_the_guesses_do_harm(monkeypatch):
 
     monkeypatch.setattr(self_training, "surest", wrong_guesses)
     # The votes alone would silence the self-trained member, so they are not fitted here.
-    monkeypatch.setattr(linear_stage, "VOTE_SPREAD", 1e-3)
+    monkeypatch.setattr(panel, "VOTE_SPREAD", 1e-3)
     baseline, fitted = (fit(LABELED + UNLABELED, rounds=rounds) for rounds in (0, 1))
     texts = [row.text for row in OTHER_WORDS]
     np.testing.assert_array_equal(fitted.predict_proba(texts), baseline.predict_proba(texts))
-    assert fitted.trained_model_.record["self_training"]["comparison"]["gain"][0] < 0
+    assert fitted.trained_model_.record.committee.comparison.gain.value < 0
     assert "the labels-only model was kept" in describe_training(fitted.trained_model_)
 
 
 def test_a_network_that_does_harm_loses_its_vote(monkeypatch, make_corpus, tiny_settings):
-    monkeypatch.setattr(network_stage, "VOTE_SPREAD", 1e-3)
-    monkeypatch.setattr(network_stage, "USUAL_VOTES", (0.0, 1.0))
+    monkeypatch.setattr(network, "VOTE_SPREAD", 1e-3)
+    monkeypatch.setattr(network, "USUAL_VOTES", (0.0, 1.0))
     untrained = {**tiny_settings, "epochs": 1, "training": {"learning_rate": 1e-9}}
     fitted = fit(make_corpus(150, 0), untrained, network="classifier")
     assert "has no vote" in describe_training(fitted.trained_model_)
@@ -60,7 +61,7 @@ def test_a_network_that_does_harm_loses_its_vote(monkeypatch, make_corpus, tiny_
 def test_two_labels_a_class_with_nothing_in_common_still_give_usable_probabilities():
     words = ["cat", "purr", "dog", "bark", "hen", "lay", "fox", "sly"]
     fitted = fit(rows(*zip(words, "aabbccdd", strict=True)))
-    assert fitted.trained_model_.record["self_training"]["comparison"]["before"][0] == 0.25
+    assert fitted.trained_model_.record.committee.comparison.before.value == 0.25
     assert fitted.predict_proba(["cat"])[0, 0] > 0.5
 
 
@@ -71,7 +72,7 @@ def test_groups_keep_a_customers_name_from_inflating_the_figure():
 
     def accuracy(groups):
         record = fit(examples, groups=groups).trained_model_.record
-        return record["self_training"]["comparison"]["before"][0]
+        return record.committee.comparison.before.value
 
     assert accuracy(None) > 0.95
     assert accuracy(np.arange(150) // 5) < 0.7
@@ -104,11 +105,10 @@ def test_a_long_text_is_read_to_its_end(auto_model):
 
 
 def test_the_vae_votes_and_stays_usable(auto_model):
-    record = auto_model.record
-    assert record["network"]["kept"]
-    assert auto_model.committee.votes.numpy().tolist() == pytest.approx(record["network"]["votes"])
+    assert auto_model.record.committee.network.kept
+    assert list(auto_model.ballot.votes) == ["ngrams", "network"]
     assert auto_model.embed(["orbit"]).shape == (1, 4)
-    assert len(auto_model.network_words) < len(auto_model.words)
+    assert len(auto_model.neural.words) < len(auto_model.words)
     assert "The SSVAE votes too" in describe_training(auto_model)
 
 
@@ -145,3 +145,10 @@ def test_crossed_classes_that_mask_each_other_in_least_squares_are_learnt(monkey
     accuracy = fit(labeled).score(texts, labels)
     monkeypatch.setattr(hinge, "FEWEST_CLASSES", 100)
     assert accuracy > fit(labeled).score(texts, labels) + 0.1
+
+
+def test_a_multi_label_network_may_be_an_nvdm_with_an_svm(make_corpus, tiny_settings):
+    tiny_settings["nvdm"]["classifier"] = "svm"
+    fitted = fit(make_corpus(150, multi_label=True), tiny_settings, network="vae")
+    assert fitted.trained_model_.record.committee.network.comparison.rows == 30
+    assert fitted.predict(["orbit comet rocket lunar"]).tolist() == [["space"]]

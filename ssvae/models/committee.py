@@ -1,0 +1,127 @@
+"""The default model: named members, which vote by adding their logits."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from ssvae.features.tokenizer import split_words
+from ssvae.models.abilities import Ability, refusal, require
+from ssvae.models.ballot import Ballot
+from ssvae.models.members import KINDS
+from ssvae.models.members.member import Batch, Member
+from ssvae.models.model import Basis, Model, Outputs
+from ssvae.models.network_model import NetworkModel
+
+_OF_THE_NETWORK = {Ability.EMBED, Ability.GENERATE, Ability.SHOW_TOPICS, Ability.PERPLEXITY}
+# A slow member is asked about this many times fewer words.
+_SLOWNESS = 5
+
+
+class Committee(Model):
+    """`small_ballot` is the vote of the members that stand in for a slow one."""
+
+    def __init__(
+        self,
+        basis: Basis,
+        members: dict[str, Member],
+        ballot: Ballot,
+        small_ballot: Ballot | None = None,
+    ) -> None:
+        super().__init__(basis)
+        self.members = members
+        self.ballot = ballot
+        self.small_ballot = small_ballot
+
+    @classmethod
+    def from_structure(cls, basis: Basis, structure: dict[str, Any]) -> "Committee":
+        members = {
+            name: KINDS[stored["kind"]](basis, **stored["config"])
+            for name, stored in structure["members"].items()
+        }
+        small = structure["small_ballot"]
+        return cls(basis, members, Ballot(**structure["ballot"]), small and Ballot(**small))
+
+    def structure(self) -> dict[str, Any]:
+        return {
+            "members": {
+                name: {"kind": member.kind, "config": member.config()}
+                for name, member in self.members.items()
+            },
+            "ballot": self.ballot.model_dump(),
+            "small_ballot": self.small_ballot and self.small_ballot.model_dump(),
+        }
+
+    @property
+    def parts(self) -> dict[str, keras.Model]:
+        return {name: member.weights for name, member in self.members.items()}
+
+    @property
+    def lookup_tables(self) -> list[tf.Module]:
+        tables = (table for member in self.members.values() for table in member.lookup_tables)
+        return [self.tokenizer, *tables]
+
+    @property
+    def abilities(self) -> frozenset[Ability]:
+        abilities = {Ability.CLASSIFY, Ability.EXPLAIN}
+        if self.small_ballot or not self._is_slow:
+            abilities.add(Ability.SHRINK)
+        if self.neural is not None:
+            abilities |= self.neural.abilities & _OF_THE_NETWORK
+        return frozenset(abilities)
+
+    @property
+    def neural(self) -> NetworkModel | None:
+        return next((each.neural for each in self.members.values() if each.neural), None)
+
+    @property
+    def voters(self) -> dict[str, Member]:
+        return {name: self.members[name] for name in self.ballot.votes}
+
+    @property
+    def batch_size(self) -> int:  # type: ignore[override]
+        return min(member.batch_size for member in self.voters.values())
+
+    def classify(self, texts: tf.Tensor) -> Outputs:
+        words = split_words(texts)
+        batch = Batch(texts, words, self.tokenizer.look_up(words))
+        logits = {name: member.logits(batch) for name, member in self.voters.items()}
+        return self.ballot.decide(logits, self.multi_label)
+
+    def small(self) -> Model:
+        require(Ability.SHRINK, self.abilities)
+        if self.small_ballot is None:
+            return self
+        members = {name: self.members[name] for name in self.small_ballot.votes}
+        small = Committee(self.basis, members, self.small_ballot)
+        small.record = self.record
+        return small
+
+    def telling_terms(self, count: int) -> list[list[str]]:
+        count //= _SLOWNESS if self._is_slow else 1
+        phrases = (phrase for member in self.voters.values() for phrase in member.phrases(count))
+        return [*super().telling_terms(count), *phrases]
+
+    def encode(self, texts: tf.Tensor) -> tf.Tensor:
+        return self._that_can(Ability.EMBED).encode(texts)
+
+    def write(
+        self, labels: tf.Tensor, seeds: tf.Tensor, temperatures: tf.Tensor, max_words: int
+    ) -> tf.Tensor:
+        return self._that_can(Ability.GENERATE).write(labels, seeds, temperatures, max_words)
+
+    def word_bound(self, texts: Sequence[str]) -> tuple[float, int]:
+        return self._that_can(Ability.PERPLEXITY).word_bound(texts)
+
+    def topic_words(self, count: int) -> list[list[str]]:
+        return self._that_can(Ability.SHOW_TOPICS).topic_words(count)
+
+    @property
+    def _is_slow(self) -> bool:
+        return any(member.is_slow for member in self.voters.values())
+
+    def _that_can(self, ability: Ability) -> Model:
+        if self.neural is None:
+            raise refusal(ability)
+        return self.neural

@@ -1,0 +1,55 @@
+"""The one interface of a committee's members."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, NamedTuple
+
+import keras
+import tensorflow as tf
+
+from ssvae.models.model import Basis
+from ssvae.models.network_model import NetworkModel
+
+
+class Batch(NamedTuple):
+    """Some texts, tokenised once for all the members."""
+
+    texts: tf.Tensor
+    words: tf.RaggedTensor
+    token_ids: tf.RaggedTensor
+
+
+class Member(ABC):
+    kind: ClassVar[str]
+    batch_size: ClassVar[int] = 4096  # the most texts that it should score at once
+    is_slow: ClassVar[bool] = False
+
+    weights: keras.Model  # holds all of its variables
+    neural: NetworkModel | None = None  # if it can do more than vote
+
+    @abstractmethod
+    def __init__(self, basis: Basis, **config: Any) -> None: ...
+
+    @abstractmethod
+    def logits(self, batch: Batch) -> tf.Tensor:
+        """`(texts, classes)`. It can be traced."""
+
+    def config(self) -> dict[str, Any]:
+        """The arguments that build it again, as JSON."""
+        return {}
+
+    @property
+    def lookup_tables(self) -> list[tf.Module]:
+        return []
+
+    def phrases(self, count: int) -> list[list[str]]:
+        """Common runs of words that it reads as one, for explanations."""
+        return []
+
+
+class Weights(keras.Model):
+    """Layers that are saved as one file. Keras keys the file by the order of `held`."""
+
+    def __init__(self, *held: keras.layers.Layer) -> None:
+        super().__init__()
+        self.held = list(held)
+        self.built = True

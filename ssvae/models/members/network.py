@@ -1,0 +1,41 @@
+"""An SSVAE or an NVDM. Whether or not it votes, it embeds texts and may write them."""
+
+import tensorflow as tf
+
+from ssvae.features.network_inputs import within
+from ssvae.models.members.member import Batch, Member
+from ssvae.models.model import Basis
+from ssvae.models.network_kinds import build_network_model
+from ssvae.models.network_model import NetworkModel
+from ssvae.settings.tree import resolved
+
+# However sure the network is, the others can outvote it.
+LEAST_PROBABILITY = 1e-5
+
+
+def logits_of(probabilities: tf.Tensor, multi_label: bool) -> tf.Tensor:
+    logits = tf.math.log(probabilities + LEAST_PROBABILITY)
+    return logits - tf.math.log(1.0 - probabilities + LEAST_PROBABILITY) if multi_label else logits
+
+
+class NetworkMember(Member):
+    """It knows only the commonest of the committee's words."""
+
+    kind = "network"
+    batch_size = NetworkModel.batch_size
+    neural: NetworkModel
+
+    def __init__(self, basis: Basis) -> None:
+        settings = resolved(basis.settings.of_network(basis.multi_label))
+        words = basis.words[: settings.text.vocabulary_size]
+        self.neural = build_network_model(basis._replace(settings=settings, words=words))
+        self.weights = self.neural.network
+
+    def logits(self, batch: Batch) -> tf.Tensor:
+        model = self.neural
+        probabilities = model.network(model.inputs(within(batch.token_ids, len(model.words))))
+        return logits_of(probabilities, model.multi_label)
+
+    @property
+    def lookup_tables(self) -> list[tf.Module]:
+        return self.neural.lookup_tables

@@ -1,0 +1,153 @@
+"""The one interface of every model: raw text in, answers out."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from ssvae.base.errors import InputError
+from ssvae.features.network_inputs import TEXTS, compiled, map_by_length
+from ssvae.features.tokenizer import Tokenizer
+from ssvae.models.abilities import Ability, refusal, require
+from ssvae.models.answers import Answers
+from ssvae.models.predictions import Predictions
+from ssvae.models.record import Record
+from ssvae.settings.tree import Settings
+
+if TYPE_CHECKING:
+    from ssvae.models.network_model import NetworkModel
+
+Outputs = dict[str, tf.Tensor]
+
+
+class Basis(NamedTuple):
+    """What every model is built on."""
+
+    settings: Settings  # resolved
+    classes: list[str]  # empty for an unsupervised NVDM
+    multi_label: bool
+    words: list[str]
+
+
+class Model(ABC):
+    """Ask `can` before using an `Ability`. One that the model lacks raises an `InputError`."""
+
+    batch_size = 128
+    # The user's own Keras model, if there is one inside.
+    classifier: keras.Model | None = None
+
+    def __init__(self, basis: Basis) -> None:
+        self.basis = basis
+        self.settings, self.classes, self.multi_label, self.words = basis
+        self.record = Record()
+        self.held_out: Answers | None = None  # from training; a saved model has only its report
+        self.report: str | None = None
+
+    @property
+    @abstractmethod
+    def abilities(self) -> frozenset[Ability]: ...
+
+    def can(self, ability: Ability) -> bool:
+        return ability in self.abilities
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer:
+        with tf.init_scope():
+            return Tokenizer(self.words)
+
+    # For saving and exporting.
+
+    @property
+    @abstractmethod
+    def parts(self) -> dict[str, keras.Model]:
+        """What holds all of the model's variables, by name."""
+
+    def structure(self) -> dict[str, Any]:
+        """What builds it again, beside the basis, as JSON."""
+        return {}
+
+    @property
+    def lookup_tables(self) -> list[tf.Module]:
+        return [self.tokenizer]
+
+    # These take tensors, and can be traced into a SavedModel.
+
+    @abstractmethod
+    def classify(self, texts: tf.Tensor) -> Outputs:
+        """`probabilities`, and for multi-label data the mask `selected`."""
+
+    def encode(self, texts: tf.Tensor) -> tf.Tensor:
+        """The mean of the latent variable z."""
+        raise refusal(Ability.EMBED)
+
+    def write(
+        self, labels: tf.Tensor, seeds: tf.Tensor, temperatures: tf.Tensor, max_words: int
+    ) -> tf.Tensor:
+        """A text for each class index. A row's seed alone draws its z and its words."""
+        raise refusal(Ability.GENERATE)
+
+    # These take any number of texts, and batch them.
+
+    def predict(self, texts: Sequence[str]) -> Predictions:
+        require(Ability.CLASSIFY, self.abilities)
+        outputs = map_by_length(self._classify, as_tensor(texts), self.batch_size)
+        return Predictions(outputs["probabilities"], outputs.get("selected"))
+
+    def embed(self, texts: Sequence[str]) -> np.ndarray:
+        require(Ability.EMBED, self.abilities)
+        return map_by_length(self._encode, as_tensor(texts))["mean"]
+
+    def generate(
+        self, labels: Sequence[str], count: int, temperature: float, max_words: int, seed: int
+    ) -> list[list[str]]:
+        """Draw `count` values of z from the prior, and write each under every one of `labels`."""
+        require(Ability.GENERATE, self.abilities)
+        for label in labels:
+            if label not in self.classes:
+                raise InputError(f"the model has no class {label!r}: {', '.join(self.classes)}")
+        seeds = np.random.default_rng(seed).integers(2**31, size=count)
+        written = self.write(
+            tf.constant([self.classes.index(label) for label in labels] * count),
+            tf.constant(np.repeat(seeds, len(labels))),
+            tf.fill([count * len(labels)], float(temperature)),
+            max_words,
+        )
+        texts = [text.decode() for text in written.numpy()]
+        return [texts[start : start + len(labels)] for start in range(0, len(texts), len(labels))]
+
+    def word_bound(self, texts: Sequence[str]) -> tuple[float, int]:
+        """The texts' total ELBO, KL included, and the number of known words that it covers."""
+        raise refusal(Ability.PERPLEXITY)
+
+    def topic_words(self, count: int) -> list[list[str]]:
+        """For each latent unit, the words whose probability it raises most."""
+        raise refusal(Ability.SHOW_TOPICS)
+
+    def small(self) -> "Model":
+        """The model's fast student. One with no pretrained encoder is its own."""
+        return self
+
+    def telling_terms(self, count: int) -> list[list[str]]:
+        """The commonest words, and phrases of words, that might be found to speak for a class."""
+        return [[word] for word in self.words[:count]]
+
+    @property
+    @abstractmethod
+    def neural(self) -> "NetworkModel | None":
+        """The model's own neural network, as a model. A pretrained encoder is not one."""
+
+    @cached_property
+    def _classify(self) -> Callable[[tf.Tensor], Outputs]:
+        return compiled(self.classify, TEXTS)
+
+    @cached_property
+    def _encode(self) -> Callable[[tf.Tensor], Outputs]:
+        return compiled(lambda texts: {"mean": self.encode(texts)}, TEXTS)
+
+
+def as_tensor(texts: Sequence[str]) -> tf.Tensor:
+    return tf.constant(list(texts), tf.string)

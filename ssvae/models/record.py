@@ -1,0 +1,95 @@
+"""What a model remembers of its training. Texts go by their `text_hash`."""
+
+from typing import Any, Literal, NamedTuple
+
+from pydantic import BaseModel, ConfigDict
+
+# A check's figures by name, as Keras logs them: "step", "validation_error", each term of the loss.
+Check = dict[str, Any]
+
+
+class Interval(NamedTuple):
+    """A figure, and the ends of its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(validate_assignment=True)
+
+
+class Comparison(_Part):
+    """Two models' micro F1 on the same held-out rows."""
+
+    rows: int
+    before: Interval
+    after: Interval
+    gain: Interval
+
+
+class RunRecord(_Part):
+    """A neural network's training."""
+
+    steps: int
+    epochs: float
+    seconds_per_step: float
+    stopped: Literal["time", "epochs", "plateau"]
+    validation_rows: int
+    validation_error: float | None
+
+
+class NetworkVote(_Part):
+    """Whether a committee's network votes."""
+
+    kept: bool
+    comparison: Comparison | None = None  # without it and with it; None if it was not judged
+    brief: bool = False  # it trained only to embed and to generate
+
+
+class CommitteeRecord(_Part):
+    rounds: int = 0  # of self-training
+    # From the labels alone, and with the unlabelled texts. None if no label could be held out.
+    comparison: Comparison | None = None
+    kept: bool = False  # whether the model is the second of those
+    calibration: tuple[float, float] = (1.0, 0.0)  # the scale and offset of the n-grams' scores
+    brier: float | None = None
+    encoded: int = 0  # the texts that the encoder read
+    out_of_time: bool = False  # for the network
+    network: NetworkVote | None = None
+
+    @property
+    def accuracy(self) -> Interval | None:
+        if self.comparison is None:
+            return None
+        return self.comparison.after if self.kept else self.comparison.before
+
+
+class Mistake(NamedTuple):
+    text: int
+    guess: list[str]
+    confidence: float
+
+
+class Record(_Part):
+    labeled: int = 0
+    unlabeled: int = 0
+    seconds: float | None = None  # None if training did not finish
+    class_counts: dict[str, int] = {}
+    length_counts: list[int] = []  # the texts in each band of `FEWEST_WORDS`
+    learnt: list[int] = []  # each labelled text that has shaped the model
+    suggested: list[int] = []  # those of them that `ssvae suggest` chose
+    held_out_mistakes: list[Mistake] = []
+    layout: dict[str, Any] = {}  # fields of `ReadOptions`, to read later files alike
+    label_values: dict[str, str | bool | int | float] = {}  # what each class was in Python's `y`
+    history: list[Check] = []
+    run: RunRecord | None = None
+    committee: CommitteeRecord | None = None
+
+    def updated(self, **fields: Any) -> "Record":
+        return Record.model_validate(dict(self) | fields)
+
+    def series(self, name: str) -> dict[int, Any]:
+        """One figure of the history, by step."""
+        return {each["step"]: each[name] for each in self.history if each.get(name) is not None}

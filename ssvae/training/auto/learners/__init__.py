@@ -1,0 +1,12 @@
+"""How each member of a committee is fitted. They take each stage in this order."""
+
+from ssvae.training.auto.learners.encoder import EncoderLearner
+from ssvae.training.auto.learners.learner import Learner
+from ssvae.training.auto.learners.network import NetworkLearner
+from ssvae.training.auto.learners.ngrams import NgramLearner
+
+LEARNERS: list[type[Learner]] = [
+    NgramLearner,
+    EncoderLearner,
+    NetworkLearner,
+]

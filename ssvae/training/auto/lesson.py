@@ -1,0 +1,67 @@
+"""What every member of a committee learns from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TextIO
+
+import numpy as np
+
+from ssvae.evaluation.comparison import compare
+from ssvae.evaluation.folds import Folds
+from ssvae.models.model import Basis
+from ssvae.models.predictions import Predictions
+from ssvae.models.record import CommitteeRecord, Comparison
+from ssvae.training.auto.pool import Pool
+from ssvae.training.auto.self_training import SelfTraining
+from ssvae.training.auto.voting import predictions_of
+from ssvae.training.checkpoints import Checkpoints
+from ssvae.training.task import Task
+
+
+@dataclass(frozen=True)
+class Lesson:
+    task: Task
+    basis: Basis
+    pool: Pool
+    folds: Folds
+    deadline: float  # a `devices.now()`
+    stream: TextIO | None
+    checkpoints: Checkpoints
+    record: CommitteeRecord  # for the learners to add to
+
+    @cached_property
+    def expected(self) -> np.ndarray:
+        """`(labelled rows, classes)`: whether each row has each class."""
+        return self.task.labeled.expected(len(self.basis.classes))
+
+    @cached_property
+    def scored(self) -> np.ndarray:
+        """The same, for the rows of the folds in turn."""
+        return self.expected[self.folds.scored]
+
+    @cached_property
+    def cross_validation(self) -> SelfTraining:
+        weight = self.basis.settings.auto.pseudo_weight
+        return SelfTraining(self.expected, self.basis.multi_label, self.folds, weight)
+
+    @property
+    def at_least_one(self) -> bool:
+        """Whether every labelled row has a class."""
+        return bool(self.expected.any(axis=1).all())
+
+    def predictions(self, logits: np.ndarray) -> Predictions:
+        """From logits for the first of the scored rows."""
+        expected = self.scored[: len(logits)]
+        return predictions_of(logits, expected, self.basis.multi_label, self.at_least_one)
+
+    def compare(self, before: np.ndarray, after: np.ndarray) -> Comparison | None:
+        """Two sets of logits for the first of the scored rows."""
+        rows = self.folds.scored[: len(before)]
+        if not len(rows):
+            return None
+        chosen = self.predictions(before).chosen, self.predictions(after).chosen
+        return compare(*chosen, self.expected[rows], self._link_numbers[rows])
+
+    @cached_property
+    def _link_numbers(self) -> np.ndarray:
+        return self.task.labeled.link_numbers()

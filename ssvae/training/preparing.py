@@ -1,0 +1,24 @@
+"""Reads what the settings point to on this machine, and resolves them. It needs no TensorFlow."""
+
+from pathlib import Path
+
+from ssvae.data.examples import DataSummary
+from ssvae.features.encoder.spec import read_spec
+from ssvae.features.word_vectors import vector_width
+from ssvae.settings.sizing import Earlier, resolve
+from ssvae.settings.tree import Settings
+from ssvae.storage.manifest import read_manifest
+
+
+def prepare(settings: Settings, summary: DataSummary) -> Settings:
+    """Raises InputError for whatever cannot be trained. It downloads nothing."""
+    earlier = None
+    if settings.start_from is not None:
+        manifest = read_manifest(Path(settings.start_from))
+        multi_label = manifest.multi_label if manifest.classes else None
+        earlier = Earlier(manifest.settings, multi_label, manifest.classifier is not None)
+    width = None if settings.vectors is None else vector_width(settings.vectors)
+    settings = resolve(settings, summary, earlier, width)
+    if (name := settings.named_encoder) and Path(name).is_dir():
+        read_spec(name, settings.auto.prefix)
+    return settings
