@@ -62,6 +62,7 @@ class ObjectiveModel(keras.Model):
         raise NotImplementedError
 
     def train_step(self, data: Any) -> dict[str, Tensor]:
+        self._ensure_built()
         with tf.GradientTape() as tape:
             terms = self.objective(*_unpack(data), training=True)
             loss = self.optimizer.scale_loss(terms["loss"])
@@ -84,11 +85,20 @@ class ObjectiveModel(keras.Model):
         factor = ops.minimum(self.clip_norm / norm, 1.0) / count**2
         if isinstance(self.optimizer, keras.optimizers.LossScaleOptimizer):
             # It must still see an overflow, to skip the step and lower its scale.
-            factor += 0.0 * sum(map(ops.sum, gradients))
+            # Adding `0 * total` would not do: the graph optimiser folds that to 0.
+            total = sum(map(ops.sum, gradients))
+            factor = ops.where(ops.isfinite(total), factor, float("nan"))
         self.optimizer.apply([each * factor for each in clipped], self.trainable_weights)
 
     def test_step(self, data: Any) -> dict[str, Tensor]:
+        self._ensure_built()
         return self._track(self.objective(*_unpack(data), training=False))
+
+    def _ensure_built(self) -> None:
+        """Keras builds a model when it is called, and the steps go through `objective` instead."""
+        if not self.built:
+            with tf.init_scope():
+                self.build(None)
 
     def _track(self, terms: dict[str, Tensor]) -> dict[str, Tensor]:
         for tracker in self.trackers:

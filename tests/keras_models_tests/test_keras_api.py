@@ -5,6 +5,7 @@ import json
 import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 
 import keras_models
 from keras_models.generation import generate_ids
@@ -163,6 +164,59 @@ def test_nvdm_fits_and_saves(labels, tmp_path, fixed_noise):
     assert loss_and_gradients(loaded, COUNTS, labels)[0] == pytest.approx(
         loss_and_gradients(model, COUNTS, labels)[0]
     )
+
+
+def unbuilt(kind):
+    """A model as a user makes it, with its inputs and labels."""
+    if kind == "nvdm":
+        encoder, classifier = keras_models.BagEncoder(4, 2), keras.layers.Dense(CLASSES)
+        counts = np.eye(VOCABULARY, dtype="float32")[pad(TEXTS)].sum(axis=1)
+        return keras_models.NVDM(VOCABULARY, encoder, classifier), counts, np.array(LABELS)
+    parts = [keras.layers.Embedding(VOCABULARY, EMBEDDING)]
+    parts.append(keras_models.RecurrentClassifier(CLASSES, 4))
+    if kind == "supervised":
+        return SequenceClassifier(*parts), pad(TEXTS), np.array(LABELS)
+    parts.append(keras_models.SequenceEncoder(CLASSES, 4, 2))
+    parts.append(keras_models.SequenceDecoder(VOCABULARY, CLASSES, 4, 2))
+    return keras_models.SSVAE(*parts), pad(TEXTS), np.array(LABELS)
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("kind", ["ssvae", "supervised", "nvdm"])
+def test_fit_builds_a_model_so_that_it_saves_with_its_optimiser(kind, tmp_path):
+    model, inputs, labels = unbuilt(kind)
+    model.compile(keras.optimizers.Adam(0.1))
+    model.fit(inputs, labels, epochs=2, verbose=0)
+    model.save(tmp_path / "model.keras")
+    loaded = keras.saving.load_model(tmp_path / "model.keras")
+    assert int(loaded.optimizer.iterations.numpy()) == 2
+    np.testing.assert_array_equal(*(flatten(each.optimizer.variables) for each in (loaded, model)))
+    np.testing.assert_array_equal(loaded(inputs), model(inputs))
+
+
+def test_evaluate_builds_a_model():
+    model, inputs, labels = unbuilt("nvdm")
+    model.compile(run_eagerly=True)
+    assert np.isfinite(model.evaluate(inputs, labels, return_dict=True, verbose=0)["loss"])
+
+
+@pytest.mark.parametrize("overflow", [np.inf, -np.inf])
+def test_clipping_in_a_graph_does_not_hide_an_overflow_from_the_loss_scale(overflow):
+    model = make_nvdm(False, False)
+    model.compile(keras.optimizers.LossScaleOptimizer(keras.optimizers.SGD(0.1), initial_scale=8.0))
+    model.optimizer.build(model.trainable_weights)
+    start, apply = flatten(model.get_weights()), tf.function(model.apply_clipped, autograph=False)
+    gradients = [np.ones(each.shape, "float32") for each in model.trainable_weights]
+
+    gradients[-1].flat[0] = overflow
+    apply([tf.constant(each) for each in gradients])
+    np.testing.assert_array_equal(flatten(model.get_weights()), start)
+    assert model.optimizer.dynamic_scale.numpy() == 4.0
+
+    gradients[-1].flat[0] = 1.0
+    apply([tf.constant(each) for each in gradients])
+    assert np.min(flatten(model.get_weights()) - start) == pytest.approx(-0.1 / 4.0, rel=1e-3)
+    assert model.optimizer.dynamic_scale.numpy() == 4.0
 
 
 def test_sample_weights_are_refused_rather_than_ignored():
