@@ -38,10 +38,11 @@ class Reading(BaseModel):
     labeled_only: bool
     start_from: str | None
     earlier_hash: str | None  # for the cache
+    classes: tuple[str, ...] = ()  # of the model at `start_from`, filled in when the stage runs
 
     def examples(self, role: str, uri: str) -> Iterator[Example]:
         with local_copy(uri) as path:
-            yield from open_file(role, path, self.options, self.preferred).examples()
+            yield from open_file(role, path, self.options, self.preferred, self.classes).examples()
 
 
 class ExampleGenSpec(types.ComponentSpec):
@@ -79,11 +80,12 @@ class Executor(BaseBeamExecutor):
             for split in json.loads(examples.split_names)
         }
         reading = Reading.model_validate_json(exec_properties["reading"])
+        earlier = Earlier.read(reading.start_from)
+        reading.classes = tuple(earlier.classes)
         found = [(role, uri) for role, pattern in reading.patterns for uri in matching(pattern)]
         with self._make_beam_pipeline() as pipeline:
             files = pipeline | beam.Create(enumerate(found))
             marks = files | beam.FlatMap(_marks, reading) | beam.combiners.ToList()
-            earlier = Earlier.read(reading.start_from)
             division = beam.pvalue.AsSingleton(marks | "Divide" >> beam.Map(_divide, earlier))
             files | beam.Map(_write, reading, division, folders)
 

@@ -38,10 +38,12 @@ class Sources(BaseModel, frozen=True):
         return [(role, path) for role, paths in by_role.items() for path in paths]
 
 
-def open_file(role: str, path: Path, options: ReadOptions, preferred: ReadOptions) -> Source:
+def open_file(
+    role: str, path: Path, options: ReadOptions, preferred: ReadOptions, classes: Collection[str]
+) -> Source:
     if role == EVAL:  # The user chose these rows, and their file may well have no groups.
         options = replace(options, group_column=None)
-    return open_source(path, options, preferred, labeled=role != UNLABELED)
+    return open_source(path, options, preferred, role != UNLABELED, classes)
 
 
 class Mark(NamedTuple):
@@ -118,7 +120,8 @@ class Splits:
         preferred = ReadOptions(self.data.text_column, self.data.label_column)
         self._files = [(DATA, source) for source in self.data.sources]
         self._files += (
-            (EVAL, open_file(EVAL, path, sources.options, preferred)) for path in sources.evaluation
+            (EVAL, open_file(EVAL, path, sources.options, preferred, earlier.classes))
+            for path in sources.evaluation
         )
         marks = [mark for role, file in self._files for mark in marks_of(role, file.examples())]
         self.division = Division.of(marks, earlier)

@@ -23,16 +23,17 @@ def run(args: argparse.Namespace) -> None:
     if not args.json:
         print(describe_data(data))
         return
-    unusual = [source.describe() for source in data.sources if source.table.notes]
+    unusual = [source.describe() for source in data.sources if source.notes]
     for notice in unusual + notices(data):
         print(notice, file=sys.stderr)
+    labels = next(filter(None, (source.labels.columns for source in data.sources)), ())
     report = {
         "rows": summary.rows,
         "labeled": summary.labeled,
         "classes": summary.classes,
         "multi_label": summary.multi_label,
         "text_column": data.text_column,
-        "label_column": data.label_column,
+        "label_column": list(labels) if len(labels) > 1 else data.label_column,
         "empty_rows": sum(source.survey.empty_rows for source in data.sources),
     }
     print(json.dumps(report, ensure_ascii=False))

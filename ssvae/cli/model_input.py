@@ -20,7 +20,7 @@ def read_classifier_manifest(folder: Path) -> Manifest:
 
 
 def open_data_for_model(args: argparse.Namespace, *, labeled: bool) -> Data:
-    """Prefers the columns, the label separator and the spellings of the model's training."""
+    """Prefers the columns, the label options and the spellings of the model's training."""
     manifest = read_manifest(args.model)
     options = read_options(args) if labeled else replace(read_options(args), label_column="")
     trained = ReadOptions(**read_record(args.model, manifest).get("layout", {}))
@@ -28,7 +28,7 @@ def open_data_for_model(args: argparse.Namespace, *, labeled: bool) -> Data:
     data = open_data(args.data, options, unlabeled, preferred=trained, classes=manifest.classes)
     for source in data.sources:
         expected = trained.text_columns, options.text_columns, ("text",)
-        if source.text_columns not in expected or source.table.notes:
+        if source.text_columns not in expected or source.notes:
             print(source.describe(with_labels=labeled), file=sys.stderr)
     for notice in notices(data):
         print(notice, file=sys.stderr)

@@ -68,10 +68,25 @@ def add_data_arguments(parser: argparse.ArgumentParser, nargs: int | str = "+") 
         action="append",
         help="default: found; repeat to join several",
     )
-    add("--label-column", metavar="NAME", help="default: found from the file; '' for none")
+    add(
+        "--label-column",
+        metavar="NAME",
+        action="append",
+        help="default: found; '' for none; repeat for a column of 0 and 1 to each class",
+    )
+    add(
+        "--unlabeled-value",
+        metavar="V",
+        action="append",
+        help="a label that means unlabelled, such as -1 or '[]'; may be repeated",
+    )
     add("--label-separator", metavar="TEXT", help="splits a cell into several labels, such as ';'")
     add("--encoding", metavar="NAME", help="default: found from the file")
-    add("--sheet", metavar="NAME", help="of a workbook; default: the one with the most rows")
+    add(
+        "--sheet",
+        metavar="NAME",
+        help="of a workbook, by default the longest; or a JSON file's split",
+    )
 
 
 def add_unlabeled_option(parser: argparse.ArgumentParser) -> None:
@@ -82,6 +97,11 @@ def add_unlabeled_option(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         help="more texts, whose labels are ignored; may be repeated",
+    )
+    # argparse would find these abbreviations ambiguous, since --unlabeled-value has them too.
+    short = ("--unlabeled"[:end] for end in range(len("--u"), len("--unlabeled")))
+    parser.add_argument(
+        *short, dest="unlabeled", type=Path, action="append", help=argparse.SUPPRESS
     )
 
 
@@ -121,7 +141,13 @@ def add_training_options(
 def read_options(args: argparse.Namespace) -> ReadOptions:
     group = getattr(args, "group_column", None)  # only training has it
     return ReadOptions(
-        args.text_column, args.label_column, args.encoding, args.label_separator, group, args.sheet
+        args.text_column,
+        args.label_column,
+        args.encoding,
+        args.label_separator,
+        group,
+        args.sheet,
+        args.unlabeled_value,
     )
 
 

@@ -1,17 +1,21 @@
 """A short account, for people, of what was read."""
 
 import re
+import shlex
 import unicodedata
 from collections import Counter, defaultdict
 from itertools import product
 
 from ssvae.base.wording import counted, listed
 from ssvae.data.reading.data import Data
+from ssvae.data.reading.label_reader import NO_TOPICS, comparable
 
 _MOST_CLASSES_SHOWN = 20
 _MOST_CONFLICTS_SHOWN = 5
 # What R, Excel, databases and people put in a cell that has no value.
 _NO_VALUE = ("na", "n/a", "#n/a", "nan", "<na>", "null", "none", "\\n", "-", "?")
+# What scikit-learn, Hugging Face and people call a row that has no label.
+_NO_LABEL = ("-1", "-100", "unlabeled", "unlabelled")
 
 
 def describe_data(data: Data) -> str:
@@ -40,13 +44,17 @@ def notices(data: Data) -> list[str]:
     for name in classes:
         alike[_skeleton(name)].append(name)
     lines = [f"{listed(typed)} is read as {name!r}." for name, typed in merged.items()]
+    lines += _about_blanks(data)
     lines += (
         f"These labels look alike, but are separate classes: {listed(names)}"
         for names in alike.values()
         if len(names) > 1
     )
-    if blanks := [name for name in classes if name.casefold() in _NO_VALUE]:
-        lines.append(f"Read as a class: {listed(blanks)}. Only an empty cell means unlabelled.")
+    if objects := [name for name in classes if re.fullmatch(r"\[?\{.*:.*\}\]?", name)]:
+        lines.append(
+            f"Each object, such as {listed(objects[:1])}, is read as one class. "
+            "Export the file as JSON, or choose another column with --label-column."
+        )
     lines += _about_joined_labels(classes)
     if conflicts := data.conflicts():
         lines.append(
@@ -54,6 +62,25 @@ def notices(data: Data) -> list[str]:
         )
         lines += (
             f"  {' and '.join(map(str, each[:3]))}" for each in conflicts[:_MOST_CONFLICTS_SHOWN]
+        )
+    return lines
+
+
+def _about_blanks(data: Data) -> list[str]:
+    """Labels that often stand for none."""
+    summary, lines = data.summary(), []
+    if blanks := [name for name in summary.classes if comparable(name) in _NO_VALUE + _NO_LABEL]:
+        count = sum(summary.classes[name] for name in blanks)
+        flags = " ".join(f"--unlabeled-value {shlex.quote(name)}" for name in blanks)
+        lines.append(
+            f"Read as a class: {listed(blanks)}, in {count:,} of {counted(summary.rows, 'row')}. "
+            f"If those are unlabelled, pass {flags}."
+        )
+    if data.without_topics:
+        lines.append(
+            f"Read as labelled, with no topics: {NO_TOPICS}, in {data.without_topics:,} of "
+            f"{counted(summary.rows, 'row')}. "
+            f"If those are unlabelled, pass --unlabeled-value '{NO_TOPICS}'."
         )
     return lines
 
@@ -66,7 +93,7 @@ def _skeleton(name: str) -> str:
 
 def _about_joined_labels(classes: list[str]) -> list[str]:
     known = set(classes)
-    for name, separator in product(classes, ";,|"):
+    for name, separator in product(classes, ";,|#"):
         if separator in name and {part.strip() for part in name.split(separator)} <= known:
             return [f"{name!r} is one class. To split it, pass --label-separator {separator!r}."]
     return []

@@ -15,6 +15,12 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 # that have apostrophes before it match too, so that `unguarded` gives them back as they were.
 _FORMULA = re.compile(r"'*(?![+-]\d*\.?\d+([eE][+-]?\d+)?\Z)[=+\-@\t\r].", re.DOTALL)
 _NUMPY_GAP = re.compile(r"""(?<=[^\s,[]['"])\s+(?=['"])""")
+_BRACKETS = ("[]", "{}", "()")
+_BITS = {
+    **dict.fromkeys(("1", "1.", "1.0", "true", "yes", "y", "x"), True),
+    **dict.fromkeys(("0", "0.", "0.0", "false", "no", "n"), False),
+}
+_NUMBERS = re.compile(r"([\d.\s]|True|False)+")  # which NumPy writes with no commas
 
 
 def encodable(text: str) -> str:
@@ -54,12 +60,31 @@ def as_label(cell: Any, separator: str | None) -> Label:
     name = as_text(cell).strip()
     if not name:
         return None
-    if (items := _written_list(name)) is not None:
+    if (items := written_list(name)) is not None:
         return as_label(items, None)
     return as_label(name.split(separator), None) if separator else name
 
 
-def _written_list(cell: str) -> list[Any] | None:
+def as_bit(cell: Any) -> bool | None:
+    """None for a cell that says neither yes nor no."""
+    return _BITS.get(str(cell).strip().casefold())
+
+
+def bracketed_items(cell: Any) -> list[Any] | None:
+    """Of a list, or of one that a cell spells in any way: [a, b], {a,b}, ('a', 'b') or [0 1]."""
+    if not isinstance(cell, str):
+        return cell if isinstance(cell, list) else None
+    cell = cell.strip()
+    if cell[:1] + cell[-1:] not in _BRACKETS or (cell[0] == "{" and ":" in cell):
+        return None
+    inside = cell[1:-1]
+    if (items := written_list(f"[{inside}]")) is not None:
+        return items
+    items = inside.split() if _NUMBERS.fullmatch(inside) else inside.split(",")
+    return [item.strip().strip('"') for item in items]
+
+
+def written_list(cell: str) -> list[Any] | None:
     """A list inside a CSV's cell, as JSON or as pandas writes it. "[bug]" is just a name."""
     if cell.startswith("[") and cell.endswith("]"):
         with suppress(ValueError, RecursionError):

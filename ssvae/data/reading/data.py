@@ -11,10 +11,10 @@ from ssvae.data.examples import DataSummary, Example, Label, label_names, text_h
 from ssvae.data.reading.labels import Spellings
 from ssvae.data.reading.options import ReadOptions
 from ssvae.data.reading.paths import expand
+from ssvae.data.reading.rows import SUGGESTED
 from ssvae.data.reading.source import Source, open_source
 
-# `ssvae suggest` fills this column of its sheet with these reasons.
-SUGGESTED = "suggested"
+# `ssvae suggest` fills the column SUGGESTED of its sheet with these reasons.
 UNCERTAIN, MISFIT = "uncertain", "may fit no class"
 
 
@@ -68,11 +68,13 @@ class Data:
     @property
     def record(self) -> dict[str, Any]:
         """For a model to keep. `layout` has `ReadOptions` fields, to read later files alike."""
-        layout = {
+        layout: dict[str, Any] = {
             "text_column": self.text_column,
             "label_column": self.label_column,
             "label_separator": self.sources[0].label_separator,
         }
+        if unlabeled := self.sources[0].labels.unlabeled:
+            layout["unlabeled_value"] = sorted(unlabeled)
         return {"layout": layout, "suggested": self.suggested}
 
     def examples(self) -> Iterator[Example]:
@@ -85,6 +87,11 @@ class Data:
     @cached_property
     def _summary(self) -> DataSummary:
         return DataSummary.of(map(self.spellings.label, self._typed.elements()))
+
+    @property
+    def without_topics(self) -> int:
+        """How many rows are labelled with an empty list."""
+        return self._typed[()]
 
     def conflicts(self) -> list[list[Given]]:
         """For each text that was labelled in more than one way, all of its labels."""
@@ -124,7 +131,8 @@ def open_data(
         like = ReadOptions()
         if sources:
             like = ReadOptions(sources[0].text_columns, _label_column(sources))
-        sources.append(open_source(path, options, preferred or like, labeled=index < len(paths)))
+        labeled = index < len(paths)
+        sources.append(open_source(path, options, preferred or like, labeled, classes))
     return Data(sources, classes)
 
 

@@ -33,7 +33,7 @@ def open_delimited(
         return None
     dialect = _Dialect(path, encoding, delimiter or _NO_DELIMITER, first_line)
     quoted = "\t" not in (usual, delimiter) or dialect.quotes_are_syntax()
-    return Grid(path, lambda: islice(dialect.records(quoted), bool(declared), None), wanted)
+    return Grid(path, lambda: islice(dialect.rejoined(quoted), bool(declared), None), wanted)
 
 
 class _Dialect:
@@ -43,10 +43,29 @@ class _Dialect:
         self.delimiter = delimiter
         self.spaced = first_line.count(delimiter + " ") == first_line.count(delimiter) > 0
 
-    def records(self, quoted: bool) -> Iterator[tuple[int, list[str]]]:
-        """The cells of each record that is not a blank line, with the line that it begins on."""
+    def rejoined(self, quoted: bool) -> Iterator[tuple[int, list[str]]]:
+        """A bare carriage return is text, if the pieces on both sides of it fit in one row."""
+        width, may_be_text = 0, False
+        held: tuple[int, list[str]] | None = None
+        for line, cells, ends_in_return in self.records(quoted):
+            if held and len(held[1]) + len(cells) - 1 <= width:
+                line, (*before, cut) = held
+                cells = [*before, f"{cut}\r{cells[0]}", *cells[1:]]
+            elif held:
+                yield held
+            may_be_text = may_be_text if width else not ends_in_return  # Else all lines end so.
+            width = max(width, len(cells))
+            held = (line, cells) if ends_in_return and may_be_text else None
+            if not held:
+                yield line, cells
+        if held:
+            yield held
+
+    def records(self, quoted: bool) -> Iterator[tuple[int, list[str], bool]]:
+        """Each that is not a blank line: its first line, its cells, and if a bare CR ends it."""
+        last = ""
         reader = csv.reader(
-            read_lines(self.path, self.encoding),
+            (last := each for each in read_lines(self.path, self.encoding)),
             delimiter=self.delimiter,
             quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
             skipinitialspace=self.spaced,
@@ -56,7 +75,7 @@ class _Dialect:
         try:
             for cells in reader:
                 if cells and not (len(cells) == 1 and cells[0].isspace()):
-                    yield line, list(map(unguarded, cells))
+                    yield line, list(map(unguarded, cells)), last.endswith("\r")
                 line = reader.line_num + 1
         except csv.Error as error:
             problem = 'a quoted cell is not closed properly; inside one, write " as ""'
@@ -74,7 +93,7 @@ class _Dialect:
         """
         swallows_rows = False
         try:
-            for _, cells in self.records(quoted=True):
+            for _, cells, _ in self.records(quoted=True):
                 for cell in cells:
                     if "\n" in cell or "\r" in cell:
                         if self.delimiter not in cell and self.delimiter != _NO_DELIMITER:

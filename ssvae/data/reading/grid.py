@@ -10,6 +10,7 @@ from ssvae.base.wording import counted, listed
 from ssvae.data.reading.cells import as_text
 from ssvae.data.reading.header import CERTAIN_NAMES, find_header
 from ssvae.data.reading.rows import Row
+from ssvae.data.reading.tools.surveys import extra_headings
 
 Record = tuple[int, list[Any]]  # the line that it begins on, and its cells
 
@@ -30,7 +31,9 @@ class Grid:
             for index, ((above, cells), (line, _)) in enumerate(pairwise(sample), start=1)
             if line > above + 1 + "".join(cells).count("\n")
         }
-        index = find_header([cells for _, cells in sample], set_apart, wanted)
+        rows = [cells for _, cells in sample]
+        extra = extra_headings(rows)
+        index = 0 if extra else find_header(rows, set_apart, wanted)
         if index is None:
             self.header_line, cells = 0, [""] * max((len(cells) for _, cells in sample), default=0)
             self.notes.append("no header row")
@@ -39,13 +42,16 @@ class Grid:
         if index:
             title = listed([next(filter(None, sample[0][1]))])
             self.notes.append(f"{counted(index, 'row')} above the header left out ({title})")
+        if extra:
+            self.notes.append(f"{counted(extra, 'row')} of a survey's headings left out")
+        self.last_heading = sample[extra][0] if extra else self.header_line
         self.header = cells
         self.names = self._distinct_names(wanted)
 
     def __iter__(self) -> Iterator[Row]:
         width, repeats = len(self.names), 0
         for line, cells in self.records():
-            if line <= self.header_line:
+            if line <= self.last_heading:
                 continue
             if len(cells) > width and not _is_padded(cells, width):
                 raise InputError(

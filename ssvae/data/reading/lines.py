@@ -1,6 +1,8 @@
 """Bytes to lines of text."""
 
 import io
+import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -12,11 +14,13 @@ import chardet
 from ssvae.base.errors import InputError
 from ssvae.base.files import open_bytes
 from ssvae.base.limits import LONGEST_LINE
+from ssvae.base.wording import listed
 
 _ENCODING_HINT = (
     "if it is text, name its encoding with --encoding, such as cp1252 or utf-16; "
     "if it is an archive, unpack it"
 )
+_WORDS_CONSIDERED, _WORDS_SHOWN = 30, 3
 _SAMPLE_BYTES = 4_000_000
 # What Excel and Notepad write. With more, such as cp1250, a "£" in English would be misread.
 _USUAL_ENCODINGS = (
@@ -30,6 +34,19 @@ def encoding_of(path: Path) -> str:
         sample = file.read(_SAMPLE_BYTES)
     found = chardet.detect(sample, max_bytes=_SAMPLE_BYTES, include_encodings=_USUAL_ENCODINGS)
     return (found["encoding"] or "ascii").replace("ascii", "utf-8")
+
+
+def encoding_note(encoding: str, sample: str) -> str:
+    """With words from `sample`, by which a reader can tell that the encoding is wrong."""
+    words = Counter(word for word in re.split(r"[\t-/:-@|]+", sample) if not word.isascii())
+    if not words or encoding.lower().startswith("utf"):
+        return f"read as {encoding}"
+    common = [word for word, _ in words.most_common(_WORDS_CONSIDERED)]
+    common.sort(key=lambda word: sum(map(str.isascii, word)) / len(word))
+    shown = listed(common[:_WORDS_SHOWN])
+    return (
+        f"read as {encoding}, as in {shown}: if that is garbled, name the right one with --encoding"
+    )
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """Parquet files, streamed a batch at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,21 +10,27 @@ from pyarrow import parquet
 from ssvae.base.errors import InputError
 from ssvae.base.files import open_bytes
 from ssvae.data.reading.rows import Row
+from ssvae.data.reading.tools.hugging_face import class_names, named
 
 _BATCH_ROWS = 2048
 
 
 class Parquet:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, classes: Collection[str]) -> None:
         self.path = path
         self.notes: list[str] = []
         with self._open() as file:
             self.types = {field.name: field.type for field in file.schema_arrow}
+            self.class_names = class_names(file.schema_arrow.metadata, classes)
 
     def __iter__(self) -> Iterator[Row]:
         with self._open() as file:
             rows = (row for batch in file.iter_batches(_BATCH_ROWS) for row in batch.to_pylist())
-            yield from (Row(number, cells) for number, cells in enumerate(rows, start=1))
+            for number, cells in enumerate(rows, start=1):
+                meant = {
+                    key: named(cells.get(key), names) for key, names in self.class_names.items()
+                }
+                yield Row(number, cells, meant)
 
     @contextmanager
     def _open(self) -> Iterator[parquet.ParquetFile]:

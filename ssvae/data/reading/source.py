@@ -1,28 +1,30 @@
 """One file, with its columns found."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from ssvae.base.errors import InputError
 from ssvae.base.limits import checked_text
-from ssvae.base.wording import counted
+from ssvae.base.wording import counted, listed
 from ssvae.data.examples import Example
-from ssvae.data.reading.cells import as_label, as_text
+from ssvae.data.reading.cells import as_text
 from ssvae.data.reading.columns import (
     find_group_column,
-    find_label_column,
+    find_label_columns,
     find_text_columns,
+    given_label_columns,
     no_such_column,
 )
 from ssvae.data.reading.formats import open_table
-from ssvae.data.reading.options import ReadOptions
+from ssvae.data.reading.label_reader import LabelReader
+from ssvae.data.reading.options import JOINER, ReadOptions
 from ssvae.data.reading.paths import STANDARD_INPUT
 from ssvae.data.reading.plain_text import Folder, Lines
 from ssvae.data.reading.rows import Row, Table
 from ssvae.data.reading.survey import Survey
+from ssvae.data.reading.tools import adapted
 
 T = TypeVar("T")
 
@@ -33,9 +35,21 @@ class Source:
     table: Table
     survey: Survey
     text_columns: tuple[str, ...]
-    label_column: str | None
-    label_separator: str | None
+    labels: LabelReader
     group_column: str | None
+    column_notes: list[str]
+
+    @property
+    def label_column(self) -> str | None:
+        return JOINER.join(self.labels.columns) or None
+
+    @property
+    def label_separator(self) -> str | None:
+        return self.labels.separator
+
+    @property
+    def notes(self) -> list[str]:
+        return self.table.notes + self.column_notes
 
     @property
     def name(self) -> str:
@@ -46,8 +60,9 @@ class Source:
         return "\n".join(filter(None, parts))
 
     def example(self, row: Row) -> Example:
-        convert = partial(as_label, separator=self.label_separator)
-        label = self._cell(row, self.label_column, convert) if self.label_column else None
+        label = self.labels.row(
+            [self._cell(row, name, self.labels.cell) for name in self.labels.columns]
+        )
         group = self._cell(row, self.group_column, as_text) if self.group_column else ""
         return Example(self.text(row), label, group.strip() or None)
 
@@ -64,7 +79,8 @@ class Source:
             f"text in {' + '.join(map(repr, self.text_columns))}",
         ]
         if with_labels:
-            parts.append(f"labels in {self.label_column!r}" if self.label_column else "no labels")
+            names = self.labels.columns
+            parts.append(f"labels in {listed(names)}" if names else "no labels")
         if self.group_column:
             parts.append(f"groups in {self.group_column!r}")
         filled = max(self.survey.columns[name].filled for name in self.text_columns)
@@ -72,11 +88,11 @@ class Source:
             parts.append(f"{rows - filled:,} without text")
         if self.survey.empty_rows:
             parts.append(f"{counted(self.survey.empty_rows, 'empty row')} left out")
-        return f"{self.name}: {'; '.join([', '.join(parts), *self.table.notes])}"
+        return f"{self.name}: {'; '.join([', '.join(parts), *self.notes])}"
 
     def _cell(self, row: Row, column: str, convert: Callable[[Any], T]) -> T:
         try:
-            return convert(row.cells.get(column))
+            return convert(row.value(column))
         except InputError as error:
             raise InputError(f"{self.name}, line {row.line}, column {column!r}: {error}") from None
 
@@ -85,11 +101,19 @@ def _as_checked_text(cell: Any) -> str:
     return checked_text(as_text(cell))
 
 
-def open_source(path: Path, options: ReadOptions, preferred: ReadOptions, labeled: bool) -> Source:
-    """`preferred` names columns to take if `options` names none and the file has them."""
-    table = open_table(path, options, options.column_names | preferred.column_names)
+def open_source(
+    path: Path,
+    options: ReadOptions,
+    preferred: ReadOptions,
+    labeled: bool,
+    classes: Collection[str] = (),
+) -> Source:
+    """`preferred` applies where `options` says nothing, and `classes` are those of a model."""
+    table = open_table(path, options, options.column_names | preferred.column_names, classes)
     if not labeled and isinstance(table, Lines | Folder):  # The flag is for the tables beside it.
         options = replace(options, text_column=None)
+    if not isinstance(table, Lines | Folder):
+        table = adapted(path, table)
     separator = options.label_separator or preferred.label_separator
     survey = Survey.of(table, separator)
     if not survey.columns:
@@ -97,13 +121,22 @@ def open_source(path: Path, options: ReadOptions, preferred: ReadOptions, labele
     try:
         group = find_group_column(survey.columns, options.group_column)
         columns = {name: column for name, column in survey.columns.items() if name != group}
-        text = find_text_columns(
-            columns, options.text_columns, preferred.text_columns, options.label_column
-        )
-        given = options.label_column if labeled else ""
-        label = find_label_column(columns, given, preferred.label_column, text)
-        if label is not None and options.group_column is not None and group is None:
+        label = given_label_columns(columns, options.label_name if labeled else None)
+        questions = getattr(table, "questions", ())
+        # An unlabelled file need not have the label column, which is no text if it does.
+        named = [name for name in columns if name.strip().casefold() in options.label_names]
+        not_texts = *label, *named, *questions
+        text = find_text_columns(columns, options.text_columns, preferred.text_columns, not_texts)
+        if both := [name for name in label if name in text]:
+            raise InputError(f"the column {both[0]!r} cannot be both the text and the label")
+        notes: list[str] = []
+        if labeled and options.label_name is None:
+            others = {name: column for name, column in columns.items() if name not in text}
+            label = find_label_columns(others, preferred.label_name, questions, notes)
+        blanks = options.unlabeled_values or preferred.unlabeled_values
+        labels = LabelReader.of({name: columns[name] for name in label}, separator, blanks, classes)
+        if label and options.group_column is not None and group is None:
             raise no_such_column(columns, options.group_column, "--group-column")
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    return Source(path, table, survey, text, label, separator, group)
+    return Source(path, table, survey, text, labels, group, notes + labels.notes)

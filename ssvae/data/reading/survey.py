@@ -1,27 +1,30 @@
 """One pass over a file, to see what each column holds."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
 from ssvae.base.errors import InputError
 from ssvae.data.examples import label_names
-from ssvae.data.reading.cells import as_label
+from ssvae.data.reading.cells import as_bit, as_label, bracketed_items
 from ssvae.data.reading.rows import Table
 
 _MOST_VALUES = 2000
 _LONGEST_NAME = 200
+_INDICATOR = re.compile(r"(0|-?1)(\.0*)?|True|False")
 _DATE_OR_TIME = re.compile(r"\d+[-/.]\d+[-/.]\d+|\d+:\d\d")
 
 
 @dataclass
 class Column:
+    rows: int = 0  # of the whole table
     filled: int = 0
     characters: int = 0
     spaces: int = 0
     non_ascii: int = 0
-    has_lists: bool = False
+    list_lengths: Counter[int] = field(default_factory=Counter)
+    lists_hold_names: bool = False  # and not only 0 and 1
     names_seen: int = 0
     values: set[str] = field(default_factory=set)  # the first distinct ones
 
@@ -35,11 +38,27 @@ class Column:
             label = as_label(cell, separator)
         except InputError:  # A nested object is an error only in a column that gets used.
             return
-        self.has_lists |= isinstance(label, tuple)
+        if (items := bracketed_items(cell)) is not None:
+            self.list_lengths[len(items)] += 1
+            self.lists_hold_names = self.lists_hold_names or not all(
+                _INDICATOR.fullmatch(str(item)) for item in items
+            )
         for name in label_names(label):
             self.names_seen += 1
             if len(self.values) < _MOST_VALUES:
                 self.values.add(name[:_LONGEST_NAME])
+
+    @property
+    def has_bits(self) -> bool:
+        return bool(self.values) and not self.list_lengths and None not in map(as_bit, self.values)
+
+    @property
+    def has_indicators(self) -> bool:
+        """Lists such as [0, 1, 0], which as lists of labels would all be the classes 0 and 1."""
+        lengths = self.list_lengths.keys() - {0}
+        if self.lists_hold_names or self.list_lengths.total() <= self.filled / 2:
+            return False
+        return lengths == {2} or max(lengths, default=0) > 2
 
     @property
     def looks_like_prose(self) -> bool:
@@ -72,6 +91,8 @@ class Survey:
         for row in table:
             rows += 1
             empty_rows += row.is_empty
-            for name, cell in row.cells.items():
-                columns[name].add(cell, separator)
+            for name in row.cells:
+                columns[name].add(row.value(name), separator)
+        for column in columns.values():
+            column.rows = rows - empty_rows
         return cls(dict(columns), rows, empty_rows)
