@@ -1,40 +1,54 @@
 """Python's texts and labels as examples. Models know labels only by name."""
 
+import math
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from ssvae.base.errors import InputError
 from ssvae.base.limits import checked_text
+from ssvae.base.wording import listed
+from ssvae.data.containers import Contents, contents_of, plain
 from ssvae.data.examples import Example, Label
 from ssvae.data.reading.cells import encodable
 from ssvae.data.reading.labels import folded
-from ssvae.data.reading.names import is_label_name
+from ssvae.data.reading.names import is_label_name, is_text_name
+from ssvae.data.reading.tools.hugging_face import named
 
 Value = str | bool | int | float
 
 
 def as_texts(texts: Iterable[str], argument: str = "X") -> list[str]:
     """A missing value is an empty text, and a table's columns are joined, as for a file."""
-    is_table = getattr(texts, "ndim", 1) == 2
-    if labels := [name for name in getattr(texts, "columns", ()) if is_label_name(str(name))]:
-        raise InputError(f"{argument} must hold only texts, and has the column {labels[0]!r}")
-    rows = np.asarray(texts, object).tolist() if is_table else zip(_column(texts, argument))
-    result = []
-    for index, row in enumerate(rows):
-        parts = [text for text in row if isinstance(text, str) or not _is_missing(text)]
-        if others := [type(text).__name__ for text in parts if not isinstance(text, str)]:
-            raise InputError(f"{argument}[{index}] is of type {others[0]}, not a string")
-        result.append(checked_text(encodable("\n".join(filter(None, parts)))))
+    return _texts(contents_of(texts, argument), argument)
+
+
+def as_column(values: Any, argument: str) -> list[Any]:
+    """One value for each text, such as its group or its weight."""
+    return _column(contents_of(values, argument), argument)
+
+
+def as_indicators(
+    matrix: np.ndarray, classes: Sequence[str], columns: Sequence[Value]
+) -> np.ndarray:
+    """From a column for each of a model's `classes` to `LabelNames.indicator_columns`.
+
+    A column that held no 1 in training is no class, and stays 0.
+    """
+    places = {encodable(str(column)): place for place, column in enumerate(columns)}
+    result = np.zeros((len(matrix), len(columns)), int if matrix.dtype == bool else matrix.dtype)
+    result[:, [places[name] for name in classes]] = matrix
     return result
 
 
 def in_groups(examples: list[Example], groups: Iterable[Any] | None) -> list[Example]:
     if groups is None:
         return examples
-    values = _column(groups, "groups")
+    values = as_column(groups, "groups")
     if len(values) != len(examples):
         raise InputError(f"X has {len(examples):,} texts, but groups has {len(values):,} values")
     names = (None if _is_blank(value) else str(value).strip() for value in values)
@@ -48,13 +62,16 @@ class LabelNames:
         self.values = dict(known)
         self._names = {value: name for name, value in known.items()}  # 1 and 1.0 are one label.
         self._unlabeled_value = unlabeled_value
+        self.indicator_columns: list[Value] | None = None  # the labels, if `y` was such a matrix
 
     def examples(self, X: Iterable[str], y: Iterable[Any] | None) -> list[Example]:
-        texts = as_texts(X)
-        values = [None] * len(texts) if y is None else _column(y, "y")
-        if _are_indicators(values):
-            raise InputError("y has rows of 0 and 1; for several labels a text, pass their names")
-        labels = list(map(self._label, values))
+        """Without `y`, a data set gives its own labels."""
+        given = contents_of(X, "X")  # Once only, since a data set may shuffle itself.
+        texts = _texts(given, "X")
+        if y is not None:
+            labels = self._labels(contents_of(y, "y"))
+        else:
+            labels = self._labels(Contents(self._own_labels(given, getattr(X, "features", None))))
         if len(labels) != len(texts):
             raise InputError(f"X has {len(texts):,} texts, but y has {len(labels):,} labels")
         if any(isinstance(label, tuple) for label in labels):
@@ -62,7 +79,7 @@ class LabelNames:
         return list(map(Example, texts, labels))
 
     def name(self, value: Any) -> str:
-        value = _plain(value)
+        value = plain(value)
         if not isinstance(value, Value):
             raise InputError(f"a label must be a string, a number or a bool, not {value!r}")
         if value not in self._names:
@@ -78,40 +95,103 @@ class LabelNames:
         counts = Counter(folded(name.strip()) for name in self.values)
         return sorted(name for name in self.values if counts[folded(name.strip())] > 1)
 
+    def _own_labels(self, given: Contents, features: Any) -> list[Any]:
+        names = [name for name in given.names if given.is_dataset and is_label_name(name)]
+        names = [name for name in names if name in ("label", "labels")] or names
+        if len(names) > 1:
+            raise InputError(f"X has the columns {listed(names)}; pass one of them as y")
+        if not names:
+            return [None] * len(given.rows)
+        place = given.names.index(names[0])
+        values = [row[place] for row in given.rows]
+        # Hugging Face's ClassLabel. Its numbers are what `X["label"]` gives, so they stay, unless
+        # the model learnt the names from a file.
+        if classes := getattr((features or {}).get(names[0]), "names", None):
+            labels = range(len(classes)) if self.values.keys().isdisjoint(classes) else classes
+            return [named(value, list(labels)) for value in values]
+        return values
+
+    def _labels(self, given: Contents) -> list[Label]:
+        values = list(map(plain, given.rows))
+        if (given.width or 0) > 1 or _are_indicators(values, self._unlabeled_value):
+            return self._indicated(values, given.names)
+        return list(map(self._label, _column(given._replace(rows=values), "y")))
+
+    def _indicated(self, rows: list[Any], names: Sequence[Any]) -> list[Label]:
+        width = max((len(row) for row in rows if isinstance(row, list | tuple)), default=0)
+        self.indicator_columns = columns = list(map(plain, names)) or self._unnamed_columns(width)
+        labels: list[Label] = []
+        for index, row in enumerate(rows):
+            cells = list(map(plain, row)) if isinstance(row, list | tuple) else [row]
+            if all(map(self._means_unlabeled, cells)):
+                labels.append(None)
+            elif len(cells) == width and all(map(_is_bit, cells)):
+                labels.append(tuple(sorted(map(self.name, compress(columns, cells)))))
+            else:
+                raise InputError(
+                    f"y must be one column, or a table of 0 and 1, and its row {index} is neither; "
+                    "for several labels a text, you can also pass lists of labels"
+                )
+        return labels
+
+    def _unnamed_columns(self, width: int) -> list[Value]:
+        """Their places; or, for a model with other labels, those in the order of `classes_`."""
+        if self.values.keys() <= set(map(str, range(width))):
+            return list(range(width))
+        if width != len(self.values):
+            raise InputError(f"y has {width} columns, but the model has {len(self.values)} classes")
+        return sorted(self.values.values())
+
     def _label(self, value: Any) -> Label:
-        if isinstance(value, list | tuple | set | frozenset | np.ndarray):
+        if isinstance(value, list | tuple | set | frozenset):
             return tuple(sorted({self.name(item) for item in value if not _is_blank(item)}))
-        if _is_blank(value) or value == self._unlabeled_value:
-            return None
-        return self.name(value)
+        return None if self._means_unlabeled(value) else self.name(value)
+
+    def _means_unlabeled(self, value: Any) -> bool:
+        return _is_blank(value) or (isinstance(value, Value) and value == self._unlabeled_value)
 
 
-def _column(values: Any, argument: str) -> list[Any]:
-    """Iterating over a string or a DataFrame would succeed, and give letters or column names."""
-    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
-        raise InputError(f"{argument} must be a list, not of type {type(values).__name__}")
-    if getattr(values, "shape", ())[1:] == (1,):
-        values = np.asarray(values, object)[:, 0]
-    if getattr(values, "ndim", 1) != 1:
-        raise InputError(
-            f"{argument} must be one column, not a table"
-            + ("; for several labels a text, pass lists of labels" if argument == "y" else "")
-        )
-    return list(values)
+def _texts(given: Contents, argument: str) -> list[str]:
+    rows = [[text] for text in given.rows] if given.width is None else given.rows
+    if given.is_dataset:
+        place = given.names.index(_text_column(given.names, argument))
+        rows = [[row[place]] for row in rows]
+    elif labels := [name for name in given.names if is_label_name(str(name))]:
+        raise InputError(f"{argument} must hold only texts, and has the column {labels[0]!r}")
+    result = []
+    for index, row in enumerate(rows):
+        parts = [text for text in map(plain, row) if not _is_missing(text)]
+        if others := [type(text).__name__ for text in parts if not isinstance(text, str)]:
+            raise InputError(f"{argument}[{index}] is of type {others[0]}, not a string")
+        result.append(checked_text(encodable("\n".join(filter(None, parts)))))
+    return result
 
 
-def _are_indicators(values: list[Any]) -> bool:
+def _text_column(names: Sequence[str], argument: str) -> str:
+    others = [name for name in names if not is_label_name(name)]
+    found = ["text"] if "text" in names else list(filter(is_text_name, names)) or others
+    if len(found) != 1:
+        raise InputError(f"{argument} has the columns {listed(names)}; pass the one with the texts")
+    return found[0]
+
+
+def _column(given: Contents, argument: str) -> list[Any]:
+    if given.width not in (None, 1):
+        raise InputError(f"{argument} must be one column, not a table")
+    return [plain(row[0] if given.width else row) for row in given.rows]
+
+
+def _are_indicators(values: list[Any], unlabeled_value: Value | None) -> bool:
     """Rows such as [0, 1, 0], which as lists of labels would all be the classes 0 and 1."""
-    rows = [value for value in values if isinstance(value, list | tuple | np.ndarray)]
+    rows = [value for value in values if isinstance(value, list | tuple)]
     widths = set(map(len, rows))
-    are_bits = (
-        isinstance(item, Value) and item in (0, 1) for row in rows for item in map(_plain, row)
-    )
+    items = (item for row in rows for item in map(plain, row) if not _is_missing(item))
+    are_bits = (_is_bit(item) or item == unlabeled_value for item in items)
     return len(widths) == 1 and widths.pop() > 1 and all(are_bits)
 
 
-def _plain(value: Any) -> Any:
-    return value.item() if isinstance(value, np.generic) else value
+def _is_bit(value: Any) -> bool:
+    return isinstance(value, Value) and value in (0, 1)
 
 
 def _is_blank(value: Any) -> bool:
@@ -119,7 +199,7 @@ def _is_blank(value: Any) -> bool:
 
 
 def _is_missing(value: Any) -> bool:
-    """None, or a value that does not equal itself: NaN and pandas' NA."""
-    if value is None or isinstance(value, np.ndarray):
-        return value is None
-    return _plain(value == value) is not True
+    """None, NaN, and pandas' NA and NaT."""
+    if isinstance(value, float | np.floating | Decimal):
+        return math.isnan(value)
+    return value is None or type(value).__name__ in ("NAType", "NaTType")

@@ -5,7 +5,6 @@ import json
 import sys
 from pathlib import Path
 
-import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
@@ -14,7 +13,6 @@ from hypothesis import strategies as st
 
 from ssvae import InputError
 from ssvae.base.limits import LONGEST_LINE, LONGEST_TEXT
-from ssvae.data.python_input import LabelNames, as_texts
 from ssvae.data.reading import ReadOptions, open_data
 from ssvae.data.reading.account import describe_data
 from ssvae.data.writing import write_rows
@@ -275,15 +273,6 @@ def test_labels_keep_their_spelling(read):
 def test_likely_slips_in_labels_get_a_notice(write, labels, said):
     path = write("a.csv", "text,label\n" + "".join(f"{name},{name}\n" for name in labels))
     assert said in describe_data(open_data([path], ReadOptions())).splitlines()[-1]
-
-
-def test_pythons_missing_values_and_indicator_rows():
-    table = pd.DataFrame({"subject": ["a", None, "c", "d"], "body": ["b", np.nan, pd.NA, ""]})
-    assert as_texts(table) == ["a\nb", "", "c", "d"]
-    examples = LabelNames({}, None).examples(table, pd.Series(["x", np.nan, pd.NA, " "]))
-    assert [row.label for row in examples] == ["x", None, None, None]
-    with pytest.raises(InputError, match="rows of 0 and 1"):
-        LabelNames({}, None).examples(["a", "b"], [[0, 1, 0], [1, 0, 0]])
 
 
 def test_odd_texts_stay_rows(read):

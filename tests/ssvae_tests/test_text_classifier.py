@@ -128,7 +128,7 @@ def test_what_counts_as_unlabelled(y, unlabeled_value, expected):
         ([1, 2, 3], ["a", "b", "c"], "not a string"),
         (TEXTS, ["a", "b"], "3 texts, but y has 2"),
         (TEXTS, ["a", "b", -1], "unlabeled_value"),
-        (TEXTS, np.eye(3), "lists of labels"),
+        (TEXTS, 2 * np.eye(3), "lists of labels"),
         (TEXTS, ["a", "a", None], "class"),
     ],
 )
