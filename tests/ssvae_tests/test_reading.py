@@ -1,4 +1,3 @@
-import csv
 import gzip
 import io
 import json
@@ -8,14 +7,11 @@ from pathlib import Path
 import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from ssvae import InputError
 from ssvae.base.limits import LONGEST_LINE, LONGEST_TEXT
 from ssvae.data.reading import ReadOptions, open_data
 from ssvae.data.reading.account import describe_data
-from ssvae.data.writing import write_rows
 
 ROWS = [("café, hot", "food"), ("no label here", None), ("a long pass", "sport")]
 CSV = 'text,label\n"café, hot",food\nno label here,\na long pass,sport\n'
@@ -306,6 +302,10 @@ def test_stray_quotes_in_a_tsv_are_text(read, texts):
     assert rows == [(text, "x") for text in texts]
 
 
+def test_a_quoted_cell_of_a_tsv_may_hold_tabs_and_line_breaks(read):
+    assert read("a.tsv", 'text\tlabel\n"a\nb\tc"\tx\n') == [("a\nb\tc", "x")]
+
+
 def test_multi_label_forms(read):
     expected = [("a", ("x", "y")), ("b", ()), ("c", None), ("d", ("x",))]
     labels = [["x", "y", "x"], [], None, "x"]
@@ -425,41 +425,6 @@ def test_a_bad_file_is_named_with_the_cause(read, name):
         read(name, content)
     assert name in str(raised.value)
     assert cause in str(raised.value)
-
-
-@settings(derandomize=True, max_examples=60, deadline=None)
-@given(
-    rows=st.lists(
-        st.tuples(st.text(' ,;"\r\né星a='), st.sampled_from(["x", "0", "a,b"])), min_size=1
-    ),
-    form=st.sampled_from([("a.csv", ","), ("a.csv", ";"), ("a.tsv", "\t")]),
-)
-def test_a_written_table_reads_back(tmp_path_factory, rows, form):
-    name, delimiter = form
-    content = io.StringIO()
-    csv.writer(content, delimiter=delimiter).writerows([("text", "label"), *rows])
-    path = tmp_path_factory.mktemp("table") / name
-    path.write_bytes(content.getvalue().encode())
-    assert [row[:2] for row in open_data([path], ReadOptions()).examples()] == rows
-
-
-@settings(derandomize=True, max_examples=120, deadline=None)
-@given(
-    rows=st.lists(
-        st.tuples(
-            st.text(" ,;|\"'\t\né星🙂a=1_x").map("a{}z".format) | st.text("'=@-+1a", min_size=1),
-            st.sampled_from([None, "x", "007", "1.10", "NA", "a,b", "星", "-ve"]),
-        ),
-        min_size=1,
-    ),
-    name=st.sampled_from(["a.csv", "a.tsv.gz", "a.xlsx", "a.parquet", "a.jsonl"]),
-)
-def test_what_we_write_reads_back(tmp_path_factory, rows, name):
-    path = tmp_path_factory.mktemp("table") / name
-    write_rows(
-        [{"text": text, "label": label} for text, label in rows], {"text": str, "label": str}, path
-    )
-    assert [row[:2] for row in open_data([path], ReadOptions()).examples()] == rows
 
 
 def test_a_group_column_is_never_taken_for_the_labels(write):

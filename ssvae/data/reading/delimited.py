@@ -89,7 +89,8 @@ class _Dialect:
         """Spreadsheets quote a TSV's cells; scripts mostly do not, and their quotes are text.
 
         Two stray quotes can look like one cell that spans the rows between them. Such a cell
-        holds those rows' tabs, which tells it from a text with line breaks.
+        holds those rows' tabs, which tells it from a text with line breaks, unless they are too
+        many for a row.
         """
         swallows_rows = False
         try:
@@ -101,4 +102,7 @@ class _Dialect:
                         swallows_rows = True
         except _MalformedRowError:
             return False
-        return not swallows_rows
+        return not swallows_rows or self._width(quoted=False) > self._width(quoted=True)
+
+    def _width(self, quoted: bool) -> int:
+        return max(len(cells) for _, cells, _ in self.records(quoted))

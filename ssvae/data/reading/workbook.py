@@ -11,7 +11,7 @@ from zipfile import BadZipFile, ZipFile, is_zipfile
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from ssvae.base.errors import InputError
-from ssvae.base.files import open_bytes
+from ssvae.base.files import format_extension, open_bytes
 from ssvae.base.wording import listed
 from ssvae.data.reading.grid import Grid, Record
 from ssvae.data.reading.sheet_size import check_grid, check_unpacked_size
@@ -46,6 +46,8 @@ def open_workbook(path: Path, sheet: str | None, wanted: Collection[str]) -> Gri
         raise InputError(
             f"{path} is not a workbook, or is damaged or has a password ({error}); "
             "if it is an archive, unpack it"
+            + "; or delete any stray cell far from the table"
+            * (format_extension(path) == ".ods")
         ) from error
     if sheet is not None and sheet not in sheets and len(sheets) > 1:
         raise InputError(f"{path} has no sheet {sheet!r}; it has {listed(sheets)}")
