@@ -2,11 +2,11 @@ import pytest
 import tensorflow as tf
 
 from keras_models.tokens import RESERVED_TOKENS, UNKNOWN_ID
-from ssvae.features.tokenizer import Tokenizer, split_words
+from ssvae.features.tokenizer import TOKENIZER_VERSION, Tokenizer, respelt, split_words
 
 
-def words_of(text: str | bytes) -> list[str]:
-    return [word.decode() for word in split_words(tf.constant([text])).to_list()[0]]
+def words_of(text: str | bytes, version: int = TOKENIZER_VERSION) -> list[str]:
+    return [word.decode() for word in split_words(tf.constant([text]), version).to_list()[0]]
 
 
 @pytest.mark.parametrize(
@@ -25,7 +25,7 @@ def words_of(text: str | bytes) -> list[str]:
     ],
 )
 def test_any_script_is_split_into_words(text, words):
-    assert words_of(text) == words.split(" ")
+    assert words_of(text) == words_of(text, 1) == words.split(" ")
 
 
 @pytest.mark.parametrize(
@@ -36,10 +36,27 @@ def test_any_script_is_split_into_words(text, words):
         ("ｶﾞｷﾞ", "ガギ"),
         ("\ufeffhy\u00adphen", "hyphen"),
         ("\u0958", "\u0915\u093c"),
+        ("IŞIK İSTANBUL I\u0307yi", "ışık istanbul iyi"),
+        ("مُحَمَّدٌ هٰذَا سَأَلَ", "محمد هذا سأل"),
+        ("جمـــيل ـــ", "جميل"),
+        ("שָׁלוֹם בְּרֵאשִׁ֖ית", "שלום בראשית"),
+        ("می\u200cخواهم a\u200db\u2060c", "میخواهم abc"),
+        ("\u200fשלום\u200e \u202bab\u202c \u2067c\u2069\u061c", "שלום ab c"),
     ],
 )
 def test_spellings_of_the_same_text_give_the_same_words(text, same):
     assert words_of(text) == words_of(same) != []
+
+
+def test_version_1_keeps_its_words_and_each_has_a_spelling_in_version_2():
+    text = "İyi ışık IŞIK سَأَلَ جمـيل ـــ שָׁם"
+    old = ["i\u0307yi", "ışık", "işik", "سَأَلَ", "جمـيل", "ـــ", "שָׁם"]
+    assert words_of(text, 1) == old
+    assert Tokenizer(old, version=1)(tf.constant([text])).to_list() == [
+        list(range(RESERVED_TOKENS, RESERVED_TOKENS + len(old)))
+    ]
+    assert respelt(old) == ["iyi", "işik", "işik", "سأل", "جميل", None, "שם"]
+    assert words_of(text) == list(filter(None, respelt(old)))
 
 
 @pytest.mark.parametrize("invalid", [b"\xff", b"\xe4\xb8", b"\xed\xa0\x80", b"\xc0\xaf"])
