@@ -3,27 +3,32 @@
 from __future__ import annotations
 
 import copy
+import pickle
 import sys
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+import sklearn.utils
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from ssvae.base.cluster import place
 from ssvae.base.errors import InputError
+from ssvae.base.forks import check_not_forked
 from ssvae.base.wording import listed
+from ssvae.data.class_table import read_classes
 from ssvae.data.examples import DataSummary, Example
-from ssvae.data.python_input import LabelNames, Value, as_texts, in_groups
+from ssvae.data.python_input import LabelNames, Value, as_indicators, as_texts, in_groups, weighed
 from ssvae.evaluation.scoring import evaluate
 from ssvae.models.abilities import Ability, require
 from ssvae.settings.presets import make_settings
 from ssvae.settings.tree import NAMED_SETTINGS, Settings
-from ssvae.storage.folder import load_model, model_as_files, model_from_files, save_model
+from ssvae.storage import pickling
+from ssvae.storage.folder import load_model, save_model
 from ssvae.training.preparing import prepare
 
 if TYPE_CHECKING:
@@ -48,7 +53,10 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         seed: Seeds every random choice.
         supervised: Whether to train the classifier alone, on the labelled texts alone.
         vectors: A GloVe or word2vec text file.
-        encoder: A BERT sentence encoder for "auto" to use: a Hugging Face name or a folder.
+        encoder: A pretrained sentence encoder for "auto" to use: a Hugging Face name or a folder.
+            None and "auto" choose one, and "none" goes without.
+        classes: Every class, as a list, a mapping to descriptions, or the path of a table. With
+            these, `fit` needs no labels.
         start_from: A model folder to continue from.
         settings: Other settings, nested as in a TOML file: `{"ssvae": {"units": 128}}`. The
             arguments above win over it where they are not at their defaults.
@@ -72,6 +80,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         supervised: bool = False,
         vectors: str | Path | None = None,
         encoder: str | Path | None = None,
+        classes: Iterable[Value] | Mapping[Value, str] | str | Path | None = None,
         start_from: str | Path | None = None,
         settings: Mapping[str, Any] | None = None,
         classifier: keras.Model | None = None,
@@ -86,6 +95,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         self.supervised = supervised
         self.vectors = vectors
         self.encoder = encoder
+        self.classes = classes
         self.start_from = start_from
         self.settings = settings
         self.classifier = classifier
@@ -99,13 +109,17 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         unlabeled: Iterable[str] | None = None,
         *,
         groups: Iterable[Any] | None = None,
+        sample_weight: Iterable[float] | None = None,
     ) -> TextClassifier:
-        """Trains on the texts `X` and `unlabeled`. Lists of labels in `y` mean multi-label.
+        """Trains on the texts `X` and `unlabeled`.
 
-        Rows of `X` with the same value in `groups` are held out together.
+        Lists of labels in `y`, or a matrix of 0 and 1, mean multi-label. Rows of `X` with the same
+        value in `groups` are held out together. A row whose `sample_weight` is 0 is left out.
         """
+        check_not_forked()
         names = LabelNames({}, self.unlabeled_value)
-        examples = in_groups(names.examples(X, y), groups)
+        examples, weights = weighed(in_groups(names.examples(X, y), groups), sample_weight)
+        described = self._described_classes(names)
         if names.has_mixed_types():
             raise InputError(
                 "y mixes strings and numbers; if one value means unlabelled, pass it as "
@@ -116,7 +130,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             warnings.warn(message, stacklevel=2)
         if unlabeled is not None:
             examples += [Example(text, None) for text in as_texts(unlabeled, "unlabeled")]
-        settings = make_settings(self.settings or {}, self._changed_settings())
+        settings = make_settings(self.settings or {}, self._changed_settings(), described)
         if self.classifier is not None and settings.model == "auto":
             settings = settings.model_copy(update={"model": "ssvae"})
         settings = prepare(settings, DataSummary.of(example.label for example in examples))
@@ -129,13 +143,24 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             settings,
             classifier=None if self.classifier is None else copy_of(self.classifier, settings.seed),
             progress=sys.stderr if self.verbose else None,
+            weights=weights,
         )
         trained.record.label_values = names.values
+        trained.record.indicator_columns = names.indicator_columns
         return self._adopt(trained)
 
+    def fit_transform(
+        self, X: Iterable[str], y: Iterable[Any] | None = None, **fit_params: Any
+    ) -> np.ndarray:
+        """`fit`, and then `transform`."""
+        X = list(X) if isinstance(X, Iterator) else X
+        return self.fit(X, y, **fit_params).transform(X)
+
     def predict(self, X: Iterable[str]) -> np.ndarray:
-        """A label for each text, of `y`'s type. For a multi-label model, a list for each."""
-        chosen = self._trained.predict(as_texts(X)).chosen[:, self._order]
+        """A label for each text, of `y`'s type. Multi-label: a list each, or a matrix if `y` was."""
+        chosen = self._in_order(self._trained.predict(as_texts(X)).chosen)
+        if self._trained.record.indicator_columns is not None:
+            return chosen
         if not self._trained.multi_label:
             return self.classes_[chosen.argmax(axis=1)]
         labels = self.classes_.tolist()
@@ -143,9 +168,13 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Iterable[str]) -> np.ndarray:
         """Probabilities, [texts, classes]."""
-        return self._trained.predict(as_texts(X)).probabilities[:, self._order]
+        return self._in_order(self._trained.predict(as_texts(X)).probabilities)
 
-    def score(self, X: Iterable[str], y: Iterable[Any]) -> float:
+    def small(self) -> TextClassifier:
+        """A fitted classifier that is this one's small, fast student, as `--small` uses."""
+        return clone(self)._adopt(self._trained.small())
+
+    def score(self, X: Iterable[str], y: Iterable[Any] | None = None) -> float:
         """Accuracy on the rows that have a label. A set of labels must match exactly."""
         scores = self.evaluate(X, y)
         if "error" not in scores:
@@ -219,22 +248,65 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         params = self.get_params(deep=False)
         return type(self)(**params | {"settings": copy.deepcopy(self.settings)})
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.one_d_array = True, True
+        tags.input_tags.two_d_array, tags.input_tags.allow_nan = False, True
+        tags.classifier_tags.multi_label = True
+        tags.non_deterministic = self.epochs is None
+        tags.transformer_tags = sklearn.utils.TransformerTags(preserves_dtype=[])
+        return tags
+
+    def _more_tags(self) -> dict[str, Any]:
+        """The same, before scikit-learn 1.6."""
+        return {
+            "X_types": ["string"],
+            "allow_nan": True,
+            "multilabel": True,
+            "non_deterministic": self.epochs is None,
+            "preserves_dtype": [],
+        }
+
     def __getstate__(self) -> dict[str, Any]:
         """For pickle and joblib: a trained model travels as the files of its folder."""
         state = dict(super().__getstate__())
+        if self.classifier is not None:
+            state["classifier"] = pickle.dumps(self.classifier)
+            state["custom_objects"] = pickling.unregistered_classes(self.classifier)
         if "trained_model_" in state:
-            state["trained_model_"] = model_as_files(self._trained)
+            state["trained_model_"] = pickling.model_as_files(self._trained)
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
+        custom_objects = state.pop("custom_objects", {})
+        # An older pickle lacks the arguments that came after it.
+        super().__setstate__(vars(TextClassifier()) | state)
+        if isinstance(self.classifier, bytes):
+            self.classifier = pickling.unpickled(self.classifier, custom_objects)
         if "trained_model_" in state:
-            self.trained_model_ = model_from_files(state["trained_model_"])
+            self.trained_model_ = pickling.model_from_files(state["trained_model_"], custom_objects)
 
     @property
     def _trained(self) -> Model:
         check_is_fitted(self)
+        check_not_forked()
         return self.trained_model_
+
+    def _in_order(self, by_class: np.ndarray) -> np.ndarray:
+        """From the model's columns to those of `classes_`."""
+        if (columns := self._trained.record.indicator_columns) is not None:
+            return as_indicators(by_class, self._trained.classes, columns)
+        return by_class[:, self._order]
+
+    def _described_classes(self, names: LabelNames) -> dict[str, Any]:
+        """`classes`, as settings."""
+        classes = self.classes
+        if classes is None:
+            return {}
+        if isinstance(classes, str | Path):
+            classes = read_classes(Path(classes))
+        described = classes if isinstance(classes, Mapping) else dict.fromkeys(classes, "")
+        return {"auto": {"classes": {names.name(each): described[each] for each in described}}}
 
     def _adopt(self, trained: Model) -> TextClassifier:
         self.trained_model_ = trained
@@ -242,12 +314,13 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         values = np.array([known[name] for name in trained.classes])
         # The model sorts by name, which puts 10 before 2.
         self._order = np.argsort(values)
-        self.classes_ = values[self._order]
+        columns = trained.record.indicator_columns
+        self.classes_ = values[self._order] if columns is None else np.array(columns)
         return self
 
     def _label_names(self) -> LabelNames:
         trained = self._trained
-        known = trained.record.label_values or {name: name for name in trained.classes}
+        known = {name: name for name in trained.classes} | trained.record.label_values
         return LabelNames(known, self.unlabeled_value)
 
     def _changed_settings(self) -> dict[str, Any]:

@@ -6,10 +6,9 @@ import json
 from ssvae.base.errors import InputError
 from ssvae.base.wording import counted, listed
 from ssvae.cli import options
-from ssvae.cli.model_input import open_data_for_model
+from ssvae.cli.model_input import load_chosen_model, open_data_for_model
 from ssvae.cli.noise import divert_noise
 from ssvae.models.abilities import Ability
-from ssvae.storage.folder import load_model
 from ssvae.storage.manifest import read_manifest
 
 HELP = "score a model on labelled texts"
@@ -25,6 +24,7 @@ _LINES = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_model_argument(parser)
+    options.add_small_option(parser)
     options.add_data_arguments(parser)
     options.add_json_option(parser)
 
@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
     with divert_noise() as terminal:
         from ssvae.evaluation.scoring import evaluate
 
-        scores = evaluate(load_model(args.model), data.examples())
+        scores = evaluate(load_chosen_model(args), data.examples())
         if manifest.classes and (unlabeled := summary.rows - summary.labeled):
             print(f"No label to compare with in {counted(unlabeled, 'row')}.", file=terminal)
         if unknown := [name for name in summary.classes if name not in manifest.classes]:

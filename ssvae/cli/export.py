@@ -5,14 +5,15 @@ from pathlib import Path
 
 from ssvae.base.files import check_writable_folder
 from ssvae.cli import options
+from ssvae.cli.model_input import load_chosen_model
 from ssvae.cli.noise import divert_noise
-from ssvae.storage.folder import load_model
 
 HELP = "write a SavedModel for TF Serving"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_model_argument(parser)
+    options.add_small_option(parser)
     parser.add_argument(
         "--out", metavar="DIR", type=Path, required=True, help="gets the next numbered version"
     )
@@ -21,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     check_writable_folder(args.out)
     with divert_noise():
-        model = load_model(args.model)
+        model = load_chosen_model(args)
         from ssvae.serving.export import export_version
 
         version = export_version(model, args.out)

@@ -3,11 +3,17 @@
 import argparse
 import sys
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from ssvae.cli.options import read_options
 from ssvae.data.reading import Data, ReadOptions, open_data
 from ssvae.data.reading.account import notices
+from ssvae.models.abilities import Ability
+from ssvae.storage.folder import load_model
 from ssvae.storage.manifest import read_manifest, read_record
+
+if TYPE_CHECKING:
+    from ssvae.models.model import Model
 
 
 def open_data_for_model(args: argparse.Namespace, *, labeled: bool) -> Data:
@@ -24,3 +30,11 @@ def open_data_for_model(args: argparse.Namespace, *, labeled: bool) -> Data:
     for notice in notices(data):
         print(notice, file=sys.stderr)
     return data
+
+
+def load_chosen_model(args: argparse.Namespace) -> "Model":
+    """The model, or with --small its student."""
+    if not args.small:
+        return load_model(args.model)
+    read_manifest(args.model, Ability.SHRINK)
+    return load_model(args.model, small=True)

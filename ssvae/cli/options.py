@@ -9,6 +9,7 @@ from typing import Any, NoReturn, get_args
 
 from ssvae.base.errors import InputError
 from ssvae.cli.running import BAD_INPUT
+from ssvae.data.class_table import read_classes
 from ssvae.data.reading import ReadOptions
 from ssvae.settings.presets import make_settings, nested
 from ssvae.settings.tree import NAMED_SETTINGS, Settings
@@ -38,6 +39,10 @@ def at_least(minimum: float, kind: type = int) -> Callable[[str], Any]:
 
 def add_model_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", type=Path, help="a folder that train wrote")
+
+
+def add_small_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--small", action="store_true", help="use the model's small, fast student")
 
 
 def add_json_option(parser: argparse.ArgumentParser) -> None:
@@ -125,7 +130,12 @@ def add_training_options(
     add("--seed", metavar="N", type=int, help="default: 0")
     add("--supervised", action="store_true", default=None, help="use the labelled rows alone")
     add("--vectors", metavar="FILE", help="word vectors, in GloVe's or word2vec's text format")
-    add("--encoder", metavar="NAME", help="a BERT sentence encoder: a Hugging Face name or folder")
+    add(
+        "--encoder",
+        metavar="NAME",
+        help="a sentence encoder: auto, none, a Hugging Face name or a folder; default: auto",
+    )
+    add("--classes", metavar="FILE", type=Path, help="a table of class names and descriptions")
     add("--from", metavar="MODEL", dest="start_from", help="continue from this model")
     add("--logs", metavar="DIR", help="write plots and TensorBoard logs here")
     add("--config", metavar="FILE", type=Path, help="settings in TOML; flags win over them")
@@ -157,6 +167,8 @@ def settings_from(args: argparse.Namespace, *more_flags: dict[str, Any]) -> Sett
     flags = {name: value for name in NAMED_SETTINGS if (value := getattr(args, name)) is not None}
     if args.logs is not None:
         flags["training"] = {"log_dir": args.logs}
+    if args.classes is not None:
+        flags["auto"] = {"classes": read_classes(args.classes)}
     return make_settings(config, *map(_parse_assignment, args.set), flags, *more_flags)
 
 

@@ -12,11 +12,10 @@ from ssvae.base.files import format_extension
 from ssvae.base.wording import counted
 from ssvae.cli import options
 from ssvae.cli.annotating import write_annotated
-from ssvae.cli.model_input import open_data_for_model
+from ssvae.cli.model_input import load_chosen_model, open_data_for_model
 from ssvae.cli.noise import divert_noise
 from ssvae.data.writing import check_output, short_floats
 from ssvae.models.abilities import Ability
-from ssvae.storage.folder import load_model
 from ssvae.storage.manifest import read_manifest
 
 if TYPE_CHECKING:
@@ -27,6 +26,7 @@ HELP = "label texts with a model"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_model_argument(parser)
+    options.add_small_option(parser)
     options.add_data_arguments(parser)
     options.add_rows_output_option(parser)
     add = parser.add_argument
@@ -74,7 +74,7 @@ def run(args: argparse.Namespace) -> None:
             yield *row, *chain.from_iterable(islice(row[-1].items(), ranks))
 
     with divert_noise() as terminal:
-        model = load_model(args.model)
+        model = load_chosen_model(args)
         write_annotated(data, columns, annotate, args.out, terminal)
     if args.out:
         unsure = f"; {answered[False]:,} below --min-confidence" * bool(args.min_confidence)

@@ -9,9 +9,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ssvae.base.errors import InputError
+from ssvae.cli import options
+from ssvae.cli.model_input import load_chosen_model
 from ssvae.cli.noise import divert_noise
 from ssvae.serving.server import IMAGE, MODEL_NAME, Server
-from ssvae.storage.folder import load_model
 from ssvae.storage.manifest import read_manifest
 
 HELP = "start TF Serving with a model"
@@ -21,6 +22,7 @@ _HIGHEST_PORT = 65535
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", type=Path, help="a model, or a folder of exported versions")
+    options.add_small_option(parser)
     add("--host", metavar="ADDRESS", type=address, default="127.0.0.1", help="default: 127.0.0.1")
     add("--port", metavar="N", type=port, default=8501, help="for REST; default: 8501")
     add("--grpc-port", metavar="N", type=port, default=8500, help="default: 8500")
@@ -46,12 +48,14 @@ def run(args: argparse.Namespace) -> int:
     is_exported = any(path.parent.name.isdecimal() for path in args.model.glob("*/saved_model.pb"))
     if not is_exported:
         read_manifest(args.model)
+    elif args.small:
+        raise InputError(f"{args.model} holds exported versions; choose --small when you export")
     server = Server.find(args.host, args.port, args.grpc_port, args.image)
     if is_exported:
         return _serve(server, args.model)
     with TemporaryDirectory(prefix="ssvae-") as versions:
         with divert_noise():
-            model = load_model(args.model)
+            model = load_chosen_model(args)
             from ssvae.serving.export import export_version
 
             export_version(model, versions)

@@ -88,6 +88,7 @@ def _next_command(
         *(("text-column", name) for name in first.text_columns),
         ("label-column", label_column),
         ("label-separator", first.label_separator),
+        *(("unlabeled-value", each) for each in data.record["layout"].get("unlabeled_value", ())),
         *((name, getattr(args, name)) for name in ("encoding", "sheet")),
         *settings.model_dump(include=_KIND_OF_MODEL, exclude_defaults=True).items(),
     ]

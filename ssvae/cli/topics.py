@@ -28,14 +28,16 @@ def run(args: argparse.Namespace) -> None:
     read_manifest(args.model, Ability.SHOW_TOPICS)
     data = open_data_for_model(args, labeled=False) if args.data else None
     with divert_noise():
-        words = load_model(args.model).topic_words(args.words)
+        model = load_model(args.model)
+        words = model.topic_words(args.words)
         topics: list[dict[str, Any]] = [{"words": top} for top in words]
         report: dict[str, Any] = {"topics": topics}
         if data:
             from ssvae.evaluation.coherence import npmi_coherence
             from ssvae.features.tokenizer import split_documents
 
-            scores = npmi_coherence(words, split_documents(row.text for row in data.examples()))
+            texts = (row.text for row in data.examples())
+            scores = npmi_coherence(words, split_documents(texts, model.tokenizer.version))
             report["npmi"] = fmean(scores)
             for topic, score in zip(topics, scores, strict=True):
                 topic["npmi"] = score

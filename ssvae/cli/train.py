@@ -31,12 +31,13 @@ def run(args: argparse.Namespace) -> None:
     if logs and logs.resolve().is_relative_to(args.out.resolve()):
         raise InputError("--logs must be a folder outside --out")
     earlier = Contents.read(Path(settings.start_from)) if settings.start_from else None
-    classes = earlier.manifest.classes if earlier else ()
+    classes = [*settings.auto.classes, *(earlier.manifest.classes if earlier else ())]
     data = open_data(args.data, options.read_options(args), args.unlabeled, classes=classes)
-    if data.label_column is None and settings.model != "nvdm":
+    if data.label_column is None and settings.model != "nvdm" and not settings.auto.classes:
         raise InputError(
             f"no labels found among the columns {listed(data.sources[0].survey.columns)}; name "
-            "their column with --label-column, or learn topics without labels with --model nvdm"
+            "their column with --label-column, name the classes with --classes, or learn topics "
+            "without labels with --model nvdm"
         )
     settings = prepare(settings, data.summary())
 

@@ -37,7 +37,9 @@ def run(args: argparse.Namespace) -> None:
     settings = options.settings_from(args, {"tune": tune})
     check_writable_folder(args.out)
     check_no_pattern(args.out, "Keras Tuner")
-    data = open_data(args.data, options.read_options(args), args.unlabeled)
+    data = open_data(
+        args.data, options.read_options(args), args.unlabeled, classes=settings.auto.classes
+    )
     summary = data.summary()
     space = Space.of(settings, summary)
     folder = args.out / "trials" / _fingerprint(data, space, settings.tune)

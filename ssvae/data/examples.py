@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 # None is unlabelled. A tuple is a multi-label row, and an empty one means "no topics".
@@ -46,3 +46,8 @@ class DataSummary:
             multi_label |= isinstance(label, tuple)
             counts.update(label_names(label))
         return cls(rows, labeled, dict(sorted(counts.items())), multi_label)
+
+    def with_classes(self, names: Iterable[str]) -> "DataSummary":
+        """With classes that may have no label yet."""
+        classes = dict.fromkeys(names, 0) | self.classes
+        return replace(self, classes=dict(sorted(classes.items())))

@@ -55,6 +55,22 @@ def in_groups(examples: list[Example], groups: Iterable[Any] | None) -> list[Exa
     return [row._replace(group=name) for row, name in zip(examples, names, strict=True)]
 
 
+def weighed(
+    examples: list[Example], sample_weight: Iterable[float] | None
+) -> tuple[list[Example], np.ndarray | None]:
+    """The examples but those of no weight, and the labelled ones' weights, with a mean of 1."""
+    if sample_weight is None:
+        return examples, None
+    values = as_column(sample_weight, "sample_weight")
+    if len(values) != len(examples):
+        raise InputError(f"X has {len(examples):,} texts, but sample_weight has {len(values):,}")
+    if not all(isinstance(value, int | float) and 0 <= value < math.inf for value in values):
+        raise InputError("sample_weight must hold finite numbers, and none below 0")
+    kept = [(row, value) for row, value in zip(examples, values, strict=True) if value]
+    weights = np.array([value for row, value in kept if row.label is not None], float)
+    return [row for row, _ in kept], weights / weights.mean() if len(set(weights)) > 1 else None
+
+
 class LabelNames:
     """Names each label as it is first seen, and remembers the value that the name stands for."""
 

@@ -35,7 +35,7 @@ def explain(
     model: Model, text: str, labels: list[str] | None = None, most_words: int = MOST_WORDS
 ) -> list[Explanation]:
     """For each of `labels`; by default, for each that the model gives, or else its likeliest."""
-    (words,) = split_documents([text])
+    (words,) = split_documents([text], model.tokenizer.version)
     distinct = list(dict.fromkeys(words[:most_words]))
     whole = model.predict([text])
     if labels is None:

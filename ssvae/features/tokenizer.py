@@ -54,6 +54,15 @@ def respelt(words: Iterable[str], version: int = TOKENIZER_VERSION) -> list[str 
     return [parts[0] if len(parts) == 1 else None for parts in split_documents(words, version)]
 
 
+def respelt_vocabulary(words: Sequence[str]) -> list[str]:
+    """Every id stays. A word that merges with a commoner one gets a name that no text can hold."""
+    first_with: dict[str | None, int] = {None: -1}
+    return [
+        str(word) if first_with.setdefault(word, index) == index else f" {index}"
+        for index, word in enumerate(respelt(words))
+    ]
+
+
 class Tokenizer(tf.Module):
     """Turns texts into ragged token ids. `words[i]` has the id `i + RESERVED_TOKENS`."""
 

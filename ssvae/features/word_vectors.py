@@ -1,13 +1,13 @@
 """Word vectors from a GloVe or word2vec text file."""
 
 import codecs
-import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
+from ssvae.base.chunks import chunks
 from ssvae.base.errors import InputError
 from ssvae.base.files import open_bytes
 
@@ -20,20 +20,22 @@ def vector_width(path: str | Path) -> int:
     raise InputError(f"{path} holds no word vectors")
 
 
-def read_vectors(path: str | Path, words: Sequence[str], spare: int = 0) -> dict[str, np.ndarray]:
+Speller = Callable[[list[str]], Sequence[str | None]]
+
+
+def read_vectors(
+    path: str | Path, words: Sequence[str], spare: int, spell: Speller
+) -> dict[str, np.ndarray]:
     """The vectors of `words`, and of the file's first `spare` other words, in the file's order.
 
-    `words` and the result's keys are NFKC case-folded. Where the file has both "Paris" and
+    `words` and the result's keys are as `spell` folds them. Where the file has both "Paris" and
     "paris", the second gives the vector; otherwise the first spelling in the file does.
     """
     width = vector_width(path)
     wanted = set(words)
     vectors: dict[str, np.ndarray] = {}
     exact: set[str] = set()
-    for number, line in _lines(Path(path)):
-        # word2vec cuts long words in mid-character; they match nothing either way.
-        key = line.split(maxsplit=1)[0].decode(errors="replace")
-        word = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", key).casefold())
+    for number, line, key, word in _spelt_lines(Path(path), spell):
         is_new = word not in vectors and (word in wanted or spare > 0)
         is_better = word in vectors and key == word and word not in exact
         if not (is_new or is_better) or _is_phrase(line, width):
@@ -45,6 +47,16 @@ def read_vectors(path: str | Path, words: Sequence[str], spare: int = 0) -> dict
     if wanted.isdisjoint(vectors):
         raise InputError(f"{path} has a vector for none of the words in the texts")
     return vectors
+
+
+def _spelt_lines(path: Path, spell: Speller) -> Iterator[tuple[int, bytes, str, str]]:
+    """With each one's key, and that as a word. A key that is not one word can match none."""
+    for lines in chunks(_lines(path)):
+        # word2vec cuts long words in mid-character; they match nothing either way.
+        keys = [line.split(maxsplit=1)[0].decode(errors="replace") for _, line in lines]
+        for (number, line), key, word in zip(lines, keys, spell(keys), strict=True):
+            if word is not None:
+                yield number, line, key, word
 
 
 def _lines(path: Path) -> Iterator[tuple[int, bytes]]:

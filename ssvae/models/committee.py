@@ -35,13 +35,17 @@ class Committee(Model):
         self.small_ballot = small_ballot
 
     @classmethod
-    def from_structure(cls, basis: Basis, structure: dict[str, Any]) -> "Committee":
+    def from_structure(cls, basis: Basis, structure: dict[str, Any], small: bool) -> "Committee":
+        """With `small`, it is as `small()` would give it, and no other member is built."""
+        stored, ballot = structure["members"], Ballot(**structure["ballot"])
+        small_ballot = structure["small_ballot"] and Ballot(**structure["small_ballot"])
+        if small and small_ballot:
+            stored = {name: stored[name] for name in small_ballot.votes}
+            ballot, small_ballot = small_ballot, None
         members = {
-            name: KINDS[stored["kind"]](basis, **stored["config"])
-            for name, stored in structure["members"].items()
+            name: KINDS[each["kind"]](basis, **each["config"]) for name, each in stored.items()
         }
-        small = structure["small_ballot"]
-        return cls(basis, members, Ballot(**structure["ballot"]), small and Ballot(**small))
+        return cls(basis, members, ballot, small_ballot)
 
     def structure(self) -> dict[str, Any]:
         return {
@@ -84,7 +88,7 @@ class Committee(Model):
         return min(member.batch_size for member in self.voters.values())
 
     def classify(self, texts: tf.Tensor) -> Outputs:
-        words = split_words(texts)
+        words = split_words(texts, self.tokenizer.version)
         batch = Batch(texts, words, self.tokenizer.look_up(words))
         logits = {name: member.logits(batch) for name, member in self.voters.items()}
         return self.ballot.decide(logits, self.multi_label)

@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from ssvae.base.errors import InputError
 from ssvae.features.network_inputs import TEXTS, compiled, map_by_length
-from ssvae.features.tokenizer import Tokenizer
+from ssvae.features.tokenizer import TOKENIZER_VERSION, Tokenizer
 from ssvae.models.abilities import Ability, refusal, require
 from ssvae.models.answers import Answers
 from ssvae.models.predictions import Predictions
@@ -31,6 +31,7 @@ class Basis(NamedTuple):
     classes: list[str]  # empty for an unsupervised NVDM
     multi_label: bool
     words: list[str]
+    tokenizer_version: int = TOKENIZER_VERSION
 
 
 class Model(ABC):
@@ -42,7 +43,7 @@ class Model(ABC):
 
     def __init__(self, basis: Basis) -> None:
         self.basis = basis
-        self.settings, self.classes, self.multi_label, self.words = basis
+        self.settings, self.classes, self.multi_label, self.words, _ = basis
         self.record = Record()
         self.held_out: Answers | None = None  # from training; a saved model has only its report
         self.report: str | None = None
@@ -57,7 +58,7 @@ class Model(ABC):
     @cached_property
     def tokenizer(self) -> Tokenizer:
         with tf.init_scope():
-            return Tokenizer(self.words)
+            return Tokenizer(self.words, self.basis.tokenizer_version)
 
     # For saving and exporting.
 

@@ -83,6 +83,7 @@ class Record(_Part):
     held_out_mistakes: list[Mistake] = []
     layout: dict[str, Any] = {}  # fields of `ReadOptions`, to read later files alike
     label_values: dict[str, str | bool | int | float] = {}  # what each class was in Python's `y`
+    indicator_columns: list[str | bool | int | float] | None = None  # if `y` was such a matrix
     history: list[Check] = []
     run: RunRecord | None = None
     committee: CommitteeRecord | None = None

@@ -45,6 +45,9 @@ def resolve(
     """Return the settings with nothing left open. What the user chose stays as it is."""
     if earlier is not None:
         settings = _continuing(settings, earlier, summary)
+    if settings.auto.classes and settings.model != "auto":
+        raise InputError("--classes needs --model auto")
+    summary = summary.with_classes(settings.auto.classes)
     _check_data(settings, summary)
     _check_auto(settings, summary)
     network = "nvdm" if settings.model == "nvdm" or summary.multi_label else "ssvae"
@@ -115,12 +118,13 @@ def _committee_member(settings: Settings) -> dict[str, Any]:
 def _check_data(settings: Settings, summary: DataSummary) -> None:
     if not summary.rows:
         raise InputError("the data has no rows")
-    if not summary.labeled:
+    by_names_alone = len(settings.auto.classes) > 1 and not settings.supervised
+    if not (summary.labeled or by_names_alone):
         if settings.model == "nvdm" and not settings.supervised:
             return
         raise InputError(
-            "no row has a label: name the column with --label-column, "
-            "or learn topics without labels with --model nvdm"
+            "no row has a label: name the column with --label-column, name the classes "
+            "with --classes, or learn topics without labels with --model nvdm"
         )
     if len(summary.classes) < 2:
         found = f"only {next(iter(summary.classes))!r}" if summary.classes else "none"
@@ -130,7 +134,7 @@ def _check_data(settings: Settings, summary: DataSummary) -> None:
             f"{len(summary.classes):,} classes are past the limit of {MOST_CLASSES:,}; if the "
             "labels are in another column, name it with --label-column"
         )
-    if summary.labeled < 2:
+    if summary.labeled < 2 and not by_names_alone:
         raise InputError("a classifier needs at least two labelled rows")
     if summary.multi_label and settings.model == "ssvae":
         raise InputError("SSVAE cannot sum over sets of labels: use --model auto or nvdm")

@@ -75,6 +75,7 @@ class AutoSettings(_Section):
     class_weights: Literal["balanced"] | dict[ClassName, Positive] = {}
     encoded_rows: Count = 10_000
     prefix: str | None = None
+    classes: dict[ClassName, str] = {}  # each one's description, which may be empty
 
 
 class TrainingSettings(_Section):

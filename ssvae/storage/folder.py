@@ -10,11 +10,11 @@ import math
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from ssvae.base.errors import InputError
 from ssvae.base.files import check_writable_folder, locked, scratch_folder
+from ssvae.base.forks import check_not_forked
 from ssvae.models.abilities import Ability
 from ssvae.storage.manifest import (
     MANIFEST_NAME,
@@ -77,25 +77,36 @@ def _is_part(path: Path) -> bool:
     return bool(_PART.fullmatch(path.name))
 
 
-def load_model(path: str | Path, custom_objects: Mapping[str, Any] | None = None) -> Model:
-    """`custom_objects` names the classes of a user's own classifier, as it does in Keras."""
+def load_model(
+    path: str | Path,
+    custom_objects: Mapping[str, Any] | None = None,
+    *,
+    small: bool = False,
+    respell: bool = False,
+) -> Model:
+    """`custom_objects` names the classes of a user's own classifier, as it does in Keras.
+
+    With `small`, only its student is read. With `respell`, it gets today's tokeniser, and its words
+    as that spells them.
+    """
+    check_not_forked()
     folder = Path(path)
     manifest, record, words = Contents.read(folder)
 
-    from ssvae.features.tokenizer import TOKENIZER_VERSION
+    from ssvae.features.tokenizer import TOKENIZER_VERSION, respelt_vocabulary
     from ssvae.models.model import Basis
 
-    if manifest.tokenizer_version != TOKENIZER_VERSION:
-        raise InputError(
-            f"{folder} needs version {manifest.tokenizer_version} of the tokeniser, and this "
-            f"version of ssvae has {TOKENIZER_VERSION}"
-        )
-    basis = Basis(manifest.settings, manifest.classes, manifest.multi_label, words)
+    version = manifest.tokenizer_version
+    if version > TOKENIZER_VERSION:
+        raise InputError(f"{folder} needs version {version} of the tokeniser; upgrade to open it")
+    if respell and version < TOKENIZER_VERSION:
+        words, version = respelt_vocabulary(words), TOKENIZER_VERSION
+    basis = Basis(manifest.settings, manifest.classes, manifest.multi_label, words, version)
     classifier = manifest.classifier and _rebuild_classifier(
         folder, manifest.classifier, custom_objects
     )
     try:
-        model = _with_weights(folder, manifest, basis, classifier)
+        model = _with_weights(folder, manifest, basis, classifier, small)
     except InputError:
         raise
     except (KeyError, ValueError) as error:
@@ -109,7 +120,7 @@ def load_model(path: str | Path, custom_objects: Mapping[str, Any] | None = None
 
 
 def _with_weights(
-    folder: Path, manifest: Manifest, basis: Basis, classifier: keras.Model | None
+    folder: Path, manifest: Manifest, basis: Basis, classifier: keras.Model | None, small: bool
 ) -> Model:
     from ssvae.models.committee import Committee
     from ssvae.models.network_kinds import build_network_model
@@ -121,29 +132,15 @@ def _with_weights(
     elif manifest.format_version == 1:
         return load_committee(folder, manifest, read_record(folder, manifest), basis)
     else:
-        model = Committee.from_structure(basis, read_part(folder, str(manifest.files.structure)))
+        structure = read_part(folder, str(manifest.files.structure))
+        model = Committee.from_structure(basis, structure, small)
     for name, part in model.parts.items():
         part.load_weights(checked_part(folder, manifest.files.weights[name]))
     return model
 
 
-def model_as_files(model: Model) -> dict[str, bytes]:
-    with TemporaryDirectory(prefix="ssvae-") as folder:
-        _write(model, Path(folder))
-        return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
-
-
-def model_from_files(files: Mapping[str, bytes]) -> Model:
-    with TemporaryDirectory(prefix="ssvae-") as folder:
-        for name, content in files.items():
-            Path(folder, name).write_bytes(content)
-        return load_model(folder)
-
-
 def _write(model: Model, folder: Path) -> Manifest:
     import keras
-
-    from ssvae.features.tokenizer import TOKENIZER_VERSION
 
     def json_part(name: str, value: Any) -> str:
         _write_json(folder / f"{name}.json", value)
@@ -159,7 +156,7 @@ def _write(model: Model, folder: Path) -> Manifest:
     if model.report is not None:
         (folder / REPORT_NAME).write_text(model.report, encoding="utf-8")
     manifest = Manifest(
-        tokenizer_version=TOKENIZER_VERSION,
+        tokenizer_version=model.tokenizer.version,
         classes=model.classes,
         multi_label=model.multi_label,
         abilities=[ability for ability in Ability if model.can(ability)],

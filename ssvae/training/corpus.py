@@ -43,6 +43,7 @@ class Corpus:
     labeled_texts: list[str]
     # Batches of strings, in the order of their token ids. Only a pretrained encoder needs them.
     unlabeled_texts: tf.data.Dataset | None
+    weights: np.ndarray | None = None  # of the labelled rows
 
     @cached_property
     def counts(self) -> TokenCounts:

@@ -11,6 +11,8 @@ from scipy.cluster.hierarchy import DisjointSet
 from ssvae.data.examples import Label, label_names
 from ssvae.evaluation.folds import FOLDS, Folds, make_folds, validation_rows
 
+_COPIES_OF_A_USUAL_ROW = 10
+
 
 @dataclass(frozen=True)
 class LabeledRows:
@@ -19,17 +21,26 @@ class LabeledRows:
     groups: np.ndarray | None = None  # a name or None for each row
     texts: np.ndarray | None = None
     already_learnt: np.ndarray | None = None  # by the model that training continues from
+    weights: np.ndarray | None = None  # how much each row counts; their mean is 1
 
     def __len__(self) -> int:
         return len(self.targets)
 
     def take(self, rows: np.ndarray) -> "LabeledRows":
-        optional = self.groups, self.texts, self.already_learnt
+        optional = self.groups, self.texts, self.already_learnt, self.weights
         taken = (None if each is None else each[rows] for each in optional)
         return LabeledRows(tf.gather(self.token_ids, rows), self.targets[rows], *taken)
 
     def split(self, held_out: np.ndarray) -> tuple["LabeledRows", "LabeledRows"]:
         return self.take(np.setdiff1d(np.arange(len(self)), held_out)), self.take(held_out)
+
+    def resampled(self) -> "LabeledRows":
+        """For a network, which takes no weights: each row, repeated in proportion to its own."""
+        if self.weights is None:
+            return self
+        ends = np.round(_COPIES_OF_A_USUAL_ROW * np.cumsum(self.weights)).astype(int)
+        copies = np.maximum(np.diff(ends, prepend=0), 1)
+        return self.take(np.repeat(np.arange(len(self)), copies))
 
     def expected(self, class_count: int) -> np.ndarray:
         """`(rows, classes)`: whether each row has each class."""

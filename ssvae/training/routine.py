@@ -1,11 +1,13 @@
 """From texts to a trained model."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TextIO
 
 import keras
+import numpy as np
 
 from ssvae.data.examples import Example, text_hash
 from ssvae.models.model import Basis, Model
@@ -36,10 +38,12 @@ def train_on_examples(
     classifier: keras.Model | None = None,
     progress: TextIO | None = None,
     workspace: Path | None = None,
+    weights: np.ndarray | None = None,
 ) -> Model:
+    """`weights` are of the labelled examples."""
     started = start_clock(progress)
     with TemporaryDirectory(prefix="ssvae-") as scratch:
-        corpus = build_corpus(examples, settings, Path(scratch))
+        corpus = replace(build_corpus(examples, settings, Path(scratch)), weights=weights)
         return train(corpus, settings, classifier, progress, started, workspace)
 
 

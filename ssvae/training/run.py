@@ -237,7 +237,9 @@ class Run:
     ) -> list[batches.Source]:
         seed, sources = self.settings.seed + reshuffle, []
         if len(labeled):
-            sources.append(batches.labeled_source(labeled, self.labeled_batch_size, seed))
+            sources.append(
+                batches.labeled_source(labeled.resampled(), self.labeled_batch_size, seed)
+            )
         if self.guessed:
             sources.append(batches.labeled_source(self.guessed, GUESSED_BATCH_SIZE, seed))
         if self.unlabeled_batch_size and not warming_up:

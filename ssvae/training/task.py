@@ -10,6 +10,7 @@ import numpy as np
 from keras_models.tokens import RESERVED_TOKENS
 from ssvae.data.examples import DataSummary, text_hash
 from ssvae.features.network_inputs import within
+from ssvae.features.tokenizer import respelt
 from ssvae.features.word_vectors import read_vectors
 from ssvae.models.model import Model
 from ssvae.models.network_model import Frequencies, NetworkModel
@@ -31,24 +32,27 @@ class Task:
 
     @classmethod
     def of(cls, corpus: Corpus, settings: Settings) -> "Task":
-        earlier = None if settings.start_from is None else load_model(settings.start_from)
+        earlier = (
+            None if settings.start_from is None else load_model(settings.start_from, respell=True)
+        )
         if earlier is not None:
-            words = list(dict.fromkeys([*corpus.words, *earlier.words]))
+            known_words = (word for word in earlier.words if not word.startswith(" "))
+            words = list(dict.fromkeys([*corpus.words, *known_words]))
             corpus = replace(corpus, words=words[: max(settings.words_kept, len(corpus.words))])
         corpus, vectors = _with_vectors(corpus, settings)
-        summary = DataSummary.of(corpus.labels)
+        summary = DataSummary.of(corpus.labels).with_classes(settings.auto.classes)
         targets = encode_labels(corpus.labels, list(summary.classes), summary.multi_label)
         groups, texts = np.array(corpus.groups, object), np.array(corpus.labeled_texts, object)
         known = set(earlier.record.learnt if earlier else ())
         learnt = np.array([text_hash(text) in known for text in texts], bool)
-        labeled = LabeledRows(corpus.labeled_ids, targets, groups, texts, learnt)
+        labeled = LabeledRows(corpus.labeled_ids, targets, groups, texts, learnt, corpus.weights)
         return cls(corpus, summary, labeled, vectors, earlier)
 
     def fingerprint(self, settings: Settings) -> str:
         """The same for two runs only if one can carry on from the other's checkpoint."""
         corpus, digest = self.corpus, hashlib.sha256()
         earlier = self.earlier and self.earlier.record
-        labeled = corpus.labeled_texts, corpus.labels, corpus.groups
+        labeled = corpus.labeled_texts, corpus.labels, corpus.groups, corpus.weights
         digest.update(ascii((version("ssvae"), settings, earlier, corpus.words, labeled)).encode())
         for array in (corpus.counts.occurrences, corpus.counts.documents, *self.vectors.values()):
             digest.update(array.tobytes())
@@ -113,5 +117,5 @@ def _with_vectors(corpus: Corpus, settings: Settings) -> tuple[Corpus, dict[str,
         return corpus, {}
     size = resolved(settings.text.vocabulary_size)
     spare = max(size - len(corpus.words), 0) if settings.supervised else 0
-    vectors = read_vectors(settings.vectors, corpus.words[:size], spare)
+    vectors = read_vectors(settings.vectors, corpus.words[:size], spare, respelt)
     return replace(corpus, words=list(dict.fromkeys([*corpus.words, *vectors]))), vectors

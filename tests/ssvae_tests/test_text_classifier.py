@@ -90,7 +90,9 @@ def test_a_users_own_classifier_survives_saving(numbered, tiny_settings, tmp_pat
     with pytest.raises(InputError, match="custom_objects"):
         TextClassifier.load(tmp_path)
     loaded = TextClassifier.load(tmp_path, custom_objects={"MeanClassifier": MeanClassifier})
-    np.testing.assert_equal(loaded.predict_proba(TEXTS), fitted.predict_proba(TEXTS))
+    for copy in (loaded, pickle.loads(pickle.dumps(fitted))):
+        np.testing.assert_equal(copy.predict_proba(TEXTS), fitted.predict_proba(TEXTS))
+        assert type(copy.classifier) is MeanClassifier
 
 
 def test_a_multi_label_model_predicts_lists(multi_label_model, tmp_path):

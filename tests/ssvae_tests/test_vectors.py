@@ -3,7 +3,14 @@ import gzip
 import pytest
 
 from ssvae import InputError
-from ssvae.features.word_vectors import read_vectors, vector_width
+from ssvae.features import word_vectors
+from ssvae.features.tokenizer import respelt
+from ssvae.features.word_vectors import vector_width
+
+
+def read_vectors(path, words, spare=0):
+    return word_vectors.read_vectors(path, words, spare, respelt)
+
 
 GLOVE = "the 1 2\nParis 3 4\n. . . 0 0\nRome 5 6\nparis 7 8\nROME 9 9\n. 2 2\nend 1 1\n"
 
