@@ -157,7 +157,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         return self.fit(X, y, **fit_params).transform(X)
 
     def predict(self, X: Iterable[str]) -> np.ndarray:
-        """A label for each text, of `y`'s type. Multi-label: a list each, or a matrix if `y` was."""
+        """A label for each text, of `y`'s type. Multi-label: a list each, or a row of 0 and 1."""
         chosen = self._in_order(self._trained.predict(as_texts(X)).chosen)
         if self._trained.record.indicator_columns is not None:
             return chosen
