@@ -1,20 +1,24 @@
-"""A pretrained BERT that gives one vector for a text."""
+"""A pretrained transformer that gives one vector for a text."""
 
 from typing import Any
 
 import keras
 from keras import ops
 
+from keras_models.relative_position_bias import RelativePositionBias
 from keras_models.tokens import Tensor, pool
 from keras_models.transformer_block import TransformerBlock, layer_norm
 
 
 class SentenceEncoder(keras.layers.Layer):
-    """BERT, frozen, with sentence-transformers' pooling.
+    """BERT, MPNet or XLM-R, frozen, with sentence-transformers' pooling.
 
     Takes `token_ids` of shape `(batch, length)` and a `padding_mask` that is true at real tokens.
     Returns `(batch, width)`: the `"mean"` of the states or the `"first"`, scaled to unit length if
     `normalize`. `positions` includes the embedding of the one segment that a text has.
+
+    `relative_positions` adds MPNet's bias to attention. With `rows_a_table`, the embeddings of
+    words are cut into `words` and `more_words`, so that no weight is too large to copy.
     """
 
     def __init__(
@@ -28,23 +32,46 @@ class SentenceEncoder(keras.layers.Layer):
         epsilon: float,
         pooling: str,
         normalize: bool,
+        relative_positions: bool = False,
+        rows_a_table: int | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.width = width
         self.pooling = pooling
         self.normalize = normalize
-        self.words = self.add_weight((vocabulary_size, width), "zeros", name="words")
+        rows = min(rows_a_table or vocabulary_size, vocabulary_size)
+        self.words = self.add_weight((rows, width), "zeros", name="words")
         self.positions = self.add_weight((max_tokens, width), "zeros", name="positions")
+        self.more_words = [
+            self.add_weight((min(rows, vocabulary_size - start), width), "zeros")
+            for start in range(rows, vocabulary_size, rows)
+        ]
+        self.relative_bias = RelativePositionBias(heads, max_tokens) if relative_positions else None
         self.norm = layer_norm(width, epsilon)
         self.blocks = [TransformerBlock(width, heads, inner_width, epsilon) for _ in range(depth)]
         self.built = True
         self.trainable = False
 
     def call(self, token_ids: Tensor, padding_mask: Tensor) -> Tensor:
-        positions = self.positions[: ops.shape(token_ids)[1]]
-        states = self.norm(ops.take(self.words, token_ids, axis=0) + positions)
+        length = ops.shape(token_ids)[1]
+        bias = ops.reshape(ops.where(padding_mask, 0.0, -1e9), (-1, 1, 1, length))
+        if self.relative_bias is not None:
+            bias += self.relative_bias(token_ids)
+        states = self._embed(token_ids) + self.positions[:length]
+        states = self.norm(ops.reshape(states, (-1, self.width)))
         for block in self.blocks:
-            states = block(states, padding_mask)
+            states = block(states, bias)
+        states = ops.reshape(states, (-1, length, self.width))
         vectors = states[:, 0] if self.pooling == "first" else pool(states, padding_mask, "mean")
         return ops.normalize(vectors) if self.normalize else vectors
+
+    def _embed(self, token_ids: Tensor) -> Tensor:
+        def look_up(table: Tensor, ids: Tensor) -> Tensor:
+            return ops.take(table, ops.clip(ids, 0, table.shape[0] - 1), axis=0)
+
+        vectors = look_up(self.words, token_ids)
+        for index, table in enumerate(self.more_words, 1):
+            ids = token_ids - index * self.words.shape[0]
+            vectors = ops.where(ops.expand_dims(ids >= 0, -1), look_up(table, ids), vectors)
+        return vectors

@@ -1,4 +1,4 @@
-"""One layer of BERT."""
+"""One layer of BERT, MPNet or XLM-R."""
 
 from typing import Any
 
@@ -17,15 +17,16 @@ def frozen_dense(inputs: int, units: int) -> keras.layers.Dense:
 
 def layer_norm(width: int, epsilon: float) -> keras.layers.LayerNormalization:
     layer = keras.layers.LayerNormalization(epsilon=epsilon)
-    layer.build((None, None, width))
+    layer.build((None, width))
     return layer
 
 
 class TransformerBlock(keras.layers.Layer):
     """Self-attention and then a GELU network, each added to its input and normalised.
 
-    Takes `states` of shape `(batch, length, width)` and a `padding_mask` that is true at real
-    tokens, and returns new states.
+    Takes `states` of shape `(batch * length, width)`, and returns new ones. With a row for each
+    token, a dense layer is one matrix product, which is much faster than one for each text.
+    `attention_bias`, of shape `(batch, heads or 1, length or 1, length)`, is added to the scores.
     """
 
     def __init__(
@@ -41,18 +42,17 @@ class TransformerBlock(keras.layers.Layer):
         self.output_norm = layer_norm(width, epsilon)
         self.built = True
 
-    def call(self, states: Tensor, padding_mask: Tensor) -> Tensor:
-        batch, length, width = ops.shape(states)
+    def call(self, states: Tensor, attention_bias: Tensor) -> Tensor:
+        length, width = ops.shape(attention_bias)[-1], self.heads * self.head_width
 
         def by_head(values: Tensor) -> Tensor:
-            values = ops.reshape(values, (batch, length, self.heads, self.head_width))
+            values = ops.reshape(values, (-1, length, self.heads, self.head_width))
             return ops.transpose(values, (0, 2, 1, 3))
 
-        queries = by_head(self.query(states)) * self.head_width**-0.5
-        scores = ops.matmul(queries, ops.swapaxes(by_head(self.key(states)), 2, 3))
-        scores += ops.where(padding_mask, 0.0, -1e9)[:, None, None, :]
-        context = ops.matmul(ops.softmax(scores), by_head(self.value(states)))
-        context = ops.reshape(ops.transpose(context, (0, 2, 1, 3)), (batch, length, width))
+        queries = by_head(self.query(states) * self.head_width**-0.5)
+        scores = ops.matmul(queries, ops.transpose(by_head(self.key(states)), (0, 1, 3, 2)))
+        context = ops.matmul(ops.softmax(scores + attention_bias), by_head(self.value(states)))
+        context = ops.reshape(ops.transpose(context, (0, 2, 1, 3)), (-1, width))
         states = self.attention_norm(states + self.mixed(context))
         inner = ops.gelu(self.widened(states), approximate=False)
         return self.output_norm(states + self.narrowed(inner))

@@ -1,1 +1,1 @@
-"""Pretrained sentence encoders of the BERT family, in the layout of sentence-transformers."""
+"""Pretrained sentence encoders (BERT, MPNet, XLM-R), in the layout of sentence-transformers."""

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import platformdirs
+import tensorflow as tf
 
 from ssvae.features.encoder.text_encoder import TextEncoder
 from ssvae.features.network_inputs import TEXTS, compiled
@@ -24,7 +25,8 @@ class CachedEncoder:
         self.encode = compiled(encoder.__call__, TEXTS)
         identity = hashlib.sha256(encoder.spec.model_dump_json().encode())
         for weight in encoder.network.weights:
-            identity.update(weight.numpy())
+            # In place, and several times faster than SHA-256 of a copy.
+            identity.update(tf.fingerprint(tf.reshape(weight, [1, -1])).numpy())
         folder = Path(os.environ.get("SSVAE_CACHE") or platformdirs.user_cache_dir("ssvae"))
         folder.mkdir(parents=True, exist_ok=True)
         self.path = folder / f"vectors-{identity.hexdigest()[:16]}.sqlite"

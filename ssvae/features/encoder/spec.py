@@ -1,27 +1,34 @@
-"""Finding an encoder's files, and what they say about it. This needs no TensorFlow."""
+"""What an encoder's files say about it. This needs no TensorFlow."""
 
 import json
+import os
 import re
-from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
 from ssvae.base.errors import InputError
+from ssvae.features.encoder.download import WEIGHTS, fetch
+from ssvae.features.encoder.vocabulary import read_vocabulary
 
-WEIGHTS = "model.safetensors"
-_FILES = [
-    *("config.json", "modules.json", "sentence_bert_config.json", "tokenizer_config.json"),
-    *("1_Pooling/config.json", "vocab.txt", WEIGHTS),
-]
-_POOLINGS: dict[str, Literal["mean", "first"]] = {"mean_tokens": "mean", "cls_token": "first"}
+__all__ = ["WEIGHTS", "Architecture", "EncoderSpec", "Unigram", "fetch", "read_spec"]
+
+# Saving or loading a weight copies it twice, and a multilingual table of words is up to 768 MB.
+ROWS_A_TABLE = 32_768
+_FAMILIES = ("bert", "mpnet", "xlm-roberta")
+_POOLINGS: dict[str, Literal["mean", "first"]] = {
+    "mean": "mean",
+    "mean_tokens": "mean",
+    "cls": "first",
+    "cls_token": "first",
+}
 # E5 was trained with a prefix, and says so only on its model card.
-_E5 = re.compile(r"(^|[^a-z])e5-")
+_E5 = re.compile(r"(^|[^a-z0-9])e5-", re.IGNORECASE)
 
 
 class Architecture(BaseModel, frozen=True):
-    """The arguments of `SentenceEncoder`."""
+    """The arguments of `SentenceEncoder`. The defaults are those of the first saved models."""
 
     vocabulary_size: int
     max_tokens: int
@@ -32,85 +39,113 @@ class Architecture(BaseModel, frozen=True):
     epsilon: float
     pooling: Literal["mean", "first"]
     normalize: bool
+    relative_positions: bool = False
+    rows_a_table: int | None = None
+
+
+class Unigram(BaseModel, frozen=True):
+    """SentencePiece's log probability of each piece, and its normalisation rules in base 64."""
+
+    scores: list[float]
+    character_map: str
 
 
 class EncoderSpec(BaseModel, frozen=True):
-    """All that a model needs to run its encoder, apart from the weights."""
+    """All that a model needs to run its encoder, apart from the weights.
+
+    With no `unigram`, the vocabulary is WordPiece's.
+    """
 
     architecture: Architecture
     prefix: str
     lower_case: bool
     strip_accents: bool
     vocabulary: list[str]
-
-
-@cache
-def fetch(name: str) -> Path:
-    """The encoder's folder: `name` itself, or else a download from Hugging Face."""
-    if Path(name).is_dir():
-        return Path(name)
-    from huggingface_hub import snapshot_download
-
-    try:
-        return Path(snapshot_download(name, allow_patterns=_FILES))
-    except (OSError, ValueError) as error:
-        cause = str(error).strip().splitlines()[0]
-        raise InputError(
-            f"the encoder {name!r} is not a folder, and could not be downloaded: {cause}"
-        ) from error
+    first_token: str = "[CLS]"
+    last_token: str = "[SEP]"
+    unknown_token: str = "[UNK]"
+    unigram: Unigram | None = None
 
 
 def read_spec(name: str, prefix: str | None) -> EncoderSpec:
-    """With no `prefix`, E5 gets its own and other encoders get none."""
+    """With no `prefix`, an encoder gets its default prompt, E5 its own, and others none."""
     folder = fetch(name)
     try:
-        return _read_spec(folder, "query: " * bool(_E5.search(name)) if prefix is None else prefix)
-    except (KeyError, ValueError) as error:
-        raise InputError(f"cannot use the encoder {name!r}: {error}") from error
+        return _read_spec(folder, _usual_prefix(name, folder) if prefix is None else prefix)
+    except KeyError as error:
+        raise InputError(f"cannot use the encoder {name!r}: its files lack {error}") from error
+    except (AttributeError, IndexError, TypeError, ValueError) as error:
+        cause = " ".join(str(error).split())
+        raise InputError(f"cannot use the encoder {name!r}: {cause}") from error
+
+
+def first_position(folder: Path) -> int:
+    """MPNet and XLM-R count positions on from the id of their padding."""
+    config = _options(folder, "config.json")
+    return 0 if config.get("model_type", "bert") == "bert" else config.get("pad_token_id", 1) + 1
+
+
+def _usual_prefix(name: str, folder: Path) -> str:
+    options = _options(folder, "config_sentence_transformers.json")
+    if prompt := options.get("prompts", {}).get(options.get("default_prompt_name")):
+        if not _options(folder, "1_Pooling/config.json").get("include_prompt", True):
+            raise ValueError("it leaves its prompt out of the pooling")
+        return prompt
+    path = Path(os.path.normpath(Path(name).absolute()))
+    # Hugging Face's cache keeps a model in models--owner--name/snapshots/revision.
+    is_snapshot = path.parent.name == "snapshots" and path.parents[1].name.startswith("models--")
+    own_name = path.parents[1].name.rpartition("--")[2] if is_snapshot else path.name
+    return "query: " if _E5.search(own_name) else ""
+
+
+def _options(folder: Path, name: str) -> Any:
+    return json.loads((folder / name).read_bytes()) if (folder / name).exists() else {}
 
 
 def _read_spec(folder: Path, prefix: str) -> EncoderSpec:
-    def options(name: str) -> Any:
-        return json.loads((folder / name).read_bytes()) if (folder / name).exists() else {}
-
-    for name in ("config.json", "vocab.txt", WEIGHTS):
+    for name in ("config.json", WEIGHTS):
         if not (folder / name).exists():
-            raise ValueError(f"it has no {name}; it must be a BERT with a WordPiece vocabulary")
-    config, tokenizer = options("config.json"), options("tokenizer_config.json")
-    needed = {"model_type": "bert", "hidden_act": "gelu", "position_embedding_type": "absolute"}
-    for key, value in needed.items():
-        if config.get(key, value) != value:
-            raise ValueError(f"its {key} is {config[key]!r}, and only {value!r} can be run")
-    modules = {module["type"].rpartition(".")[2] for module in options("modules.json")}
+            raise ValueError(f"it has no {name}")
+    config, tokenizer = _options(folder, "config.json"), _options(folder, "tokenizer_config.json")
+    needed = {
+        "model_type": _FAMILIES,
+        "hidden_act": ("gelu",),
+        "position_embedding_type": ("absolute",),
+    }
+    for key, values in needed.items():
+        if config.get(key, values[0]) not in values:
+            raise ValueError(f"its {key} is {config[key]!r}, not {' or '.join(map(repr, values))}")
+    modules = {module["type"].rpartition(".")[2] for module in _options(folder, "modules.json")}
     if others := modules - {"Transformer", "Pooling", "Normalize"}:
         raise ValueError(f"it has a module that cannot be run: {', '.join(sorted(others))}")
 
-    sentence, positions = options("sentence_bert_config.json"), config["max_position_embeddings"]
-    lower_case = tokenizer.get("do_lower_case", True)
-    strip_accents = tokenizer.get("strip_accents")
-    return EncoderSpec(
-        architecture=Architecture(
-            vocabulary_size=config["vocab_size"],
-            max_tokens=min(sentence.get("max_seq_length") or positions, positions),
-            width=config["hidden_size"],
-            depth=config["num_hidden_layers"],
-            heads=config["num_attention_heads"],
-            inner_width=config["intermediate_size"],
-            epsilon=config.get("layer_norm_eps", 1e-12),
-            pooling=_pooling(options("1_Pooling/config.json")),
-            normalize="Normalize" in modules,
-        ),
-        prefix=prefix,
-        lower_case=lower_case or sentence.get("do_lower_case", False),
-        strip_accents=lower_case if strip_accents is None else strip_accents,
-        # Not `splitlines`: some vocabularies hold Unicode's line separators as tokens.
-        vocabulary=(folder / "vocab.txt").read_text("utf-8").removesuffix("\n").split("\n"),
+    sentence = _options(folder, "sentence_bert_config.json")
+    positions = config["max_position_embeddings"] - first_position(folder)
+    # Current versions of sentence-transformers keep the length with the tokeniser.
+    max_tokens = sentence.get("max_seq_length") or tokenizer.get("model_max_length") or positions
+    fields = read_vocabulary(folder, tokenizer)
+    fields["lower_case"] |= sentence.get("do_lower_case", False)
+    architecture = Architecture(
+        vocabulary_size=config["vocab_size"],
+        max_tokens=min(max_tokens, positions),
+        width=config["hidden_size"],
+        depth=config["num_hidden_layers"],
+        heads=config["num_attention_heads"],
+        inner_width=config["intermediate_size"],
+        epsilon=config.get("layer_norm_eps", 1e-12),
+        pooling=_pooling(_options(folder, "1_Pooling/config.json")),
+        normalize="Normalize" in modules,
+        relative_positions=config.get("model_type") == "mpnet",
+        rows_a_table=ROWS_A_TABLE,
     )
+    return EncoderSpec(architecture=architecture, prefix=prefix, **fields)
 
 
 def _pooling(config: dict[str, Any]) -> Literal["mean", "first"]:
+    """Old versions of sentence-transformers write a flag for each mode, and new ones its name."""
     prefix = "pooling_mode_"
-    modes = [key.removeprefix(prefix) for key in config if key.startswith(prefix) and config[key]]
-    if (mode := " and ".join(modes) or "mean_tokens") not in _POOLINGS:
+    flagged = [key.removeprefix(prefix) for key in config if key.startswith(prefix) and config[key]]
+    modes = config.get("pooling_mode") or flagged or "mean"
+    if (mode := modes if isinstance(modes, str) else " and ".join(modes)) not in _POOLINGS:
         raise ValueError(f"it pools by {mode}, and only the mean or the first token can be used")
     return _POOLINGS[mode]

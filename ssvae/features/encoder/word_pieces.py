@@ -23,13 +23,14 @@ class WordPieces(tf.Module):
         super().__init__()
         ids = {piece: index for index, piece in enumerate(spec.vocabulary)}
         self._spec = spec
-        self._first, self._last = ids["[CLS]"], ids["[SEP]"]
+        self._first, self._last = ids[spec.first_token], ids[spec.last_token]
         values = tf.constant(list(ids.values()), tf.int64)
         initializer = tf.lookup.KeyValueTensorInitializer(list(ids), values)
         self._splitter = tf_text.WordpieceTokenizer(
             tf.lookup.StaticVocabularyTable(initializer, num_oov_buckets=1),
             max_bytes_per_word=4 * _LONGEST_WORD,
             token_out_type=tf.int32,
+            unknown_token=spec.unknown_token,
         )
 
     def __call__(self, texts: tf.Tensor) -> tf.RaggedTensor:
@@ -46,7 +47,7 @@ class WordPieces(tf.Module):
         room = spec.architecture.max_tokens - 2
         words = words[:, :room]
         too_long = tf.strings.length(words.flat_values, "UTF8_CHAR") > _LONGEST_WORD
-        words = words.with_flat_values(tf.where(too_long, "[UNK]", words.flat_values))
+        words = words.with_flat_values(tf.where(too_long, spec.unknown_token, words.flat_values))
         pieces = self._splitter.tokenize(words).merge_dims(1, 2)[:, :room]
         column = tf.ones([pieces.nrows(), 1], tf.int32)
         return tf.concat([self._first * column, pieces, self._last * column], axis=1)
