@@ -1,22 +1,40 @@
 import io
 import json
+import os
 import shutil
+import subprocess
+import sys
+import threading
+from types import SimpleNamespace
 
+import h5py
+import huggingface_hub
+import keras
 import numpy as np
 import pytest
 import tensorflow as tf
+from huggingface_hub import constants
+from huggingface_hub.utils import HfHubHTTPError
 from safetensors.numpy import save_file
 
 from ssvae import InputError, TextClassifier
+from ssvae.features.encoder import choice, download, pins, spec
 from ssvae.features.encoder.cache import CachedEncoder
-from ssvae.features.encoder.spec import fetch, read_spec
+from ssvae.features.encoder.choice import choose_encoder
+from ssvae.features.encoder.download import download_size, fetch
+from ssvae.features.encoder.language import is_english
+from ssvae.features.encoder.spec import EncoderSpec, read_spec
 from ssvae.features.encoder.text_encoder import TextEncoder
+from ssvae.features.network_inputs import TEXTS, compiled
 from ssvae.training.auto.encoding import read_texts
 
 from . import encoder_reference
 from .serving_tests.linked_ops import unlinked_ops
 
 WIDTH = 16
+REFERENCE = dict(np.load(encoder_reference.PATH))
+# tensorflow-text's `ops_lib` has had these for longer than any of its fast tokenisers.
+SENTENCEPIECE_OPS = {"SentencepieceOp", "SentencepieceTokenizeOp"}
 # No training text holds the second word of a pair, and the encoder gives both the same vector.
 SYNONYMS = {"cooking": ("butter", "ghee"), "music": ("guitar", "lute"), "space": ("orbit", "sun")}
 
@@ -56,15 +74,79 @@ def tiny_bert(tmp_path):
     return folder
 
 
-@pytest.mark.parametrize(("index", "name"), list(enumerate(encoder_reference.PREFIXES)))
-def test_vectors_match_sentence_transformers(index, name):
-    try:
-        fetch(name)
-    except InputError as error:
-        pytest.skip(str(error))
-    expected = np.load(encoder_reference.PATH)[f"arr_{index}"]
-    found = TextEncoder.pretrained(name)(tf.constant(encoder_reference.TEXTS))
-    np.testing.assert_allclose(found, expected, atol=1e-4, rtol=0)
+def tiny(tmp_path, family, layout="current"):
+    return encoder_reference.write_tiny(tmp_path / family, family, REFERENCE, layout)
+
+
+def assert_matches(encode, name):
+    found = encode(tf.constant(encoder_reference.TEXTS))
+    np.testing.assert_allclose(found, REFERENCE[name], atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("layout", ["old", "current"])
+@pytest.mark.parametrize("family", encoder_reference.TINY)
+def test_each_family_matches_sentence_transformers(tmp_path, family, layout):
+    assert_matches(TextEncoder.pretrained(str(tiny(tmp_path, family, layout))), family)
+
+
+@pytest.mark.skipif(not os.environ.get("SSVAE_TEST_DOWNLOADS"), reason="downloads 3.4 GB")
+@pytest.mark.parametrize("name", encoder_reference.REAL)
+def test_real_encoders_match_sentence_transformers(name):
+    assert_matches(TextEncoder.pretrained(name), name.partition("/")[2])
+    assert download_size(name) == 0
+    if pin := pins.PINS.get(name):
+        assert (fetch(name) / download.WEIGHTS).stat().st_size == pin.weights_bytes
+        assert (fetch(name) / pin.vocabulary_file).stat().st_size == pin.vocabulary_bytes
+
+
+def test_a_sentencepiece_model_alone_gets_fairseqs_ids(tmp_path):
+    folder = tiny(tmp_path, "xlm-roberta", "old")
+    (folder / "tokenizer.json").unlink()
+    assert_matches(TextEncoder.pretrained(str(folder)), "xlm-roberta")
+    (folder / encoder_reference.SENTENCEPIECE).write_text("cut short")
+    with pytest.raises(InputError, match="SentencePiece model"):
+        read_spec(str(folder), None)
+
+
+def holder_of(encoder):
+    model = keras.Model()
+    model.encoder, model.built = encoder.network, True
+    return model
+
+
+@pytest.mark.parametrize("family", ["mpnet", "xlm-roberta"])
+def test_an_encoder_is_saved_and_served_with_its_words_in_parts(tmp_path, monkeypatch, family):
+    monkeypatch.setattr(spec, "ROWS_A_TABLE", 64)
+    first = TextEncoder.pretrained(str(tiny(tmp_path, family)))
+    assert len(first.network.more_words) == 4
+    holder_of(first).save_weights(tmp_path / "a.weights.h5")
+    encoder = TextEncoder(EncoderSpec.model_validate_json(json.dumps(first.spec.model_dump())))
+    holder_of(encoder).load_weights(tmp_path / "a.weights.h5")
+
+    root = tf.Module()
+    root.tables, root.values = encoder.word_pieces, [w.value for w in encoder.network.weights]
+    root.encode = compiled(encoder.__call__, TEXTS)
+    tf.saved_model.save(root, str(tmp_path / "served"))
+    assert unlinked_ops(tmp_path / "served") <= SENTENCEPIECE_OPS
+    served = tf.saved_model.load(str(tmp_path / "served"))
+    assert_matches(served.encode, family)
+    assert served.encode(tf.constant([], tf.string)).shape == (0, WIDTH)
+    assert np.isfinite(served.encode(tf.constant([b"not \xff UTF-8"]))).all()
+
+
+def test_the_first_saved_encoders_keep_their_layout(tmp_path):
+    sizes = {"vocabulary_size": 40_000, "max_tokens": 8, "width": 4, "depth": 1, "heads": 2}
+    sizes |= {"inner_width": 4, "epsilon": 1e-12, "pooling": "mean", "normalize": True}
+    stored = {"architecture": sizes, "prefix": "", "lower_case": True, "strip_accents": True}
+    encoder = TextEncoder(EncoderSpec(**stored, vocabulary=["[UNK]", "[CLS]", "[SEP]", "a"]))
+    assert encoder.word_pieces(tf.constant(["A b"])).to_list() == [[1, 3, 0, 2]]
+    holder_of(encoder).save_weights(tmp_path / "a.weights.h5")
+    with h5py.File(tmp_path / "a.weights.h5") as file:
+        assert set(file["encoder"]) == {"blocks", "norm", "vars"}
+        assert [each.shape for each in file["encoder/vars"].values()] == [(40_000, 4), (8, 4)]
+        layers = {"query", "key", "value", "mixed", "widened", "narrowed"}
+        layers |= {"attention_norm", "output_norm", "vars"}
+        assert set(file["encoder/blocks/transformer_block"]) == layers
 
 
 def test_the_encoder_votes_and_travels_with_the_model(tiny_bert, cache, tmp_path):
@@ -108,8 +190,13 @@ def test_time_limits_the_unlabelled_texts_that_are_not_cached(tiny_bert, cache):
 @pytest.mark.parametrize(
     ("file", "content", "message"),
     [
-        ("config.json", '{"model_type": "mpnet"}', "model_type is 'mpnet'"),
+        ("config.json", '{"model_type": "t5"}', "model_type is 't5'"),
         ("config.json", "{", "cannot use"),
+        ("config.json", "[]", "cannot use"),
+        ("config.json", "{}", "lack 'max_position_embeddings'"),
+        ("1_Pooling/config.json", '{"pooling_mode": "max"}', "pools by max"),
+        ("1_Pooling/config.json", '{"pooling_mode": ["cls", "mean"]}', "cls and mean"),
+        ("vocab.txt", "[UNK]", r"lacks \[CLS\]"),
         ("modules.json", '[{"type": "sentence_transformers.models.Dense"}]', "Dense"),
         ("model.safetensors", "cut short", "does not hold"),
         ("vocab.txt", None, "no vocab.txt"),
@@ -118,12 +205,184 @@ def test_time_limits_the_unlabelled_texts_that_are_not_cached(tiny_bert, cache):
 def test_an_encoder_that_cannot_be_run_is_refused(tiny_bert, file, content, message):
     (tiny_bert / file).unlink(missing_ok=True)
     if content:
-        (tiny_bert / file).write_text(content)
+        encoder_reference.write_files(tiny_bert, {file: content})
     with pytest.raises(InputError, match=message):
         TextEncoder.pretrained(str(tiny_bert))
 
 
-def test_only_e5_gets_a_prefix_unless_one_is_given(tiny_bert):
-    e5 = str(shutil.copytree(tiny_bert, tiny_bert.with_name("e5-small")))
-    assert read_spec(str(tiny_bert), None).prefix == ""
-    assert (read_spec(e5, None).prefix, read_spec(e5, "").prefix) == ("query: ", "")
+@pytest.mark.parametrize(
+    ("path", "prefix"),
+    [
+        ("e5-small", "query: "),
+        ("multilingual-E5-base", "query: "),
+        ("e5-trials/minilm", ""),
+        ("run-4e5-b", ""),
+        ("models--intfloat--e5-small-v2/snapshots/ffb9", "query: "),
+        ("e5-trials/models--e5-lab--minilm/snapshots/ffb9", ""),
+    ],
+)
+def test_the_prefix_depends_on_the_models_own_name(tiny_bert, monkeypatch, path, prefix):
+    folder = shutil.copytree(tiny_bert, tiny_bert.parent / path)
+    assert read_spec(str(folder), None).prefix == prefix
+    assert read_spec(str(folder), "other: ").prefix == "other: "
+    monkeypatch.chdir(folder)
+    assert read_spec(".", None).prefix == prefix
+
+
+def test_a_default_prompt_is_the_prefix(tiny_bert):
+    options = {"prompts": {"topic": "Topic: "}, "default_prompt_name": "topic"}
+    encoder_reference.write_files(tiny_bert, {"config_sentence_transformers.json": options})
+    assert read_spec(str(tiny_bert), None).prefix == "Topic: "
+    assert read_spec(str(tiny_bert), "").prefix == ""
+
+
+class Hub:
+    """Stands in for Hugging Face: every name is the model in `source`."""
+
+    def __init__(self, source, cache):
+        self.source, self.cache = source, cache
+        self.asked, self.downloaded, self.fails_at = [], [], None
+
+    def metadata(self, url, **_):
+        self.asked.append(url)
+        path = self.source / url.partition("/resolve/")[2].partition("/")[2]
+        if not path.exists():
+            response = SimpleNamespace(status_code=404, headers={}, request=None)
+            raise HfHubHTTPError("not found", response=response)
+        return SimpleNamespace(commit_hash="a" * 40, size=path.stat().st_size)
+
+    def download(self, name, file, revision):
+        if file == self.fails_at:
+            raise RuntimeError("the connection broke\nwith details")
+        repository = self.cache / f"models--{name.replace('/', '--')}"
+        if revision == "main":
+            encoder_reference.write_files(repository, {"refs/main": (revision := "a" * 40)})
+        if not (path := repository / "snapshots" / revision / file).exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(self.source / file, path)
+            self.downloaded.append(file)
+        return str(path)
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    hub = Hub(tiny(tmp_path, "bert", "old"), tmp_path / "hub")
+    (hub.source / "tokenizer.json").write_text("not needed")
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(hub.cache))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", hub.metadata)
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", hub.download)
+    fetch.cache_clear()
+    yield hub
+    fetch.cache_clear()
+
+
+def test_a_pinned_encoder_needs_the_network_once(hub):
+    assert download_size(pins.MINILM) == pytest.approx(91e6, rel=0.01)
+    assert hub.asked == []
+    folder = fetch(pins.MINILM)
+    assert folder.name == pins.PINS[pins.MINILM].revision
+    assert "tokenizer.json" not in hub.downloaded
+
+    fetch.cache_clear()
+    hub.asked, hub.fails_at = [], download.WEIGHTS
+    assert (fetch(pins.MINILM), download_size(pins.MINILM), hub.asked) == (folder, 0, [])
+
+
+def test_another_name_follows_main_and_is_cached_for_offline_use(hub, monkeypatch):
+    size = download_size("someone/model")
+    folder = fetch("someone/model")
+    assert all("/resolve/main/" in url for url in hub.asked)
+    assert size == sum((folder / file).stat().st_size for file in hub.downloaded)
+    assert "tokenizer.json" not in hub.downloaded
+
+    fetch.cache_clear()
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    assert (fetch("someone/model"), download_size("someone/model")) == (folder, 0)
+    (folder / "1_Pooling/config.json").unlink()
+    with pytest.raises(InputError, match="HF_HUB_OFFLINE"):
+        download_size("someone/model")
+
+
+@pytest.mark.parametrize("file", ["1_Pooling/config.json", download.WEIGHTS])
+@pytest.mark.parametrize("name", [pins.MINILM, "someone/model"])
+def test_a_broken_download_does_not_pass_for_a_whole_one(hub, monkeypatch, name, file):
+    hub.fails_at = file
+    with pytest.raises(InputError, match=r"the connection broke$"):
+        fetch(name)
+    with monkeypatch.context() as offline, pytest.raises(InputError, match="HF_HUB_OFFLINE"):
+        offline.setattr(constants, "HF_HUB_OFFLINE", True)
+        fetch(name)
+    hub.fails_at = None
+    assert read_spec(name, None).architecture.pooling == "first"
+
+
+@pytest.mark.parametrize("name", [pins.MINILM, "someone/model"])
+def test_a_silent_network_is_given_up_on(hub, monkeypatch, name):
+    released = threading.Event()
+    monkeypatch.setattr(download, "SECONDS_TO_ANSWER", 0.05)
+    monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", lambda *_, **__: released.wait(9))
+    with pytest.raises(InputError, match="gave no answer"):
+        fetch(name)
+    released.set()
+    assert hub.downloaded == []
+
+
+INTENTS = ["wake me up at seven", "play some jazz", "what is the weather like", "lights off"]
+TITLES = ["How to parse JSON in Scala", "Magento checkout redirect loop", "Excel VBA: copy a row"]
+TWEETS = ["@maria_de_la_o omg this café is unreal 😍 #love", "so tired of it lol http://t.co/de"]
+REVIEW = "I expected little from this film, and it gave me a good deal more than that. " * 15
+FOREIGN = {
+    "Spanish": ["no me llega el pedido", "quiero cancelar mi cuenta", "pon una alarma"],
+    "German": ["Mein Passwort geht nicht", "was ist in der Box", "Licht an", "also bitte"],
+    "Dutch": ["wat is het weer", "ik was mijn pas kwijt", "zet de wekker of de timer"],
+    "Indonesian": ["saya tidak bisa login", "tolong putar lagu", "cara reset password"],
+    "Chinese": ["我的卡被扣了两次", "怎么重置 password", "播放音乐"],
+    "Russian": ["не могу войти", "включи свет"],
+    "Swahili": [
+        "nataka kubadilisha nenosiri langu leo asubuhi",
+        "tafadhali cheza muziki mzuri sasa hivi",
+    ],
+}
+
+
+@pytest.mark.parametrize("texts", [INTENTS, TITLES, TWEETS, [REVIEW], [*INTENTS, "", "42"]])
+def test_english_is_recognised(texts):
+    assert is_english(texts)
+
+
+@pytest.mark.parametrize("language", FOREIGN)
+def test_other_languages_are_noticed_even_among_english(language):
+    texts = FOREIGN[language]
+    assert not is_english(texts)
+    # One that has no listed word and no accent needs a larger share.
+    assert not is_english(texts + INTENTS * (1 if language == "Swahili" else 5))
+
+
+@pytest.mark.parametrize(
+    ("texts", "labeled", "unlabeled", "minutes", "name"),
+    [
+        (INTENTS, 640, 8000, 5, pins.MPNET),
+        (INTENTS, 640, 10**6, 5, pins.MPNET),
+        (INTENTS, 640, 8000, 1, pins.MINILM),
+        ([REVIEW], 200, 70_000, 15, pins.E5),
+        ([REVIEW], 25_000, 0, 15, pins.MINILM),
+        (FOREIGN["Spanish"], 300, 1500, 5, pins.MULTILINGUAL_MPNET),
+        (FOREIGN["Chinese"], 300, 50_000, 1, pins.MULTILINGUAL_MINILM),
+        (FOREIGN["Spanish"], 10**6, 0, float("inf"), pins.MULTILINGUAL_MINILM),
+        ([], 0, 0, 5, pins.MULTILINGUAL_MPNET),
+    ],
+)
+def test_the_choice_follows_language_length_and_minutes(texts, labeled, unlabeled, minutes, name):
+    assert choose_encoder(texts, labeled, unlabeled, minutes).name == name
+
+
+def test_every_candidate_is_pinned_and_costed():
+    names = {each.name for row in choice.CANDIDATES.values() for each in row}
+    assert names <= pins.PINS.keys() & choice.COSTS.keys()
+
+
+def test_choosing_and_reading_a_spec_need_no_tensorflow():
+    modules = "ssvae.features.encoder.choice, ssvae.features.encoder.spec"
+    code = f"import sys, {modules}; assert 'tensorflow' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -11,10 +11,10 @@ from ssvae.features.encoder.sentence_pieces import SentencePieces
 from ssvae.features.encoder.spec import EncoderSpec, read_spec
 from ssvae.features.encoder.word_pieces import WordPieces
 
-# Attention's memory grows with the square of the length, so batches are cut to this many tokens.
-TOKENS_AT_ONCE = 1024
-# A second batch fills the cores while the first is in an op that uses only one.
-BATCHES_AT_ONCE = 2
+# Batches are cut to this many tokens, so that their tensors stay in the processor's cache.
+TOKENS_AT_ONCE = 512
+# Other batches fill the cores while one is in an op that uses only one.
+BATCHES_AT_ONCE = 4
 
 
 class TextEncoder:
