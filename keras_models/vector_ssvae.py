@@ -1,0 +1,132 @@
+"""SSVAE's objective on the vectors of a frozen sentence encoder."""
+
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from keras_models.gaussian_decoder import GaussianDecoder
+from keras_models.objective_model import UNLABELED, ObjectiveModel, mean_bound, mean_where
+from keras_models.tokens import Tensor
+
+# The decoders are vaguer than the truth, which would make the classes' shares look too even.
+SHARPNESS = 2.0
+BALANCING_STEPS = 8
+
+
+@keras.saving.register_keras_serializable("ssvae")
+class VectorSSVAE(ObjectiveModel):
+    """A linear classifier that also learns from unlabelled texts, by helping to explain them.
+
+    Fit it on `(vectors, evidence)` and on class indices, with -1 for an unlabelled text. `vectors`
+    is `(batch, width)`, centred and of mean variance 1. `evidence` is `(batch, class_count)`: any
+    other decoder's `log p(text|y)`, up to a constant a row, or zeros. Calling it on `vectors`
+    returns `q(y|x)`. It minimises eq. 3 per text, with no z and with the label summed out:
+
+        q(y|x)  = softmax(x W + b + log p(y))
+        L(x, y) = log N(x; μ_y, variance · I) + evidence_y + log p(y) + λ_y         (eq. 1)
+        U(x)    = Σ_y q(y|x) (L(x, y) - log q(y|x))                                 (eq. 2)
+        loss    = alpha · mean(cross-entropy) - r · mean(L) - (1 - r) · mean(U)     (eq. 3)
+
+    Gradients train W and b. Between runs of `fit`, `decoder.adapt` sets μ from q and the labels,
+    and `adapt_prior` sets p(y) and λ from the unlabelled texts.
+
+    The cross-entropy leaves p(y) out of q, so draw the labelled rows evenly from the classes. A
+    class that no row is labelled with is a background: texts of no known class can go there.
+
+    Args:
+        labeled_share: r, the labelled share of the data set. By default, of the batch.
+        noise: the deviation of the Gaussian noise on the classifier's input, in training.
+    """
+
+    terms = ("loss", "classification_loss", "bound")
+
+    def __init__(
+        self,
+        class_count: int,
+        alpha: float = 1.0,
+        labeled_share: float | None = None,
+        variance: float = 16.0,
+        noise: float = 0.9,
+        seed: int | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**{"dtype": "float32", **kwargs})
+        self.class_count = class_count
+        self.alpha = alpha
+        self.labeled_share = labeled_share
+        self.noise = noise
+        self.seed = seed
+        self.seeds = keras.random.SeedGenerator(seed)
+        self.classifier = keras.layers.Dense(
+            class_count, kernel_initializer="zeros", dtype="float32"
+        )
+        self.decoder = GaussianDecoder(class_count, variance)
+        even = keras.initializers.Constant(-float(np.log(class_count)))
+        self.log_prior = self.add_weight((class_count,), even, trainable=False, name="log_prior")
+        self.balance = self.add_weight((class_count,), "zeros", trainable=False, name="balance")
+
+    def build(self, vectors_shape: tuple[int | None, ...]) -> None:
+        self.classifier.build(vectors_shape)
+        self.decoder.build(vectors_shape)
+
+    def call(self, vectors: Tensor) -> Tensor:
+        return ops.softmax(self.classifier(vectors) + self.log_prior)
+
+    def objective(self, inputs: Tensor, labels: Tensor, training: bool) -> dict[str, Tensor]:
+        vectors, evidence = inputs
+        bounds = self.decoder(vectors) + evidence + self.log_prior + self.balance
+        if training:
+            vectors += keras.random.normal(ops.shape(vectors), stddev=self.noise, seed=self.seeds)
+        logits = self.classifier(vectors)
+        log_q = ops.log_softmax(logits + self.log_prior)
+
+        labeled = ops.not_equal(labels, UNLABELED)
+        given = ops.one_hot(ops.cast(labels, "int32"), self.class_count)
+        bounds = ops.where(
+            labeled,
+            ops.sum(given * bounds, axis=1),
+            ops.sum(ops.exp(log_q) * (bounds - log_q), axis=1),
+        )
+        bound = mean_bound(bounds, labeled, self.labeled_share)
+        classification_loss = mean_where(-ops.sum(given * ops.log_softmax(logits), axis=1), labeled)
+        return {
+            "loss": self.alpha * classification_loss - bound,
+            "classification_loss": classification_loss,
+            "bound": bound,
+        }
+
+    def adapt_prior(self, vectors: np.ndarray, evidence: np.ndarray, counts: np.ndarray) -> None:
+        """One EM step for p(y), from unlabelled texts and the labelled texts' `counts`.
+
+        Then λ is set so that the decoders' posterior gives each class that share of these texts
+        (Sinkhorn's scaling). Without it, the class that starts ahead would take over the pool.
+        """
+        likelihoods = np.asarray(self.decoder(vectors)) + evidence
+        expected = _softmax(SHARPNESS * likelihoods + self.log_prior.numpy()).sum(axis=0)
+        prior = expected + counts + 1
+        prior = (prior / prior.sum()).astype(np.float32)
+
+        posterior, scales = _softmax(likelihoods), prior
+        for _ in range(BALANCING_STEPS):
+            scales = prior * len(posterior) / (posterior.T @ (1 / (posterior @ scales)))
+        self.log_prior.assign(np.log(prior))
+        self.balance.assign(np.log(scales / prior))
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            **super().get_config(),
+            "class_count": self.class_count,
+            "alpha": self.alpha,
+            "labeled_share": self.labeled_share,
+            "variance": self.decoder.variance,
+            "noise": self.noise,
+            "seed": self.seed,
+        }
+
+
+def _softmax(logits: np.ndarray) -> np.ndarray:
+    """No probability is 0, so that each can be divided by."""
+    odds = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -30))
+    return odds / odds.sum(axis=1, keepdims=True)
