@@ -1,6 +1,9 @@
 """What people would try first, for comparison."""
 
+import json
+import os
 import re
+import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -10,12 +13,11 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.decomposition import LatentDirichletAllocation
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
-from sklearn.linear_model import LogisticRegressionCV
 from sklearn.metrics import f1_score
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neural_network import MLPClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, MultiLabelBinarizer, StandardScaler
+from sklearn.pipeline import make_union
+from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.svm import LinearSVC
 
 from benchmarks.tasks import Task
@@ -28,6 +30,14 @@ def tfidf_svm(task: Task, seed: int) -> dict[str, float]:
     weights = "balanced" if isinstance(task.test[0].label, tuple) else None
     svm = LinearSVC(class_weight=weights, random_state=seed)
     return _score(words, OneVsRestClassifier(svm), task)
+
+
+def word_and_character_svm(task: Task, seed: int) -> dict[str, float]:
+    terms = make_union(
+        TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True),
+        TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True),
+    )
+    return _score(terms, LinearSVC(random_state=seed), task)
 
 
 def self_trained_svm(task: Task, seed: int) -> dict[str, float]:
@@ -90,15 +100,19 @@ def _fasttext_label(row: Example) -> str:
     return f"__label__{row.label}".replace(" ", "_")
 
 
-def encoder_logistic(task: Task, seed: int, name: str) -> dict[str, float]:
-    from ssvae.features.encoder.cache import CachedEncoder
-    from ssvae.features.encoder.text_encoder import TextEncoder
-
-    encoder = FunctionTransformer(CachedEncoder(TextEncoder.pretrained(name)))
-    penalties = [0.001, 0.01, 0.1, 1.0]
-    model = LogisticRegressionCV(Cs=penalties, scoring="neg_log_loss", max_iter=1000)
-    labeled = task._replace(train=[row for row in task.train if row.label is not None])
-    return _score(make_pipeline(encoder, StandardScaler()), model, labeled)
+def pretrained(task: Task, seed: int, peer: str, name: str) -> dict[str, float]:
+    """One of `pretrained_peers`, run by the Python that `$PEER_PYTHON` names."""
+    texts, labels, _ = zip(*(row for row in task.train if row.label is not None), strict=True)
+    asked = [row.text for row in task.test]
+    request = {"peer": peer, "name": name, "seed": seed}
+    request |= {"texts": texts, "labels": labels, "asked": asked}
+    command = [
+        os.environ["PEER_PYTHON"],
+        "-I",
+        str(Path(__file__).with_name("pretrained_peers.py")),
+    ]
+    output = subprocess.check_output(command, input=json.dumps(request), text=True)
+    return _measures([row.label for row in task.test], json.loads(output))
 
 
 def mlp(task: Task, seed: int) -> dict[str, float]:

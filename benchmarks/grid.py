@@ -35,6 +35,7 @@ class Row:
     uses_vectors: bool = False
     most_seeds: int = 3
     measure: str | None = None  # in place of the columns' own
+    only: tuple[str, ...] | None = None  # the tasks that it is run on
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Column:
     seeds: int = 1
     choices: Choices = field(default_factory=dict)  # a row's own choices win
     test_rows: int | None = None
+    peer_encoder: str | None = None  # in place of the one that a baseline names
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,7 @@ class Grid:
     rows: tuple[Row, ...]
     columns: tuple[Column | Published, ...]
     timed_on: Column | None = None  # adds the time per step
+    transposed: bool = False  # prints each column as a row
 
     @property
     def measured(self) -> list[Column]:
@@ -65,7 +68,11 @@ class Grid:
 
 
 def jobs_of(row: Row, column: Column, overrides: Choices) -> list[Job]:
+    if row.only is not None and column.task not in row.only:
+        return []
     choices = row.choices if row.baseline else merged(column.choices, row.choices, overrides)
+    if "name" in choices and column.peer_encoder:
+        choices = choices | {"name": column.peer_encoder}
     return [
         Job(
             task=column.task,

@@ -8,17 +8,20 @@ from statistics import mean, stdev
 from benchmarks.grid import Choices, Column, Grid, Published, Row, jobs_of
 from benchmarks.results import Results
 
-_FORMATS = {"perplexity": (1, ".0f"), "training_minutes": (1, ".1f")}
+_FORMATS = {"perplexity": (1, ".0f"), "training_minutes": (1, ".1f"), "peak_gb": (1, ".1f")}
 _PERCENT = (100, ".1f")
 
 
 def table(grid: Grid, results: Results, overrides: Choices, times: dict[str, float] | None) -> str:
     headings = ["", *(column.heading for column in grid.columns), *["ms a step"] * bool(times)]
-    lines = [_line(headings), _line(["---"] + ["---:"] * (len(headings) - 1))]
+    lines = [headings]
     for row in grid.rows:
         cells = [_cell(row, column, results, overrides) for column in grid.columns]
-        lines.append(_line([row.name, *cells, *([f"{times[row.name]:.0f}"] if times else [])]))
-    return "\n".join(lines)
+        lines.append([row.name, *cells, *([f"{times[row.name]:.0f}"] if times else [])])
+    if grid.transposed:
+        lines = [list(cells) for cells in zip(*lines, strict=True)]
+    lines.insert(1, ["---"] + ["---:"] * (len(lines[0]) - 1))
+    return "\n".join(map(_line, lines))
 
 
 def put_into_docs(docs: Path, name: str, text: str) -> None:
@@ -36,6 +39,8 @@ def _cell(row: Row, column: Column | Published, results: Results, overrides: Cho
     if isinstance(column, Published):
         return column.figures.get(row.name, "")
     runs = [results.get(job.name) for job in jobs_of(row, column, overrides)]
+    if not runs:
+        return ""
     measure = row.measure or column.measure
     scale, form = _FORMATS.get(measure, _PERCENT)
     values = [scale * scores[measure] for scores in runs if scores is not None]

@@ -1,36 +1,60 @@
-"""A task is a data set and a label budget, such as `imdb-2500` or `reuters-all`."""
+"""A task is a data set, a label budget and any conditions: `imdb-2500`, `hwu-300+skew+random`.
+
+Labels are drawn in the classes' exact proportions, unless a condition says otherwise:
+
+    random   they are a random sample
+    even     every class gets the same number
+    skew     the k-th class keeps 1/k of its rows, in training and in test
+    stray    a third of the classes are in the pool, but are never labelled or tested
+"""
 
 import gzip
 import json
 import random
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from ssvae.data.examples import Example
+from ssvae.data.examples import Example, Label
 
 VECTORS = "glove/glove.6B.50d.top100k.txt.gz"
+CONDITIONS = {"random", "even", "skew", "stray"}
 
 
 class Task(NamedTuple):
     train: list[Example]
     test: list[Example]
+    strays: list[str]  # unseen texts of no labelled class
 
 
 def load_task(data: Path, name: str, seed: int, test_rows: int | None = None) -> Task:
-    """Keep the budget's labels, in the classes' proportions, and hide all the others."""
+    """Keep the budget's labels, and hide all the others."""
+    name, *conditions = name.split("+")
+    if unknown := set(conditions) - CONDITIONS:
+        raise SystemExit(f"there is no condition {min(unknown)}")
     dataset, budget = name.rsplit("-", 1)
+    train, test = (_read(data / dataset / f"{split}.jsonl.gz") for split in ("train", "test"))
+    pool, strays = _read_any(data / dataset / "unlabeled.jsonl.gz"), []
     shuffler = random.Random(seed)
-    train = _read(data / dataset / "train.jsonl.gz")
     shuffler.shuffle(train)
-    if budget != "all":
-        kept = _stratified_rows(train, int(budget))
-        train = [row if i in kept else Example(row.text, None) for i, row in enumerate(train)]
-    if (extra := data / dataset / "unlabeled.jsonl.gz").exists():
-        train += [Example(row.text, None) for row in _read(extra)]
+    if "skew" in conditions or "stray" in conditions:
+        classes: list[Label] = [*sorted({str(row.label) for row in train})]
+        shuffler.shuffle(classes)
+    if "stray" in conditions:
+        gone, classes = set(classes[: len(classes) // 3]), classes[len(classes) // 3 :]
+        pool += (row for row in train if row.label in gone)
+        strays = [row for row in test if row.label in gone]
+        strays += _read_any(data / dataset / "stray.jsonl.gz")
+        train, test = ([row for row in rows if row.label not in gone] for rows in (train, test))
+    if "skew" in conditions:
+        train, test = _thinned(train, classes), _thinned(test, classes)
+        shuffler.shuffle(train)
+    kept = _labeled_rows(train, len(train) if budget == "all" else int(budget), conditions)
+    train = [row if i in kept else Example(row.text, None) for i, row in enumerate(train + pool)]
     shuffler.shuffle(train)
-    test = _read(data / dataset / "test.jsonl.gz")
-    return Task(train, random.Random(0).sample(test, test_rows) if test_rows else test)
+    test = random.Random(0).sample(test, test_rows) if test_rows else test
+    return Task(train, test, [row.text for row in strays])
 
 
 def _read(path: Path) -> list[Example]:
@@ -42,11 +66,29 @@ def _read(path: Path) -> list[Example]:
     ]
 
 
-def _stratified_rows(rows: list[Example], count: int) -> set[int]:
+def _read_any(path: Path) -> list[Example]:
+    return _read(path) if path.exists() else []
+
+
+def _places(rows: list[Example]) -> Iterator[tuple[int, int]]:
+    """For each row, how many of its class come before it, and how many there are."""
     strata = [row.label if isinstance(row.label, str) else "" for row in rows]
     sizes, seen = Counter(strata), Counter[str]()
-    depths = []
     for stratum in strata:
-        depths.append(seen[stratum] / sizes[stratum])
+        yield seen[stratum], sizes[stratum]
         seen[stratum] += 1
+
+
+def _thinned(rows: list[Example], classes: list[Label]) -> list[Example]:
+    return [
+        row
+        for row, (before, size) in zip(rows, _places(rows), strict=True)
+        if before < round(size / (classes.index(row.label) + 1))
+    ]
+
+
+def _labeled_rows(rows: list[Example], count: int, conditions: list[str]) -> set[int]:
+    if "random" in conditions:
+        return set(range(count))
+    depths = [before if "even" in conditions else before / size for before, size in _places(rows)]
     return set(sorted(range(len(rows)), key=depths.__getitem__)[:count])

@@ -1,5 +1,6 @@
 """Runs one job of a grid."""
 
+import resource
 import time
 from pathlib import Path
 
@@ -25,16 +26,24 @@ def run_job(job: Job, data: Path) -> dict[str, float]:
 
 
 def _train_and_score(task: Task, settings: Settings) -> dict[str, float]:
-    from ssvae.evaluation.scoring import evaluate
+    from benchmarks.measures import measures_of
     from ssvae.training.routine import train_on_examples
 
-    started = time.process_time()
+    started = time.monotonic()
     model = train_on_examples(task.train, settings)
-    minutes = (time.process_time() - started) / 60
-    return {**evaluate(model, task.test), "training_minutes": minutes}
+    costs = {
+        "training_minutes": (time.monotonic() - started) / 60,
+        "peak_gb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9,
+    }
+    return measures_of(model, task) | costs
 
 
 def settings_of(job: Job, task: Task, data: Path) -> Settings:
-    vectors = {"vectors": str(data / VECTORS)} if job.uses_vectors else {}
-    settings = make_settings({"seed": job.seed}, vectors, job.choices)
-    return prepare(settings, DataSummary.of(row.label for row in task.train))
+    """A task with no labels gets the classes' names."""
+    summary = DataSummary.of(row.label for row in task.train)
+    given: dict[str, object] = {"seed": job.seed}
+    if job.uses_vectors:
+        given["vectors"] = str(data / VECTORS)
+    if not summary.labeled and job.choices.get("model", "auto") == "auto":
+        given["auto"] = {"classes": dict.fromkeys({row.label for row in task.test}, "")}
+    return prepare(make_settings(given, job.choices), summary)

@@ -38,7 +38,7 @@ class Reading(BaseModel):
     labeled_only: bool
     start_from: str | None
     earlier_hash: str | None  # for the cache
-    classes: tuple[str, ...] = ()  # of the model at `start_from`, filled in when the stage runs
+    classes: tuple[str, ...] = ()  # the stage adds those of the model at `start_from`
 
     def examples(self, role: str, uri: str) -> Iterator[Example]:
         with local_copy(uri) as path:
@@ -80,7 +80,7 @@ class Executor(BaseBeamExecutor):
             for split in json.loads(examples.split_names)
         }
         reading = Reading.model_validate_json(exec_properties["reading"])
-        earlier = Earlier.read(reading.start_from)
+        earlier = Earlier.read(reading.start_from, reading.classes)
         reading.classes = tuple(earlier.classes)
         found = [(role, uri) for role, pattern in reading.patterns for uri in matching(pattern)]
         with self._make_beam_pipeline() as pipeline:

@@ -67,11 +67,12 @@ class Earlier(NamedTuple):
     learnt: frozenset[int] = frozenset()
 
     @classmethod
-    def read(cls, folder: str | Path | None) -> "Earlier":
+    def read(cls, folder: str | Path | None, named: Collection[str] = ()) -> "Earlier":
+        """The classes that the user has `named` count as known too."""
         if folder is None:
-            return cls()
+            return cls(list(named))
         manifest, record, _ = Contents.read(Path(folder))
-        return cls(manifest.classes, frozenset(record.learnt))
+        return cls([*named, *manifest.classes], frozenset(record.learnt))
 
 
 @dataclass(frozen=True)
@@ -111,8 +112,10 @@ class Division:
 class Splits:
     """The division in one process, to check the data before a run."""
 
-    def __init__(self, sources: Sources, start_from: str | None = None) -> None:
-        earlier = Earlier.read(start_from)
+    def __init__(
+        self, sources: Sources, start_from: str | None = None, classes: Collection[str] = ()
+    ) -> None:
+        earlier = Earlier.read(start_from, classes)
         self.data = open_data(
             sources.data, sources.options, sources.unlabeled, classes=earlier.classes
         )

@@ -22,23 +22,29 @@ def pair_keys(token_ids: tf.RaggedTensor, vocabulary_size: int) -> tuple[tf.Tens
     return _where(paired, rows[1:], ids[:-1] * vocabulary_size + ids[1:])
 
 
+@keras.saving.register_keras_serializable("ssvae")
 class NgramClassifier(keras.layers.Layer):
     """`scores = tfidf(text) · kernel + bias`, with sublinear counts and rows of unit length.
 
     The kernel has a row for each token id, and then one for each of the sorted `pairs`. A known
     word's row includes what its character n-grams ("pieces") say. An unknown word gets its row
-    from `piece_kernel` alone. It is fitted outside Keras, and reads ragged batches, so it uses
-    TensorFlow's ops directly.
+    from `piece_kernel` alone, whose `piece_count` buckets by default grow with the vocabulary. It
+    is fitted outside Keras, and reads ragged batches, so it uses TensorFlow's ops directly.
     """
 
     def __init__(
-        self, vocabulary_size: int, pair_count: int, class_count: int, **kwargs: Any
+        self,
+        vocabulary_size: int,
+        pair_count: int,
+        class_count: int,
+        piece_count: int | None = None,
+        **kwargs: Any,
     ) -> None:
-        super().__init__(trainable=False, **kwargs)
+        super().__init__(**{**kwargs, "trainable": False})
         self.vocabulary_size = vocabulary_size
         self.pair_count = pair_count
         self.term_count = vocabulary_size + pair_count
-        self.piece_count = min(PIECES_PER_WORD * vocabulary_size, MOST_PIECES)
+        self.piece_count = piece_count or min(PIECES_PER_WORD * vocabulary_size, MOST_PIECES)
         self.pairs = self.add_weight((pair_count,), "zeros", dtype="int64", name="pairs")
         self.idf = self.add_weight((self.term_count,), "ones", name="idf")
         self.kernel = self.add_weight((self.term_count, class_count), "zeros", name="kernel")
@@ -48,6 +54,15 @@ class NgramClassifier(keras.layers.Layer):
             (self.piece_count, class_count), "zeros", name="piece_kernel"
         )
         self.built = True
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            **super().get_config(),
+            "vocabulary_size": self.vocabulary_size,
+            "pair_count": self.pair_count,
+            "class_count": self.bias.shape[0],
+            "piece_count": self.piece_count,
+        }
 
     def terms(self, token_ids: tf.RaggedTensor) -> tuple[tf.Tensor, tf.Tensor]:
         """For each occurrence of a known word or pair, its text's row and its row of the kernel."""

@@ -13,7 +13,7 @@ from ssvae.cli.noise import divert_noise
 from ssvae.cli.running import run_command
 from ssvae_tfx.components.splits import Sources
 from ssvae_tfx.pipeline import layout
-from ssvae_tfx.pipeline.plan import Request, make_plan
+from ssvae_tfx.pipeline.plan import Request, make_plan, with_its_encoder
 
 REFUSED = 3
 
@@ -118,7 +118,7 @@ def _run(args: argparse.Namespace) -> int:
         print(plan.describe(), file=terminal, flush=True)
         from ssvae_tfx.pipeline.local_runner import run_locally
 
-        outcome = run_locally(plan, terminal)
+        outcome = run_locally(with_its_encoder(plan, terminal), terminal)
     print(outcome.describe(args.out))
     if outcome.version is None:
         print(outcome.explain_refusal(args.out), file=sys.stderr)

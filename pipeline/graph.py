@@ -64,6 +64,7 @@ def build_graph(plan: Plan, site: Site, **options: Any) -> tfx.dsl.Pipeline:
         labeled_only=plan.settings.ignores_unlabeled,
         start_from=site.settings.start_from,
         earlier_hash=site.file_hashes.get("earlier_hash"),
+        classes=tuple(plan.settings.auto.classes),
     )
     example_gen = ExampleGen(
         reading, [TRAIN, EVAL] if evaluated else [TRAIN], site.data_hash, site.span

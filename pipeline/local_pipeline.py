@@ -18,7 +18,7 @@ from ssvae_tfx.components.splits import Sources
 from ssvae_tfx.components.trainer import hashes_of_files
 from ssvae_tfx.pipeline import layout
 from ssvae_tfx.pipeline.graph import Site, build_graph
-from ssvae_tfx.pipeline.plan import Plan, Request, make_plan
+from ssvae_tfx.pipeline.plan import Plan, Request, make_plan, with_its_encoder
 
 
 def create_pipeline(
@@ -50,7 +50,7 @@ def create_pipeline(
     plan = make_plan(
         Request(sources, make_settings(settings or {}), Path(out), tune, replace, beam_args)
     )
-    return local_pipeline(plan, str(plan.request.out))
+    return local_pipeline(with_its_encoder(plan, None), str(plan.request.out))
 
 
 def local_pipeline(plan: Plan, root: str) -> tfx.dsl.Pipeline:

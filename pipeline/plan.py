@@ -4,7 +4,9 @@ import dataclasses
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
+from typing import TextIO
 
 from ssvae.base.errors import InputError
 from ssvae.base.files import check_writable_folder
@@ -16,10 +18,13 @@ from ssvae.data.reading.paths import expand
 from ssvae.settings.tree import Settings
 from ssvae.storage.folder import check_destination
 from ssvae.storage.manifest import MANIFEST_NAME, Contents
+from ssvae.training.encoder_choice import with_encoder
 from ssvae.training.preparing import prepare
 from ssvae.tuning.space import Space
 from ssvae_tfx.components.splits import EVAL, TRAIN, Sources, Splits
 from ssvae_tfx.pipeline import layout
+
+_SAMPLED_TEXTS = 2000
 
 
 @dataclass(frozen=True)
@@ -59,7 +64,7 @@ class Plan:
 def make_plan(request: Request) -> Plan:
     _check_out(request)
     sources = with_paths(request.sources, expand)
-    splits = Splits(sources, request.settings.start_from)
+    splits = Splits(sources, request.settings.start_from, request.settings.auto.classes)
     labels: dict[str, Counter[Label]] = {TRAIN: Counter(), EVAL: Counter()}
     for split, example in splits:
         labels[split][example.label] += 1
@@ -88,6 +93,18 @@ def make_plan(request: Request) -> Plan:
         out=request.out.resolve(),
     )
     return Plan(anchored, relocated(resolved, _anchor), splits.data, training, evaluation)
+
+
+def with_its_encoder(plan: Plan, stream: TextIO | None) -> Plan:
+    """Chosen before the stages run, so that their cache knows which encoder there is, if any."""
+    training = plan.training
+    every = training.rows // _SAMPLED_TEXTS + 1
+    sample = [row.text for row in islice(plan.data.examples(), 0, None, every)]
+    rows = training.labeled, training.rows - training.labeled
+    settings = with_encoder(plan.settings, sample, *rows, stream)
+    asked = plan.request.settings.model_copy(update={"encoder": settings.encoder})
+    request = dataclasses.replace(plan.request, settings=asked)
+    return dataclasses.replace(plan, request=request, settings=settings)
 
 
 def with_paths(sources: Sources, change: Callable[[Sequence[Path]], Iterable[Path]]) -> Sources:

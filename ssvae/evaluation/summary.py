@@ -31,6 +31,7 @@ def describe_training(model: Model) -> str:
         lines += _describe_accuracy(record.committee, measure_of(model.multi_label))
         lines += _describe_limits(model, record.committee)
         lines += _describe_network(model, record.committee.network)
+        lines += _describe_student(record.committee, measure_of(model.multi_label))
     else:
         run = resolved(record.run)
         lines = [
@@ -57,7 +58,7 @@ def _describe_accuracy(record: CommitteeRecord, measure: str) -> list[str]:
     if (comparison := record.comparison) is None:
         return [_UNKNOWN]
     heading = f"Cross-validated {measure} on {counted(comparison.rows, 'row')}:"
-    if not record.rounds:
+    if not record.used_pool:
         return [f"{heading} {_share(comparison.before)}."]
     return [
         heading,
@@ -108,6 +109,8 @@ def _describe_network(model: Model, vote: NetworkVote | None) -> list[str]:
     if vote is None or model.neural is None:
         return []
     name = model.neural.title
+    if vote.brief:
+        return [f"The {name} has no vote: it trained only briefly, to embed and to generate."]
     if vote.comparison is None:
         if vote.kept:
             return [
@@ -118,6 +121,20 @@ def _describe_network(model: Model, vote: NetworkVote | None) -> list[str]:
         f"The {name} {'votes too' if vote.kept else 'has no vote'}. On the "
         f"{vote.comparison.rows:,} rows that decided this, it changes the "
         f"{measure_of(model.multi_label)} by {_points(vote.comparison.gain)}."
+    ]
+
+
+def _describe_student(record: CommitteeRecord, measure: str) -> list[str]:
+    if record.full is None or record.small is None:
+        return []
+    models = [
+        ("full", record.accuracy, record.full),
+        ("--small", record.small_accuracy, record.small),
+    ]
+    return [f"  {'model':8}{measure:>10}{'MB':>8}{'texts a second':>16}"] + [
+        f"  {name:8}{f'{score.value:.1%}' if score else 'unknown':>10}"
+        f"{footprint.megabytes:8,.1f}{footprint.texts_a_second:16,.0f}"
+        for name, score, footprint in models
     ]
 
 

@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping
 
+import numpy as np
 import tensorflow as tf
 from pydantic import BaseModel
 
 from ssvae.models.model import Outputs
+from ssvae.models.predictions import Predictions
+from ssvae.models.scope import Scope
 
 
 def select_labels(probabilities: tf.Tensor, threshold: float, at_least_one: bool) -> tf.Tensor:
@@ -24,11 +27,25 @@ class Ballot(BaseModel):
     offset: list[float]  # for each class
     threshold: float = 0.5  # this and the next are for multi-label data
     at_least_one: bool = False
+    scope: Scope | None = None
+    scope_votes: dict[str, float] = {}  # of the voters whose logits mean something on their own
 
     def decide(self, logits: Mapping[str, tf.Tensor], multi_label: bool) -> Outputs:
-        total = tf.add_n([vote * logits[name] for name, vote in self.votes.items()]) + self.offset
+        scores = tf.add_n([vote * logits[name] for name, vote in self.votes.items()])
+        outputs = self._choose(scores + self.offset, multi_label)
+        if self.scope is not None:
+            own = tf.add_n([vote * logits[name] for name, vote in self.scope_votes.items()])
+            outputs["in_scope"] = self.scope.of(tf.reduce_max(own, axis=1))
+        return outputs
+
+    def predictions(self, logits: np.ndarray, multi_label: bool) -> Predictions:
+        """From logits that are already summed, offset and all."""
+        outputs = {name: each.numpy() for name, each in self._choose(logits, multi_label).items()}
+        return Predictions(outputs["probabilities"], outputs.get("selected"))
+
+    def _choose(self, logits: tf.Tensor, multi_label: bool) -> Outputs:
         if not multi_label:
-            return {"probabilities": tf.nn.softmax(total)}
-        probabilities = tf.sigmoid(total)
+            return {"probabilities": tf.nn.softmax(logits)}
+        probabilities = tf.sigmoid(logits)
         selected = select_labels(probabilities, self.threshold, self.at_least_one)
         return {"probabilities": probabilities, "selected": selected}

@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from ssvae.features.tokenizer import split_words
 from ssvae.models.abilities import Ability, refusal, require
+from ssvae.models.answers import Answers
 from ssvae.models.ballot import Ballot
 from ssvae.models.members import KINDS
 from ssvae.models.members.member import Batch, Member
@@ -33,6 +34,7 @@ class Committee(Model):
         self.members = members
         self.ballot = ballot
         self.small_ballot = small_ballot
+        self.small_held_out: Answers | None = None
 
     @classmethod
     def from_structure(cls, basis: Basis, structure: dict[str, Any], small: bool) -> "Committee":
@@ -99,7 +101,7 @@ class Committee(Model):
             return self
         members = {name: self.members[name] for name in self.small_ballot.votes}
         small = Committee(self.basis, members, self.small_ballot)
-        small.record = self.record
+        small.record, small.held_out = self.record, self.small_held_out
         return small
 
     def telling_terms(self, count: int) -> list[list[str]]:

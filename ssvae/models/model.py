@@ -46,6 +46,7 @@ class Model(ABC):
         self.settings, self.classes, self.multi_label, self.words, _ = basis
         self.record = Record()
         self.held_out: Answers | None = None  # from training; a saved model has only its report
+        self.on_pool: Predictions | None = None  # from training: a sample of the unlabelled texts
         self.report: str | None = None
 
     @property
@@ -79,7 +80,7 @@ class Model(ABC):
 
     @abstractmethod
     def classify(self, texts: tf.Tensor) -> Outputs:
-        """`probabilities`, and for multi-label data the mask `selected`."""
+        """`probabilities`, `in_scope` if it has that, and a multi-label mask `selected`."""
 
     def encode(self, texts: tf.Tensor) -> tf.Tensor:
         """The mean of the latent variable z."""
@@ -96,7 +97,9 @@ class Model(ABC):
     def predict(self, texts: Sequence[str]) -> Predictions:
         require(Ability.CLASSIFY, self.abilities)
         outputs = map_by_length(self._classify, as_tensor(texts), self.batch_size)
-        return Predictions(outputs["probabilities"], outputs.get("selected"))
+        return Predictions(
+            outputs["probabilities"], outputs.get("selected"), outputs.get("in_scope")
+        )
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         require(Ability.EMBED, self.abilities)

@@ -8,6 +8,7 @@ import numpy as np
 class Predictions(NamedTuple):
     probabilities: np.ndarray
     selected: np.ndarray | None  # multi-label only
+    in_scope: np.ndarray | None = None  # a model of format 1 has none
 
     @property
     def chosen(self) -> np.ndarray:

@@ -48,8 +48,14 @@ class NetworkVote(_Part):
     brief: bool = False  # it trained only to embed and to generate
 
 
+class Footprint(_Part):
+    megabytes: float
+    texts_a_second: float  # on the machine that trained it
+
+
 class CommitteeRecord(_Part):
     rounds: int = 0  # of self-training
+    taught: bool = False  # whether the encoder's head learnt from unlabelled texts
     # From the labels alone, and with the unlabelled texts. None if no label could be held out.
     comparison: Comparison | None = None
     kept: bool = False  # whether the model is the second of those
@@ -58,6 +64,14 @@ class CommitteeRecord(_Part):
     encoded: int = 0  # the texts that the encoder read
     out_of_time: bool = False  # for the network
     network: NetworkVote | None = None
+    # These three are of a committee that has a student.
+    full: Footprint | None = None
+    small: Footprint | None = None
+    small_accuracy: Interval | None = None
+
+    @property
+    def used_pool(self) -> bool:
+        return self.taught or self.rounds > 0
 
     @property
     def accuracy(self) -> Interval | None:

@@ -43,6 +43,6 @@ def verdict_of(model: Model) -> str:
             "This run did not measure whether the unlabelled texts helped. "
             "The default model does; or compare with one trained with --supervised."
         )
-    if not committee.rounds or committee.comparison is None:
+    if not committee.used_pool or committee.comparison is None:
         return "This run could not measure whether the unlabelled texts helped."
     return unlabeled_verdict(committee.comparison, committee.kept)

@@ -19,7 +19,7 @@ from ssvae.data.examples import Example, Label
 from ssvae.evaluation.drift import FEWEST_WORDS
 from ssvae.features.network_inputs import TEXTS, compiled
 from ssvae.features.tokenizer import Tokenizer, split_words
-from ssvae.settings.tree import NO_ENCODER, Settings
+from ssvae.settings.tree import NO_ENCODER, Settings, resolved
 
 CHUNK_ROWS = 512
 # Rows are dealt to shards at random, so a file sorted by topic is mixed without being held whole.
@@ -44,6 +44,12 @@ class Corpus:
     # Batches of strings, in the order of their token ids. Only a pretrained encoder needs them.
     unlabeled_texts: tf.data.Dataset | None
     weights: np.ndarray | None = None  # of the labelled rows
+
+    def some_texts(self) -> list[str]:
+        """Enough to tell their language and their length."""
+        labeled = self.labeled_texts[:: len(self.labeled_texts) // CHUNK_ROWS + 1]
+        batches = resolved(self.unlabeled_texts).take(3).as_numpy_iterator()
+        return labeled + [text.decode() for batch in batches for text in batch]
 
     @cached_property
     def counts(self) -> TokenCounts:

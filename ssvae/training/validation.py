@@ -108,7 +108,7 @@ class Watch:
 
     def state(self) -> State:
         facts = [self.history, self.ended_at, self.levelled, self.error, self.best.error]
-        held_out = [part for part in self.held_out if part is not None]
+        held_out = [part for part in self.held_out[:2] if part is not None]
         return State({"watch": facts}, {"best": self.best.weights, "held_out": held_out})
 
     def restore(self, state: State) -> None:

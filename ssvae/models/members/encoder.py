@@ -1,5 +1,6 @@
 """A linear head on a pretrained encoder's sentence vectors."""
 
+from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -20,12 +21,13 @@ class EncoderMember(Member):
         if not isinstance(encoder, TextEncoder):
             encoder = TextEncoder(EncoderSpec.model_validate(encoder))
         self.encoder = encoder
+        self.vectors: Callable[[tf.Tensor], tf.Tensor] = encoder
         self.head = keras.layers.Dense(len(basis.classes), kernel_initializer="zeros")
         self.head.build((None, encoder.network.width))
         self.weights = Weights(encoder.network, self.head)
 
     def logits(self, batch: Batch) -> tf.Tensor:
-        return self.head(self.encoder(batch.texts))
+        return self.head(self.vectors(batch.texts))
 
     def config(self) -> dict[str, Any]:
         return {"encoder": self.encoder.spec.model_dump()}

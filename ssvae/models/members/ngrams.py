@@ -16,10 +16,10 @@ LEAST_SHARE_TOGETHER = 0.4
 class NgramMember(Member):
     kind = "ngrams"
 
-    def __init__(self, basis: Basis, pair_count: int) -> None:
+    def __init__(self, basis: Basis, pair_count: int, piece_count: int | None = None) -> None:
         self.words = basis.words
         self.layer = NgramClassifier(
-            len(basis.words) + RESERVED_TOKENS, pair_count, len(basis.classes)
+            len(basis.words) + RESERVED_TOKENS, pair_count, len(basis.classes), piece_count
         )
         self.weights = Weights(self.layer)
 
@@ -27,7 +27,7 @@ class NgramMember(Member):
         return self.layer.scores(batch.words, batch.token_ids)
 
     def config(self) -> dict[str, Any]:
-        return {"pair_count": self.layer.pair_count}
+        return {"pair_count": self.layer.pair_count, "piece_count": self.layer.piece_count}
 
     def phrases(self, count: int) -> list[list[str]]:
         """The commonest pairs of words that are often found together, where either is."""

@@ -8,14 +8,17 @@ import numpy as np
 
 from ssvae.evaluation.comparison import compare
 from ssvae.evaluation.folds import Folds
+from ssvae.models.answers import Answers
 from ssvae.models.model import Basis
 from ssvae.models.predictions import Predictions
 from ssvae.models.record import CommitteeRecord, Comparison
+from ssvae.training.auto.class_texts import ClassTexts, class_texts
 from ssvae.training.auto.pool import Pool
 from ssvae.training.auto.self_training import SelfTraining
 from ssvae.training.auto.voting import predictions_of
 from ssvae.training.checkpoints import Checkpoints
 from ssvae.training.task import Task
+from ssvae.training.validation import held_out_of
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,13 @@ class Lesson:
     @cached_property
     def cross_validation(self) -> SelfTraining:
         weight = self.basis.settings.auto.pseudo_weight
-        return SelfTraining(self.expected, self.basis.multi_label, self.folds, weight)
+        return SelfTraining(
+            self.expected, self.basis.multi_label, self.folds, weight, self.class_texts.classes
+        )
+
+    @cached_property
+    def class_texts(self) -> ClassTexts:
+        return class_texts(self.basis.classes, self.basis.settings.auto.classes)
 
     @property
     def at_least_one(self) -> bool:
@@ -53,6 +62,13 @@ class Lesson:
         """From logits for the first of the scored rows."""
         expected = self.scored[: len(logits)]
         return predictions_of(logits, expected, self.basis.multi_label, self.at_least_one)
+
+    def answers(self, logits: np.ndarray) -> Answers | None:
+        """From logits for all the scored rows, if there are any."""
+        if not len(logits):
+            return None
+        rows = self.task.labeled.take(self.folds.scored)
+        return held_out_of(rows, self.basis.classes, self.predictions(logits))
 
     def compare(self, before: np.ndarray, after: np.ndarray) -> Comparison | None:
         """Two sets of logits for the first of the scored rows."""

@@ -6,16 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ssvae.models.ballot import Ballot
+from ssvae.models.committee import Committee
+from ssvae.models.scope import Scope
 from ssvae.training.auto.lesson import Lesson
 from ssvae.training.auto.ridge import Linear
 from ssvae.training.auto.self_training import Fits
-from ssvae.training.auto.voting import Votes, fit_votes
+from ssvae.training.auto.voting import Votes, best_threshold, fit_votes
 
 # How far a vote may move from its usual one, and how far if it is inherited.
 VOTE_SPREAD = 5.0
 INHERITED_VOTE_SPREAD = 0.5
 # A handful of rows can suggest that the scores mean nothing. That must not flatten them.
 LEAST_SHARE_OF_USUAL_VOTES = 1 / 3
+FEWEST_ROWS_FOR_SCOPE = 20
 
 
 class Opinion(NamedTuple):
@@ -66,6 +70,25 @@ class Panel:
         parts = zip(*(opinion.fits.linear for opinion in self.opinions[learner]), strict=True)
         votes = self.votes_of(learner)
         return Linear(*(np.tensordot(votes, part, 1) for part in parts if part[0] is not None))
+
+    def ballot(self, lesson: Lesson) -> Ballot:
+        """For members that hold their `summed` models."""
+        threshold, earlier = best_threshold(self.held_out, lesson.scored), lesson.task.earlier
+        if isinstance(earlier, Committee):
+            # Only new labels are scored, and a few of them must not overrule an earlier model's.
+            rows = [len(lesson.scored), max(earlier.record.labeled, 1)]
+            threshold = float(np.average([threshold, earlier.ballot.threshold], weights=rows))
+        unseen = self.held_out if len(self.held_out) >= FEWEST_ROWS_FOR_SCOPE else self.pool[-1]
+        # With hardly any texts, a score of 0 is where a one-against-all model changes its mind.
+        strengths = unseen.max(axis=1) - self.votes.offset if len(unseen) else np.arange(2.0)
+        return Ballot(
+            votes=dict.fromkeys(self.opinions, 1.0),
+            offset=[self.votes.offset] * len(lesson.basis.classes),
+            threshold=threshold,
+            at_least_one=lesson.at_least_one,
+            scope=Scope.fit(strengths),
+            scope_votes=dict.fromkeys(self.opinions, 1.0),
+        )
 
     @property
     def _fits(self) -> list[Fits]:

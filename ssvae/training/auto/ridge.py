@@ -1,18 +1,22 @@
-"""Least squares from features to ±1 for each class, on sparse n-grams or on dense vectors."""
+"""Penalised fits from features to ±1 for each class, on sparse n-grams or on dense vectors."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from scipy import sparse
 from sklearn.linear_model import RidgeCV
 
+from ssvae.training.auto.margins import MarginLoss, minimise
+
 # Stopping early also regularises, which pseudo-labels need: the last steps would fit their errors.
-ITERATIONS = 15
-ITERATIONS_WITH_PSEUDO_LABELS = 6
+# They get one more step for each doubling of the classes, since the hinge converges more slowly.
+ITERATIONS = 20
+ITERATIONS_WITH_PSEUDO_LABELS = 4
 # Classes are independent problems. Solving a few at a time bounds the memory.
-CLASSES_AT_ONCE = 20
-LEAST_RELEVANCE = 0.1
+CLASSES_AT_ONCE = 32
+LEAST_RELEVANCE = 0.3
+# Over the rows of a class's rarer side, which puts the bias on the scale of the other weights.
+BIAS_VARIANCE = 5.0
 DENSE_PENALTIES = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
 
 
@@ -29,7 +33,7 @@ class Solver(Protocol):
 
 
 class NgramRidge:
-    """Ridge regression with two priors on a term's weight.
+    """Minimises a `MarginLoss`, with two priors on a term's weight.
 
     It is free to be large where the term's naive Bayes log-odds are (Wang and Manning, 2012), and
     it is close to those of words with the same pieces:
@@ -40,65 +44,94 @@ class NgramRidge:
     def __init__(self, features: sparse.csr_matrix, pieces: sparse.csr_matrix, penalty: float):
         self.features = features
         self.pieces = pieces
-        self.penalty = np.float32(penalty)
+        self.penalty = float(penalty)
         squares = _with_values(features, np.square(features.data))
         self.mean_squares = np.asarray(squares.mean(axis=0)).ravel()
 
     def fit(self, rows: np.ndarray, members: np.ndarray, weights: np.ndarray) -> Linear:
-        """`members` is 1 where a row has a class. Pseudo-labelled rows have `weights` below 1."""
-        features = self.features[rows]
-        present = _with_values(features, np.ones_like(features.data))
+        """`members` is how likely a row is to have a class. Guesses have `weights` below 1."""
+        iterations = ITERATIONS
+        if weights.min() < 1:
+            iterations = round(ITERATIONS_WITH_PSEUDO_LABELS + np.log2(members.shape[1]))
+        return self.solve(rows, members, weights, iterations)
+
+    def solve(
+        self, rows: np.ndarray, members: np.ndarray, weights: np.ndarray, iterations: int
+    ) -> Linear:
+        terms, features = _used_columns(self.features[rows])
+        words = terms[terms < self.pieces.shape[0]]
+        buckets, pieces = _used_columns(self.pieces[words])
         weights = weights[:, None].astype(np.float32)
+        classes = members.shape[1]
+        kernel = np.zeros((self.features.shape[1], classes), np.float32)
+        bias = np.zeros(classes, np.float32)
+        piece_kernel = np.zeros((self.pieces.shape[1], classes), np.float32)
+        all_pieces = self.pieces[:, buckets]
+        for start in range(0, classes, CLASSES_AT_ONCE):
+            some = slice(start, start + CLASSES_AT_ONCE)
+            chances = members[:, some].astype(np.float32)
+            relevance, unseen = self._relevance(terms, features, chances, weights)
+            found = self._solve(features, pieces, chances, weights, relevance, iterations)
+            # A word that these rows lack has only its pieces' weights.
+            piece_kernel[buckets, some] = of_pieces = unseen * found[2]
+            kernel[: all_pieces.shape[0], some] = all_pieces @ of_pieces
+            kernel[terms, some], bias[some] = found[:2]
+        return Linear(kernel, bias, piece_kernel)
+
+    def _relevance(
+        self,
+        terms: np.ndarray,
+        features: sparse.csr_matrix,
+        members: np.ndarray,
+        weights: np.ndarray,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Of each of `terms`, and of any other."""
+        present = _with_values(features, np.ones_like(features.data))
         # Weighing by the number of terms keeps a class of long texts from owning every word.
         mass = weights * np.diff(features.indptr)[:, None].astype(np.float32)
-        totals = present.T @ weights
-        iterations = ITERATIONS if weights.min() >= 1 else ITERATIONS_WITH_PSEUDO_LABELS
-        parts = []
-        for start in range(0, members.shape[1], CLASSES_AT_ONCE):
-            some = members[:, start : start + CLASSES_AT_ONCE].astype(np.float32)
-            share = ((mass * some).sum(axis=0) + 1) / (mass.sum() + 2)
-            relevance = self._relevance(present.T @ (weights * some), totals, share)
-            parts.append(self._solve(features, 2 * some - 1, weights, relevance, iterations))
-        return Linear(*(np.concatenate(each, axis=-1) for each in zip(*parts, strict=True)))
-
-    def _relevance(self, inside: np.ndarray, totals: np.ndarray, share: np.ndarray) -> np.ndarray:
-        outside = np.maximum(totals - inside, 0)
-        log_odds = np.log((inside / share + 2) / (outside / (1 - share) + 2))
-        variances = np.abs(log_odds) + np.float32(LEAST_RELEVANCE)
+        total = float(mass.sum()) + 2
+        share = ((mass * members).sum(axis=0) + 1) / total
+        rest = ((mass * (1 - members)).sum(axis=0) + 1) / total
+        inside, outside = present.T @ (weights * members), present.T @ (weights * (1 - members))
+        # Without more smoothing, each word of a rare class's few texts would seem to define it.
+        smoothing = np.sqrt(2 / np.minimum(share, rest))
+        strength = np.abs(np.log((inside / share + smoothing) / (outside / rest + smoothing)))
         # On average a text keeps its length, so the penalty means the same on any data.
-        return np.sqrt(variances / np.maximum(self.mean_squares @ variances, 1e-9))
+        length = self.mean_squares[terms] @ strength + LEAST_RELEVANCE * self.mean_squares.sum()
+        length = np.maximum(length, 1e-9)
+        return np.sqrt((strength + LEAST_RELEVANCE) / length), np.sqrt(LEAST_RELEVANCE / length)
 
     def _solve(
         self,
         features: sparse.csr_matrix,
-        targets: np.ndarray,
+        pieces: sparse.csr_matrix,
+        members: np.ndarray,
         weights: np.ndarray,
         relevance: np.ndarray,
         iterations: int,
-    ) -> Linear:
-        terms, words = features.shape[1], self.pieces.shape[0]
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        loss, shares = MarginLoss(members, weights), weights / weights.sum()
+        mean_text, words = features.T @ shares[:, 0], pieces.shape[0]
 
-        def mean(values: np.ndarray) -> np.ndarray:
-            return (weights * values).sum(axis=0) / weights.sum()
+        def weights_of(duals: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+            # Centring the texts keeps their common words from standing in for the bias.
+            totals = duals.sum(axis=0)
+            kernel = relevance * (features.T @ (duals - shares * totals))
+            piece_weights = pieces.T @ kernel[:words]
+            kernel[:words] += pieces @ piece_weights
+            kernel *= relevance
+            bias = BIAS_VARIANCE / loss.rarer_side * totals - mean_text @ kernel
+            return kernel, bias, piece_weights
 
-        def kernel_of(parameters: np.ndarray) -> np.ndarray:
-            kernel = parameters[:terms].copy()
-            kernel[:words] += self.pieces @ parameters[terms:]
-            return relevance * kernel
+        def gram(duals: np.ndarray) -> np.ndarray:
+            kernel, bias, _ = weights_of(duals)
+            return features @ kernel + bias
 
-        def gradient_of(scores: np.ndarray) -> np.ndarray:
-            # Centring leaves the bias out of the problem, and unpenalised.
-            own = relevance * (features.T @ (weights * (scores - mean(scores))))
-            return np.concatenate([own, self.pieces.T @ own[:words]])
-
-        parameters = conjugate_gradients(
-            lambda each: gradient_of(features @ kernel_of(each)) + self.penalty * each,
-            gradient_of(targets),
-            iterations,
+        start = 2 * (shares * members).sum(axis=0) - 1
+        kernel, bias, piece_weights = weights_of(
+            minimise(loss, gram, start, self.penalty, iterations)
         )
-        kernel = kernel_of(parameters)
-        # Padding is in no text, so its relevance is that of an unseen word.
-        return Linear(kernel, mean(targets - features @ kernel), relevance[0] * parameters[terms:])
+        return kernel, start + bias, piece_weights
 
 
 class DenseRidge:
@@ -115,29 +148,13 @@ class DenseRidge:
         return Linear(ridge.coef_.T.astype(np.float32), ridge.intercept_.astype(np.float32))
 
 
-def conjugate_gradients(
-    multiply: Callable[[np.ndarray], np.ndarray], right_sides: np.ndarray, iterations: int
-) -> np.ndarray:
-    """Approaches the solution of `multiply(x) = right_sides`, for each column on its own.
-
-    SciPy's solver takes one column, and would read the sparse matrix once for each class.
-    """
-
-    def dot(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        return np.einsum("ij,ij->j", left, right) + np.float32(1e-20)
-
-    solution = np.zeros_like(right_sides)
-    residual, direction = right_sides.copy(), right_sides.copy()
-    error = dot(residual, residual)
-    for _ in range(iterations):
-        image = multiply(direction)
-        step = error / dot(direction, image)
-        solution += step * direction
-        residual -= step * image
-        error, previous = dot(residual, residual), error
-        direction *= error / previous
-        direction += residual
-    return solution
+def _used_columns(matrix: sparse.csr_matrix) -> tuple[np.ndarray, sparse.csr_matrix]:
+    """The columns that hold anything, and the matrix of those alone."""
+    used = np.zeros(matrix.shape[1], bool)
+    used[matrix.indices] = True
+    places = np.cumsum(used, dtype=matrix.indices.dtype) - 1
+    parts = matrix.data, places[matrix.indices], matrix.indptr
+    return np.flatnonzero(used), sparse.csr_matrix(parts, (matrix.shape[0], used.sum()))
 
 
 def _with_values(matrix: sparse.csr_matrix, values: np.ndarray) -> sparse.csr_matrix:

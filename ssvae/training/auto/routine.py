@@ -5,7 +5,6 @@ from typing import TextIO
 import numpy as np
 
 from ssvae.evaluation.metrics import brier_score
-from ssvae.models.ballot import Ballot
 from ssvae.models.committee import Committee
 from ssvae.models.model import Basis
 from ssvae.models.record import CommitteeRecord
@@ -13,10 +12,9 @@ from ssvae.training.auto.learners import LEARNERS, Learner
 from ssvae.training.auto.lesson import Lesson
 from ssvae.training.auto.panel import Panel
 from ssvae.training.auto.pool import sample_pool
-from ssvae.training.auto.voting import best_threshold
 from ssvae.training.checkpoints import Checkpoints
+from ssvae.training.footprints import record_footprints
 from ssvae.training.task import Task
-from ssvae.training.validation import held_out_of
 
 
 def fit_committee(
@@ -26,21 +24,26 @@ def fit_committee(
     pool = sample_pool(task.corpus, task.corpus.counts, class_count, seed)
     folds = task.labeled.folds(class_count, seed)
     lesson = Lesson(task, basis, pool, folds, deadline, stream, checkpoints, CommitteeRecord())
-    learners = [kind(lesson) for kind in LEARNERS if kind.is_wanted(lesson)]
-    panel = _best_panel(learners, lesson)
+    learners: dict[str, Learner] = {}
+    for kind in LEARNERS:
+        if kind.is_wanted(lesson):
+            learners[kind.name] = kind(lesson, learners)
+    panel = _best_panel(list(learners.values()), lesson)
 
-    committee = Committee(basis, {}, _ballot(panel, lesson))
+    committee = Committee(basis, {}, panel.ballot(lesson))
     committee.record.committee = lesson.record
+    committee.held_out = lesson.answers(panel.held_out)
     if len(folds.scored):
-        predictions = lesson.predictions(panel.held_out)
-        committee.held_out = held_out_of(
-            task.labeled.take(folds.scored), basis.classes, predictions
-        )
-        lesson.record.brier = brier_score(predictions.probabilities, lesson.scored)
-    while learners:  # Each lets go of its features once it has joined.
-        learners.pop(0).join(committee, panel)
+        probabilities = lesson.predictions(panel.held_out).probabilities
+        lesson.record.brier = brier_score(probabilities, lesson.scored)
+    if len(on_pool := panel.pool[-1]):
+        committee.on_pool = committee.ballot.predictions(on_pool, basis.multi_label)
+    for name in list(learners):  # Each lets go of its features once it has joined.
+        learners.pop(name).join(committee, panel)
     for ballot in filter(None, (committee.ballot, committee.small_ballot)):
         ballot.offset = (ballot.offset + np.log(_class_weights(lesson))).tolist()
+    if committee.small_ballot is not None:
+        record_footprints(committee, task.corpus.some_texts())
     return committee
 
 
@@ -55,18 +58,8 @@ def _best_panel(learners: list[Learner], lesson: Lesson) -> Panel:
     record = lesson.record
     record.comparison = lesson.compare(baseline.held_out, panel.held_out)
     harmed = record.comparison is not None and record.comparison.gain.value < 0
-    record.kept = bool(record.rounds) and not harmed
+    record.kept = record.used_pool and not harmed
     return baseline if harmed else panel
-
-
-def _ballot(panel: Panel, lesson: Lesson) -> Ballot:
-    threshold, earlier = best_threshold(panel.held_out, lesson.scored), lesson.task.earlier
-    if isinstance(earlier, Committee):
-        # Only new labels are scored, and a few of them must not overrule an earlier model's.
-        rows = [len(lesson.scored), max(earlier.record.labeled, 1)]
-        threshold = float(np.average([threshold, earlier.ballot.threshold], weights=rows))
-    offset = [panel.votes.offset] * len(lesson.basis.classes)
-    return Ballot(offset=offset, threshold=threshold, at_least_one=lesson.at_least_one)
 
 
 def _class_weights(lesson: Lesson) -> np.ndarray:

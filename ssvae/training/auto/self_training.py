@@ -1,22 +1,21 @@
 """Linear classifiers that learn from their own surest predictions, cross-validated throughout."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 import joblib
 import numpy as np
-from scipy.stats import chi2
 
 from ssvae.evaluation.folds import Folds
 from ssvae.training.auto.inheritance import Inheritance
 from ssvae.training.auto.ridge import Linear, Solver
+from ssvae.training.auto.shares import pool_shares
 from ssvae.training.checkpoints import SELF_TRAINING, Checkpoints, State
 from ssvae.training.devices import now
 
 LAST_SHARE = 0.95
-TOO_EVEN = 0.01
 # Each thread holds a copy of its rows.
 MOST_THREADS = 2
 
@@ -43,12 +42,15 @@ class Fits:
 
 @dataclass(frozen=True)
 class SelfTraining:
-    """The features of a `solver` are of the labelled rows, and then of the unlabelled ones."""
+    """The features of a `solver` are of the labelled rows, the unlabelled ones, and `names`."""
 
     members: np.ndarray  # (labelled rows, classes): 1 where a row has a class
     multi_label: bool
     folds: Folds
     pseudo_weight: float
+    # The class of each row that is a name or a description. These rows are never held out.
+    names: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
+    shares: np.ndarray | None = None  # as in `surest`
 
     def fit(
         self,
@@ -60,26 +62,54 @@ class SelfTraining:
 
         A fold's teacher never saw the fold, so its labels cannot come back through the pool.
         """
-        labeled = len(self.members)
+
+        def fit_one(index: int, rows: np.ndarray, members: np.ndarray) -> Linear:
+            if teacher is None:
+                return solver.fit(rows, members, np.ones(len(rows)))
+            labels = members[: len(members) - len(self.names)]
+            guesses = surest(teacher[index], labels, share, self.multi_label, self.shares)
+            return solver.fit(*self.with_guesses(rows, members, *guesses))
+
+        return self.cross_fit(solver, fit_one)
+
+    def with_guesses(
+        self, rows: np.ndarray, members: np.ndarray, chosen: np.ndarray, guessed: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The rows, members and weights of a fit that also learns the pool's `chosen` rows."""
+        return (
+            np.concatenate([rows, len(self.members) + chosen]),
+            np.concatenate([members, guessed]),
+            np.concatenate([np.ones(len(rows)), np.full(len(chosen), self.pseudo_weight)]),
+        )
+
+    def cross_fit(
+        self, solver: Solver, fit: Callable[[int, np.ndarray, np.ndarray], Linear]
+    ) -> Fits:
+        """Call `fit` with each fit's number, the rows whose labels it may see, and those labels."""
+        labeled, classes = self.members.shape
         held_out = [*self.folds.held_out, np.empty(0, np.int64)]
+        pool = self._pool_rows(solver)
 
         def fit_one(index: int) -> tuple[np.ndarray, np.ndarray, Linear | None]:
             rows = np.setdiff1d(np.arange(labeled), held_out[index])
-            members, weights = self.members[rows], np.ones(len(rows))
-            if teacher is not None:
-                chosen, guessed = surest(teacher[index], members, share, self.multi_label)
-                rows = np.concatenate([rows, labeled + chosen])
-                members = np.concatenate([members, guessed])
-                weights = np.concatenate([weights, np.full(len(chosen), self.pseudo_weight)])
-            linear = solver.fit(rows, members, weights)
-            scores = solver.features @ linear.kernel + linear.bias
-            is_full = index == len(held_out) - 1
-            return scores[held_out[index]], scores[labeled:], linear if is_full else None
+            linear = fit(
+                index,
+                np.concatenate([rows, pool.stop + np.arange(len(self.names))]),
+                np.concatenate([self.members[rows], self.names[:, None] == np.arange(classes)]),
+            )
+            scores = [
+                solver.features[some] @ linear.kernel + linear.bias
+                for some in (held_out[index], pool)
+            ]
+            return scores[0], scores[1], linear if index == len(held_out) - 1 else None
 
         threads = joblib.Parallel(min(joblib.cpu_count(), MOST_THREADS), require="sharedmem")
         fits = threads(joblib.delayed(fit_one)(index) for index in range(len(held_out)))
-        scores, pool, linears = zip(*fits, strict=True)
-        return Fits(np.concatenate(scores), list(pool), linears[-1])
+        scores, of_pool, linears = zip(*fits, strict=True)
+        return Fits(np.concatenate(scores), list(of_pool), linears[-1])
+
+    def _pool_rows(self, solver: Solver) -> slice:
+        return slice(len(self.members), solver.features.shape[0] - len(self.names))
 
     def inherited(self, solver: Solver, start: Fits, earlier: Inheritance) -> Fits:
         """The earlier model's scores, and those of `start` for the classes that are new."""
@@ -90,7 +120,7 @@ class SelfTraining:
         scores = solver.features @ earlier.linear.kernel + earlier.linear.bias
         return Fits(
             choose(scores[self.folds.scored], start.held_out),
-            [choose(scores[len(self.members) :], each) for each in start.pool],
+            [choose(scores[self._pool_rows(solver)], each) for each in start.pool],
             Linear(*map(choose, earlier.linear, start.linear)),
         )
 
@@ -121,11 +151,17 @@ class SelfTraining:
 
 
 def surest(
-    scores: np.ndarray, members: np.ndarray, share: float, multi_label: bool
+    scores: np.ndarray,
+    members: np.ndarray,
+    share: float,
+    multi_label: bool,
+    shares: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each class's surest rows, in the proportions of the labelled `members`, and their labels.
+    """Each class's surest rows, up to `share` of those that it should have, and their labels.
 
-    Without the quotas, the class that starts ahead would take over the pool.
+    Without the quotas, the class that starts ahead would take over the pool. `shares` are the
+    classes' parts of the pool, and sum to less than 1 if some texts are of no class. By default
+    they come from the labelled `members`.
     """
     best = scores.argmax(axis=1)
     guessed = best[:, None] == np.arange(scores.shape[1])
@@ -136,25 +172,13 @@ def surest(
         margins = np.abs(scores - threshold).min(axis=1)
     else:
         margins = np.diff(np.partition(scores, -2, axis=1)[:, -2:], axis=1)[:, 0]
-    counts = members.sum(axis=0) if multi_label else evened(members.sum(axis=0))
-    quotas = np.ceil(share * len(scores) * counts / max(members.sum(), 1))
+    if shares is None and multi_label:
+        shares = members.sum(axis=0) / max(members.sum(), 1)
+    elif shares is None:
+        shares = pool_shares(members.sum(axis=0), guessed.sum(axis=0))
+    quotas = np.ceil(share * len(scores) * shares)
     ranked = np.argsort(-margins, kind="stable")
     chosen = np.concatenate(
         [ranked[best[ranked] == label][: int(quota)] for label, quota in enumerate(quotas)]
     )
     return chosen, guessed[chosen]
-
-
-def evened(counts: np.ndarray) -> np.ndarray:
-    """The classes' counts, less as much of their spread as chance would give equal classes.
-
-    Of 100 random labels, four equal classes may well get 18 to 32, and quotas that are so far out
-    cost several points. A real skew is many times what chance gives, and stays.
-    """
-    mean = counts.mean()
-    chi_square = np.sum((counts - mean) ** 2) / max(mean, 1e-9)
-    # Counts that are more even than chance allows were chosen, not drawn, and mean what they say.
-    if chi2.cdf(chi_square, len(counts) - 1) < TOO_EVEN:
-        return counts
-    by_chance = min((len(counts) - 1) / max(chi_square, 1e-9), 1)
-    return counts + by_chance * (mean - counts)

@@ -8,12 +8,15 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import normalize
 
-from keras_models.ngram_classifier import NgramClassifier, pair_keys
+from keras_models.ngram_classifier import MOST_PIECES, NgramClassifier, pair_keys
 from keras_models.tokens import RESERVED_TOKENS
 from ssvae.training.auto.pool import MOST_TOKENS
 
 MOST_PAIRS = 300_000
 MOST_PAIRS_TIMES_CLASSES = 8_000_000
+BUCKETS_PER_WORD = 3
+FEWEST_BUCKETS = 2**13
+MOST_BUCKETS_TIMES_CLASSES = 8_000_000
 _CHUNK_ROWS = 4096
 
 
@@ -26,6 +29,12 @@ def frequent_pairs(token_ids: tf.RaggedTensor, word_count: int, classes: int) ->
     keys, counts = keys[counts > 1], counts[counts > 1]
     most = min(MOST_PAIRS, MOST_PAIRS_TIMES_CLASSES // classes)
     return np.sort(keys[np.argsort(-counts, kind="stable")[:most]])
+
+
+def piece_count(word_count: int, classes: int) -> int:
+    """Enough buckets for the pieces. Each has a weight for every class, so they set the size."""
+    wanted = min(BUCKETS_PER_WORD * word_count, MOST_BUCKETS_TIMES_CLASSES // classes)
+    return int(np.clip(wanted, FEWEST_BUCKETS, MOST_PIECES))
 
 
 def adapt_terms(ngrams: NgramClassifier, token_ids: tf.RaggedTensor) -> sparse.csr_matrix:

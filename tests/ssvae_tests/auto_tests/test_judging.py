@@ -7,7 +7,8 @@ from scipy.special import expit, softmax
 
 from ssvae.evaluation.comparison import compare
 from ssvae.training.auto.ridge import DenseRidge
-from ssvae.training.auto.self_training import SelfTraining, evened, surest
+from ssvae.training.auto.self_training import SelfTraining, surest
+from ssvae.training.auto.shares import evened
 from ssvae.training.auto.voting import best_threshold, fit_votes
 from ssvae.training.labeled_rows import LabeledRows
 

@@ -2,7 +2,11 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from scipy import sparse
+from scipy.optimize import minimize
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import RidgeClassifier
+from sklearn.preprocessing import normalize
+from sklearn.svm import LinearSVC
 
 from keras_models.ngram_classifier import NgramClassifier
 from keras_models.tokens import RESERVED_TOKENS
@@ -57,26 +61,73 @@ def test_an_unknown_word_scores_as_a_known_word_that_no_text_held():
     assert np.diff(scores(ngrams, ["repayment"]) - linear.bias) > 0.01  # like "payment"
 
 
-@pytest.mark.parametrize("classes_at_once", [1, 20])
-def test_ridge_reaches_the_solution_of_its_normal_equations(classes_at_once, monkeypatch):
-    monkeypatch.setattr(ridge, "ITERATIONS_WITH_PSEUDO_LABELS", 60)
+def test_the_config_rebuilds_the_layer_and_released_shapes_are_the_default():
+    assert NgramClassifier(10, 3, 2).piece_kernel.shape == (160, 2)
+    rebuilt = NgramClassifier.from_config(NgramClassifier(10, 3, 2, piece_count=7).get_config())
+    assert (rebuilt.kernel.shape, rebuilt.piece_kernel.shape) == ((13, 2), (7, 2))
+
+
+@pytest.mark.parametrize(("classes_at_once", "soft"), [(1, False), (20, False), (20, True)])
+def test_the_fit_reaches_the_minimum_that_scipy_finds(classes_at_once, soft, monkeypatch):
     monkeypatch.setattr(ridge, "CLASSES_AT_ONCE", classes_at_once)
     random = np.random.default_rng(0)
-    x = (random.random((30, 12)) * (random.random((30, 12)) < 0.4)).astype("float32")
+    x = (random.random((40, 12)) * (random.random((40, 12)) < 0.4)).astype("float32")
+    x[:30, 3] = 0  # a word that only the other rows hold
     pieces = (random.random((8, 5)) < 0.4).astype("float32")
-    members, weights = np.eye(3)[random.integers(3, size=30)], random.choice([0.3, 1], 30)
+    members, weights = np.eye(4)[x[:30, 4:8].argmax(axis=1)], random.choice([0.3, 1], 30)
+    members = 0.9 * members + 0.025 if soft else members
     solver = ridge.NgramRidge(sparse.csr_matrix(x), sparse.csr_matrix(pieces), 0.5)
-    found = solver.fit(np.arange(30), members, weights)
+    found = solver.solve(np.arange(30), members, weights, 60)
 
-    mass = weights * (x > 0).sum(axis=1)
+    squares, x = np.mean(x**2, axis=0), x[:30]
+    mass, mean_text = weights * (x > 0).sum(axis=1), np.average(x, 0, weights)
     basis = np.hstack([np.eye(12), np.pad(pieces, [(0, 4), (0, 0)])])
-    for label, member in enumerate(members.T):
+
+    def minimum(member):
         share = (mass @ member + 1) / (mass.sum() + 2)
-        inside, outside = (weights * member) @ (x > 0), (weights * (1 - member)) @ (x > 0)
-        variance = abs(np.log((inside / share + 2) / (outside / (1 - share) + 2))) + 0.1
-        scaled = np.sqrt(variance / (np.mean(x**2, axis=0) @ variance))[:, None] * basis
-        design = np.hstack([x @ scaled, np.ones((30, 1))])
-        normal = design.T * weights @ design + np.diag([0.5] * 17 + [0])
-        *solution, bias = np.linalg.solve(normal, design.T * weights @ (2 * member - 1))
-        np.testing.assert_allclose(found.kernel[:, label], scaled @ solution, atol=1e-3)
-        assert found.bias[label] == pytest.approx(bias, abs=1e-3)
+        yes, no = weights * member, weights * (1 - member)
+        extra = np.sqrt(2 / min(share, 1 - share))
+        odds = (yes @ (x > 0) / share + extra) / (no @ (x > 0) / (1 - share) + extra)
+        variance = abs(np.log(odds)) + 0.3
+        scaled = np.sqrt(variance / (squares @ variance))[:, None] * basis
+        rarer = min(yes.sum(), no.sum()) + 1
+
+        def linear(values):
+            kernel, start = scaled @ values[1:], np.average(2 * member - 1, 0, weights)
+            return kernel, start + np.sqrt(5 / rarer) * values[0] - mean_text @ kernel
+
+        def loss(values):
+            kernel, bias = linear(values)
+            total = 0.5 * values @ values
+            for side, gap in ((yes, 1 - x @ kernel - bias), (no, 1 + x @ kernel + bias)):
+                total += side @ (gap**2 * np.where(gap > 0, 1, (rarer / (side.sum() + 1)) ** 2))
+            return total
+
+        return linear(minimize(loss, np.zeros(18)).x)
+
+    for label, (kernel, bias) in enumerate(map(minimum, members.T)):
+        np.testing.assert_allclose(found.kernel[:, label], kernel, atol=2e-3)
+        assert found.bias[label] == pytest.approx(bias, abs=2e-3)
+
+
+def test_crossed_classes_are_learnt_as_well_as_by_an_svm():
+    random = np.random.default_rng(0)
+    things, events = random.integers(6, size=(2, 650))
+    x = np.hstack([np.eye(6)[things], np.eye(6)[events], random.random((650, 10)) < 0.35])
+    x, labels = sparse.csr_matrix(normalize(x), dtype="float32"), 6 * things + events
+    solver = ridge.NgramRidge(x, sparse.csr_matrix((22, 1), dtype="float32"), 0.3)
+    linear = solver.fit(np.arange(250), np.eye(36)[labels[:250]], np.ones(250))
+    accuracy = np.mean((x[250:] @ linear.kernel + linear.bias).argmax(axis=1) == labels[250:])
+    svm, squares = (
+        model.fit(x[:250], labels[:250]).score(x[250:], labels[250:])
+        for model in (LinearSVC(), RidgeClassifier(0.3))
+    )
+    assert accuracy > max(svm - 0.02, squares + 0.1)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("texts", [np.eye(4), np.zeros((4, 4))])
+def test_empty_texts_and_classes_with_all_rows_or_none_give_finite_weights(texts):
+    x = sparse.csr_matrix(texts, dtype="float32")
+    linear = ridge.NgramRidge(x, x, 0.3).fit(np.arange(4), np.eye(2)[[0] * 4], np.ones(4))
+    np.testing.assert_allclose(x @ linear.kernel + linear.bias, [[1, -1]] * 4, atol=1e-5)

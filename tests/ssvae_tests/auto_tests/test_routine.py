@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 from ssvae import InputError, TextClassifier
-from ssvae.data.examples import Example
 from ssvae.evaluation.summary import describe_training
-from ssvae.training.auto import hinge, panel, pool, self_training
+from ssvae.training.auto import panel, pool, self_training
 from ssvae.training.auto.learners import network
 from ssvae.training.auto.self_training import surest
 
@@ -130,21 +129,6 @@ def test_a_row_may_have_no_topics_only_if_a_labelled_one_had_none(make_corpus):
         [],
         ["space"],
     ]
-
-
-def test_crossed_classes_that_mask_each_other_in_least_squares_are_learnt(monkeypatch):
-    chooser = random.Random(0)
-
-    def crossed(count):
-        for _ in range(count):
-            name = f"thing{chooser.randrange(6)} event{chooser.randrange(6)}"
-            words = [*name.split(), *chooser.choices("abcdefghij", k=4)]
-            yield Example(" ".join(chooser.sample(words, len(words))), name)
-
-    labeled, (texts, labels, _) = list(crossed(250)), zip(*crossed(200), strict=True)
-    accuracy = fit(labeled).score(texts, labels)
-    monkeypatch.setattr(hinge, "FEWEST_CLASSES", 100)
-    assert accuracy > fit(labeled).score(texts, labels) + 0.1
 
 
 def test_a_multi_label_network_may_be_an_nvdm_with_an_svm(make_corpus, tiny_settings):

@@ -1,6 +1,9 @@
 """A linear head on a pretrained encoder's sentence vectors."""
 
 import time
+from collections.abc import Mapping
+
+import numpy as np
 
 from ssvae.features.encoder.cache import CachedEncoder
 from ssvae.features.encoder.text_encoder import TextEncoder
@@ -28,8 +31,8 @@ class EncoderLearner(Learner):
     def is_wanted(cls, lesson: Lesson) -> bool:
         return lesson.basis.settings.named_encoder is not None
 
-    def __init__(self, lesson: Lesson) -> None:
-        super().__init__(lesson)
+    def __init__(self, lesson: Lesson, others: Mapping[str, Learner]) -> None:
+        super().__init__(lesson, others)
         settings, corpus = lesson.basis.settings, lesson.task.corpus
         encoder = TextEncoder.pretrained(resolved(settings.encoder), settings.auto.prefix)
         self.member = EncoderMember(lesson.basis, encoder)
@@ -37,10 +40,10 @@ class EncoderLearner(Learner):
         unlabeled = texts_at(resolved(corpus.unlabeled_texts), positions)
         # Workers' caches differ, so each reads by its own clock.
         deadline = part_way(lesson.deadline, ENCODING_AT_MOST) + time.monotonic() - now()
-        self.vectors = read_texts(
-            CachedEncoder(encoder), corpus.labeled_texts, unlabeled, deadline, lesson.stream
-        )
-        lesson.record.encoded = len(self.vectors)
+        cached = CachedEncoder(encoder)
+        vectors = read_texts(cached, corpus.labeled_texts, unlabeled, deadline, lesson.stream)
+        lesson.record.encoded = len(vectors)
+        self.vectors = np.concatenate([vectors, cached(lesson.class_texts.texts)], dtype=np.float32)
 
     def from_labels(self) -> list[Opinion]:
         return [Opinion(self.lesson.cross_validation.fit(DenseRidge(self.vectors)), USUAL_VOTE)]
@@ -55,4 +58,3 @@ class EncoderLearner(Learner):
     def join(self, committee: Committee, panel: Panel) -> None:
         self.member.head.set_weights(panel.summed(self.name)[:2])
         committee.members[self.name] = self.member
-        committee.ballot.votes[self.name] = 1.0

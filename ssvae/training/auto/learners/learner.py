@@ -1,6 +1,7 @@
 """The one interface through which a committee's members are fitted."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import ClassVar
 
 from ssvae.models.committee import Committee
@@ -13,7 +14,8 @@ class Learner(ABC):
 
     name: ClassVar[str]  # of its member, in the committee and in the model's folder
 
-    def __init__(self, lesson: Lesson) -> None:
+    def __init__(self, lesson: Lesson, others: Mapping[str, "Learner"]) -> None:
+        """`others` are those that come before it."""
         self.lesson = lesson
 
     @classmethod
@@ -30,4 +32,4 @@ class Learner(ABC):
 
     @abstractmethod
     def join(self, committee: Committee, panel: Panel) -> None:
-        """Add its member to the committee, and its vote to the ballot."""
+        """Add its member to the committee. If it gave opinions, the ballot has its vote."""

@@ -1,0 +1,47 @@
+"""What the grids measure of a trained model."""
+
+import numpy as np
+import tensorflow as tf
+from sklearn.metrics import roc_auc_score
+
+from benchmarks.tasks import Task
+from ssvae.evaluation.scoring import evaluate
+from ssvae.features.encoder.cache import CachedEncoder
+from ssvae.models.committee import Committee
+from ssvae.models.members import EncoderMember
+from ssvae.models.model import Model
+
+
+def measures_of(model: Model, task: Task) -> dict[str, float]:
+    if not isinstance(model, Committee):
+        return evaluate(model, task.test)
+    for member in model.members.values():
+        if isinstance(member, EncoderMember):
+            _read_through_cache(member)
+    scores = evaluate(model, task.test)
+    if model.small_ballot is not None:
+        scores["small_error"] = evaluate(model.small(), task.test)["error"]
+    for name in model.ballot.votes:
+        ballot = model.ballot.model_copy(update={"votes": {name: 1.0}})
+        alone = Committee(model.basis, model.members, ballot)
+        scores[f"{name}_error"] = evaluate(alone, task.test)["error"]
+    if (record := model.record.committee) and record.accuracy:
+        scores |= {f"claimed_{end}": value for end, value in record.accuracy._asdict().items()}
+    if task.strays:
+        texts = [*task.strays, *(row.text for row in task.test)]
+        is_known = np.arange(len(texts)) >= len(task.strays)
+        scores["auroc"] = roc_auc_score(is_known, model.predict(texts).in_scope)
+    return scores
+
+
+def _read_through_cache(member: EncoderMember) -> None:
+    """Many models are scored on the same texts. Users' predictions leave nothing on disk."""
+    cached = CachedEncoder(member.encoder)
+
+    def vectors(texts: tf.Tensor) -> tf.Tensor:
+        found = tf.py_function(
+            lambda rows: cached([text.decode() for text in rows.numpy()]), [texts], tf.float32
+        )
+        return tf.ensure_shape(found, [None, cached.width])
+
+    member.vectors = vectors

@@ -1,0 +1,41 @@
+"""A lesson's texts as n-grams, and the members that read them."""
+
+import tensorflow as tf
+
+from ssvae.features.tokenizer import Tokenizer
+from ssvae.models.members import NgramMember
+from ssvae.models.model import as_tensor
+from ssvae.training.auto import tfidf
+from ssvae.training.auto.inheritance import with_earlier_pairs
+from ssvae.training.auto.lesson import Lesson
+from ssvae.training.auto.ridge import Linear, NgramRidge
+
+
+class NgramFeatures:
+    """The rows of `ridge` are the labelled texts, the pool, and the classes' own texts."""
+
+    def __init__(self, lesson: Lesson, earlier: NgramMember | None) -> None:
+        self.basis = basis = lesson.basis
+        words, classes, chosen = len(basis.words), len(basis.classes), basis.settings.auto
+        names = Tokenizer(basis.words)(as_tensor(lesson.class_texts.texts))
+        parts = lesson.task.labeled.token_ids, lesson.pool.token_ids, names
+        token_ids = tf.concat([part.with_row_splits_dtype(tf.int64) for part in parts], axis=0)
+        pairs = tfidf.frequent_pairs(token_ids, words, classes)
+        buckets = tfidf.piece_count(words, classes)
+        if earlier is not None:
+            pairs = with_earlier_pairs(pairs, earlier, basis.words)
+            buckets = earlier.layer.piece_count
+        self.blank = NgramMember(basis, len(pairs), buckets)
+        self.blank.layer.pairs.assign(pairs)
+        features = tfidf.adapt_terms(self.blank.layer, token_ids)
+        pieces = tfidf.adapt_pieces(self.blank.layer, basis.words) * chosen.piece_weight
+        self.ridge = NgramRidge(features, pieces, chosen.penalty)
+
+    def member(self, linear: Linear) -> NgramMember:
+        member = NgramMember(self.basis, **self.blank.config())
+        layer, blank = member.layer, self.blank.layer
+        for name in ("pairs", "idf", "piece_idf"):
+            getattr(layer, name).assign(getattr(blank, name))
+        for name, values in linear._asdict().items():
+            getattr(layer, name).assign(values)
+        return member
