@@ -21,7 +21,7 @@ class GaussianDecoder(keras.layers.Layer):
     the decoder is so sure of itself that it overrules the labels.
     """
 
-    def __init__(self, class_count: int, variance: float = 16.0, **kwargs: Any) -> None:
+    def __init__(self, class_count: int, variance: float = 20.0, **kwargs: Any) -> None:
         super().__init__(**{"dtype": "float32", **kwargs})
         self.class_count = class_count
         self.variance = variance

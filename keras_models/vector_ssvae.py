@@ -30,7 +30,7 @@ class VectorSSVAE(ObjectiveModel):
         loss    = alpha · mean(cross-entropy) - r · mean(L) - (1 - r) · mean(U)     (eq. 3)
 
     Gradients train W and b. Between runs of `fit`, `decoder.adapt` sets μ from q and the labels,
-    and `adapt_prior` sets p(y) and λ from the unlabelled texts.
+    and `expected_counts` and `set_prior` set p(y) and λ from the unlabelled texts.
 
     The cross-entropy leaves p(y) out of q, so draw the labelled rows evenly from the classes. A
     class that no row is labelled with is a background: texts of no known class can go there.
@@ -47,7 +47,7 @@ class VectorSSVAE(ObjectiveModel):
         class_count: int,
         alpha: float = 1.0,
         labeled_share: float | None = None,
-        variance: float = 16.0,
+        variance: float = 20.0,
         noise: float = 0.9,
         seed: int | None = None,
         **kwargs: Any,
@@ -97,17 +97,16 @@ class VectorSSVAE(ObjectiveModel):
             "bound": bound,
         }
 
-    def adapt_prior(self, vectors: np.ndarray, evidence: np.ndarray, counts: np.ndarray) -> None:
-        """One EM step for p(y), from unlabelled texts and the labelled texts' `counts`.
+    def expected_counts(self, likelihoods: np.ndarray) -> np.ndarray:
+        """EM's count of each class, from both decoders' `log p(x|y)` of the unlabelled texts."""
+        return _softmax(SHARPNESS * likelihoods + self.log_prior.numpy()).sum(axis=0)
 
-        Then λ is set so that the decoders' posterior gives each class that share of these texts
-        (Sinkhorn's scaling). Without it, the class that starts ahead would take over the pool.
+    def set_prior(self, prior: np.ndarray, likelihoods: np.ndarray) -> None:
+        """Set p(y), and λ so that the decoders' posterior gives each class that share of the texts.
+
+        That is Sinkhorn's scaling. Without it, the class that starts ahead would take the pool.
         """
-        likelihoods = np.asarray(self.decoder(vectors)) + evidence
-        expected = _softmax(SHARPNESS * likelihoods + self.log_prior.numpy()).sum(axis=0)
-        prior = expected + counts + 1
-        prior = (prior / prior.sum()).astype(np.float32)
-
+        prior = prior.astype(np.float32)
         posterior, scales = _softmax(likelihoods), prior
         for _ in range(BALANCING_STEPS):
             scales = prior * len(posterior) / (posterior.T @ (1 / (posterior @ scales)))

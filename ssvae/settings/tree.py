@@ -74,6 +74,7 @@ class AutoSettings(_Section):
     network_steps: Size = 600
     class_weights: Literal["balanced"] | dict[ClassName, Positive] = {}
     encoded_rows: Count = 10_000
+    unlabeled_term: bool = True
     prefix: str | None = None
     classes: dict[ClassName, str] = {}  # each one's description, which may be empty
 

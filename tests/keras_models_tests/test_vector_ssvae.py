@@ -103,7 +103,9 @@ def alternate(pool, given, labels):
     members = np.eye(3, dtype=np.float32)[labels]
     for _ in range(10):
         model.decoder.adapt(vectors, np.concatenate([members, model(pool)]))
-        model.adapt_prior(pool, evidence[len(given) :], members.sum(axis=0))
+        likelihoods = model.decoder(pool).numpy()
+        counts = model.expected_counts(likelihoods) + members.sum(axis=0) + 1
+        model.set_prior(counts / counts.sum(), likelihoods)
         for _ in range(10):
             step(((vectors, evidence), targets))
     return model
@@ -118,10 +120,9 @@ def test_the_balance_gives_each_class_its_share():
     model, _ = random_model()
     pool = mixture([70, 25, 5])[0] / 5
     evidence = np.random.default_rng(1).normal(size=(100, 3)).astype(np.float32)
-    model.adapt_prior(pool, evidence, np.array([0, 0, 100]))
-    prior = np.exp(model.log_prior.numpy())
+    prior = np.array([0.3, 0.1, 0.6])
+    model.set_prior(prior, model.decoder(pool).numpy() + evidence)
     posterior = softmax(model.decoder(pool) + evidence + np.log(prior) + model.balance, axis=1)
-    assert prior[2] > 0.5
     np.testing.assert_allclose(posterior.mean(axis=0), prior, atol=1e-3)
 
 

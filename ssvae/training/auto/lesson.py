@@ -5,11 +5,13 @@ from functools import cached_property
 from typing import TextIO
 
 import numpy as np
+import tensorflow as tf
 
 from ssvae.evaluation.comparison import compare
 from ssvae.evaluation.folds import Folds
+from ssvae.features.tokenizer import Tokenizer
 from ssvae.models.answers import Answers
-from ssvae.models.model import Basis
+from ssvae.models.model import Basis, as_tensor
 from ssvae.models.predictions import Predictions
 from ssvae.models.record import CommitteeRecord, Comparison
 from ssvae.training.auto.class_texts import ClassTexts, class_texts
@@ -46,12 +48,23 @@ class Lesson:
     def cross_validation(self) -> SelfTraining:
         weight = self.basis.settings.auto.pseudo_weight
         return SelfTraining(
-            self.expected, self.basis.multi_label, self.folds, weight, self.class_texts.classes
+            self.expected,
+            self.basis.multi_label,
+            self.folds,
+            weight,
+            self.class_texts.classes,
+            self.task.labeled.weights,
         )
 
     @cached_property
     def class_texts(self) -> ClassTexts:
         return class_texts(self.basis.classes, self.basis.settings.auto.classes)
+
+    def token_ids(self, pool_rows: int | None = None) -> tf.RaggedTensor:
+        """Of the labelled texts, the first of the pool, and the classes' own texts."""
+        names = Tokenizer(self.basis.words)(as_tensor(self.class_texts.texts))
+        parts = self.task.labeled.token_ids, self.pool.token_ids[:pool_rows], names
+        return tf.concat([part.with_row_splits_dtype(tf.int64) for part in parts], axis=0)
 
     @property
     def at_least_one(self) -> bool:
@@ -76,8 +89,8 @@ class Lesson:
         if not len(rows):
             return None
         chosen = self.predictions(before).chosen, self.predictions(after).chosen
-        return compare(*chosen, self.expected[rows], self._link_numbers[rows])
+        return compare(*chosen, self.expected[rows], self.link_numbers[rows])
 
     @cached_property
-    def _link_numbers(self) -> np.ndarray:
+    def link_numbers(self) -> np.ndarray:
         return self.task.labeled.link_numbers()

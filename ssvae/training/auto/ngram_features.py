@@ -1,10 +1,6 @@
 """A lesson's texts as n-grams, and the members that read them."""
 
-import tensorflow as tf
-
-from ssvae.features.tokenizer import Tokenizer
 from ssvae.models.members import NgramMember
-from ssvae.models.model import as_tensor
 from ssvae.training.auto import tfidf
 from ssvae.training.auto.inheritance import with_earlier_pairs
 from ssvae.training.auto.lesson import Lesson
@@ -17,9 +13,7 @@ class NgramFeatures:
     def __init__(self, lesson: Lesson, earlier: NgramMember | None) -> None:
         self.basis = basis = lesson.basis
         words, classes, chosen = len(basis.words), len(basis.classes), basis.settings.auto
-        names = Tokenizer(basis.words)(as_tensor(lesson.class_texts.texts))
-        parts = lesson.task.labeled.token_ids, lesson.pool.token_ids, names
-        token_ids = tf.concat([part.with_row_splits_dtype(tf.int64) for part in parts], axis=0)
+        token_ids = lesson.token_ids()
         pairs = tfidf.frequent_pairs(token_ids, words, classes)
         buckets = tfidf.piece_count(words, classes)
         if earlier is not None:

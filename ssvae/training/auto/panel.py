@@ -1,7 +1,7 @@
 """The learners' opinions, and how much each one counts."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,8 @@ from ssvae.models.scope import Scope
 from ssvae.training.auto.lesson import Lesson
 from ssvae.training.auto.ridge import Linear
 from ssvae.training.auto.self_training import Fits
-from ssvae.training.auto.voting import Votes, best_threshold, fit_votes
+from ssvae.training.auto.shares import Mixture
+from ssvae.training.auto.voting import Votes, best_threshold, fit_votes, parts_and_rests
 
 # How far a vote may move from its usual one, and how far if it is inherited.
 VOTE_SPREAD = 5.0
@@ -25,41 +26,53 @@ FEWEST_ROWS_FOR_SCOPE = 20
 class Opinion(NamedTuple):
     fits: Fits
     usual_vote: float  # until held-out rows say otherwise
+    mixture: Mixture | None = None
 
 
 @dataclass(frozen=True)
 class Panel:
     opinions: dict[str, list[Opinion]]  # by learner
-    votes: Votes  # one for each opinion, in order
+    lesson: Lesson
 
-    @classmethod
-    def weigh(cls, opinions: dict[str, list[Opinion]], lesson: Lesson) -> "Panel":
-        every = [opinion for some in opinions.values() for opinion in some]
-        usual = [opinion.usual_vote for opinion in every]
-        spread, offset = VOTE_SPREAD, 0.0
-        if earlier := lesson.task.earlier_committee:
-            spread, offset = INHERITED_VOTE_SPREAD, earlier.calibration[1]
-        scores = [opinion.fits.held_out for opinion in every]
-        multi_label = lesson.basis.multi_label
-        fit = partial(
-            fit_votes, scores, lesson.scored, multi_label, usual, spread, usual_offset=offset
-        )
-        votes = fit()
-        if votes.weights.sum() < LEAST_SHARE_OF_USUAL_VOTES * sum(usual):
-            votes = fit([LEAST_SHARE_OF_USUAL_VOTES * each for each in usual])
-        return cls(opinions, votes)
+    @cached_property
+    def votes(self) -> Votes:
+        """One for each opinion, in order."""
+        return self._weigh(np.arange(len(self.lesson.scored)))
+
+    @cached_property
+    def mixture(self) -> Mixture | None:
+        return next((each.mixture for each in self._opinions if each.mixture), None)
 
     @property
     def held_out(self) -> np.ndarray:
         """Logits for the scored rows, each from the fits that never saw it."""
-        return self.votes.logits([fits.held_out for fits in self._fits])
+        return self.votes.logits([each.fits.held_out for each in self._opinions])
+
+    @cached_property
+    def unseen(self) -> np.ndarray:
+        """The same, and under votes that it had no say in. Figures for people come from these."""
+        logits = self.held_out
+        for rows, others in parts_and_rests(len(logits)):
+            logits[rows] = self._weigh(others).logits(
+                [each.fits.held_out[rows] for each in self._opinions]
+            )
+        return logits
+
+    @property
+    def shipped(self) -> np.ndarray:
+        """Those, with the pool's shares of the classes in place of the labels'."""
+        sizes = [len(rows) for rows in self.lesson.folds.held_out]
+        return self.unseen + np.repeat(self._shifts[:-1], sizes, axis=0)
 
     @property
     def pool(self) -> list[np.ndarray]:
         """Each fit's logits for the first rows of the pool: those that every learner has read."""
-        rows = min(len(fits.pool[0]) for fits in self._fits)
-        by_fit = zip(*(fits.pool for fits in self._fits), strict=True)
-        return [self.votes.logits([each[:rows] for each in scores]) for scores in by_fit]
+        rows = min(len(each.fits.pool[0]) for each in self._opinions)
+        by_fit = zip(*(each.fits.pool for each in self._opinions), strict=True)
+        return [
+            (self.votes.logits([each[:rows] for each in scores]) + shift).astype(np.float32)
+            for scores, shift in zip(by_fit, self._shifts, strict=True)
+        ]
 
     def votes_of(self, learner: str) -> np.ndarray:
         owners = [name for name, some in self.opinions.items() for _ in some]
@@ -71,8 +84,9 @@ class Panel:
         votes = self.votes_of(learner)
         return Linear(*(np.tensordot(votes, part, 1) for part in parts if part[0] is not None))
 
-    def ballot(self, lesson: Lesson) -> Ballot:
+    def ballot(self) -> Ballot:
         """For members that hold their `summed` models."""
+        lesson = self.lesson
         threshold, earlier = best_threshold(self.held_out, lesson.scored), lesson.task.earlier
         if isinstance(earlier, Committee):
             # Only new labels are scored, and a few of them must not overrule an earlier model's.
@@ -83,13 +97,34 @@ class Panel:
         strengths = unseen.max(axis=1) - self.votes.offset if len(unseen) else np.arange(2.0)
         return Ballot(
             votes=dict.fromkeys(self.opinions, 1.0),
-            offset=[self.votes.offset] * len(lesson.basis.classes),
+            offset=(self.votes.offset + self._shifts[-1]).tolist(),
             threshold=threshold,
             at_least_one=lesson.at_least_one,
             scope=Scope.fit(strengths),
             scope_votes=dict.fromkeys(self.opinions, 1.0),
         )
 
+    def _weigh(self, rows: np.ndarray) -> Votes:
+        lesson, usual = self.lesson, [each.usual_vote for each in self._opinions]
+        spread, offset = VOTE_SPREAD, 0.0
+        if earlier := lesson.task.earlier_committee:
+            spread, offset = INHERITED_VOTE_SPREAD, earlier.calibration[1]
+        scores = [each.fits.held_out[rows] for each in self._opinions]
+        multi_label = lesson.basis.multi_label
+        fit = partial(
+            fit_votes, scores, lesson.scored[rows], multi_label, usual, spread, usual_offset=offset
+        )
+        votes = fit()
+        if votes.weights.sum() < LEAST_SHARE_OF_USUAL_VOTES * sum(usual):
+            votes = fit([LEAST_SHARE_OF_USUAL_VOTES * each for each in usual])
+        return votes
+
     @property
-    def _fits(self) -> list[Fits]:
-        return [opinion.fits for some in self.opinions.values() for opinion in some]
+    def _shifts(self) -> np.ndarray:
+        if self.mixture is None:
+            return np.zeros((len(self.lesson.folds.held_out) + 1, len(self.lesson.basis.classes)))
+        return np.array(self.mixture.shifts)
+
+    @property
+    def _opinions(self) -> list[Opinion]:
+        return [opinion for some in self.opinions.values() for opinion in some]

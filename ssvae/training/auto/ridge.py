@@ -29,7 +29,9 @@ class Linear(NamedTuple):
 class Solver(Protocol):
     features: Any
 
-    def fit(self, rows: np.ndarray, members: np.ndarray, weights: np.ndarray) -> Linear: ...
+    def fit(
+        self, rows: np.ndarray, members: np.ndarray, weights: np.ndarray, guessed: bool = False
+    ) -> Linear: ...
 
 
 class NgramRidge:
@@ -48,10 +50,12 @@ class NgramRidge:
         squares = _with_values(features, np.square(features.data))
         self.mean_squares = np.asarray(squares.mean(axis=0)).ravel()
 
-    def fit(self, rows: np.ndarray, members: np.ndarray, weights: np.ndarray) -> Linear:
-        """`members` is how likely a row is to have a class. Guesses have `weights` below 1."""
+    def fit(
+        self, rows: np.ndarray, members: np.ndarray, weights: np.ndarray, guessed: bool = False
+    ) -> Linear:
+        """`members` is how likely a row is to have a class. Some of them may be `guessed`."""
         iterations = ITERATIONS
-        if weights.min() < 1:
+        if guessed:
             iterations = round(ITERATIONS_WITH_PSEUDO_LABELS + np.log2(members.shape[1]))
         return self.solve(rows, members, weights, iterations)
 
@@ -142,7 +146,9 @@ class DenseRidge:
         # Some encoders put all texts in a narrow cone.
         self.penalties = np.multiply(DENSE_PENALTIES, max(features.var(axis=0).sum(), 1e-9))
 
-    def fit(self, rows: np.ndarray, members: np.ndarray, weights: np.ndarray) -> Linear:
+    def fit(
+        self, rows: np.ndarray, members: np.ndarray, weights: np.ndarray, guessed: bool = False
+    ) -> Linear:
         ridge = RidgeCV(self.penalties)
         ridge.fit(self.features[rows].astype(float), 2.0 * members - 1, sample_weight=weights)
         return Linear(ridge.coef_.T.astype(np.float32), ridge.intercept_.astype(np.float32))

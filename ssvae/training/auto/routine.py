@@ -4,10 +4,12 @@ from typing import TextIO
 
 import numpy as np
 
+from ssvae.base.errors import InputError
+from ssvae.base.wording import listed
 from ssvae.evaluation.metrics import brier_score
 from ssvae.models.committee import Committee
 from ssvae.models.model import Basis
-from ssvae.models.record import CommitteeRecord
+from ssvae.models.record import CommitteeRecord, Comparison
 from ssvae.training.auto.learners import LEARNERS, Learner
 from ssvae.training.auto.lesson import Lesson
 from ssvae.training.auto.panel import Panel
@@ -24,17 +26,18 @@ def fit_committee(
     pool = sample_pool(task.corpus, task.corpus.counts, class_count, seed)
     folds = task.labeled.folds(class_count, seed)
     lesson = Lesson(task, basis, pool, folds, deadline, stream, checkpoints, CommitteeRecord())
+    _require_something_to_learn(lesson)
     learners: dict[str, Learner] = {}
     for kind in LEARNERS:
         if kind.is_wanted(lesson):
             learners[kind.name] = kind(lesson, learners)
     panel = _best_panel(list(learners.values()), lesson)
 
-    committee = Committee(basis, {}, panel.ballot(lesson))
+    committee = Committee(basis, {}, panel.ballot())
     committee.record.committee = lesson.record
-    committee.held_out = lesson.answers(panel.held_out)
+    committee.held_out = lesson.answers(panel.shipped)
     if len(folds.scored):
-        probabilities = lesson.predictions(panel.held_out).probabilities
+        probabilities = lesson.predictions(panel.unseen).probabilities
         lesson.record.brier = brier_score(probabilities, lesson.scored)
     if len(on_pool := panel.pool[-1]):
         committee.on_pool = committee.ballot.predictions(on_pool, basis.multi_label)
@@ -47,19 +50,35 @@ def fit_committee(
     return committee
 
 
+def _require_something_to_learn(lesson: Lesson) -> None:
+    if len(lesson.expected):
+        return
+    if unnamed := np.delete(lesson.basis.classes, lesson.class_texts.classes).tolist():
+        raise InputError(
+            f"no row has a label, and the names {listed(unnamed)} are not words: label some rows, "
+            "or give these classes a description in --classes"
+        )
+
+
 def _best_panel(learners: list[Learner], lesson: Lesson) -> Panel:
     """With the unlabelled texts, unless the same learners do better on the labels alone."""
     opinions = {each.name: some for each in learners if (some := each.from_labels())}
-    baseline = panel = Panel.weigh(opinions, lesson)
+    baseline = panel = Panel(opinions, lesson)
     if len(lesson.pool.positions):
         for learner in learners:
             if some := learner.from_pool(panel):
-                panel = Panel.weigh(panel.opinions | {learner.name: some}, lesson)
+                panel = Panel(panel.opinions | {learner.name: some}, lesson)
     record = lesson.record
-    record.comparison = lesson.compare(baseline.held_out, panel.held_out)
-    harmed = record.comparison is not None and record.comparison.gain.value < 0
+    record.comparison = lesson.compare(baseline.unseen, panel.unseen)
+    harmed = record.comparison is not None and _did_harm(record.comparison, panel)
     record.kept = record.used_pool and not harmed
     return baseline if harmed else panel
+
+
+def _did_harm(comparison: Comparison, panel: Panel) -> bool:
+    """The SSVAE nearly always gains, so the noise of a few rows must not overrule it."""
+    gain = comparison.gain
+    return (gain.value if panel.mixture is None else gain.high) < 0
 
 
 def _class_weights(lesson: Lesson) -> np.ndarray:

@@ -19,6 +19,9 @@ LAST_SHARE = 0.95
 # Each thread holds a copy of its rows.
 MOST_THREADS = 2
 
+# Takes a fit's number, the rows whose labels it may see, those labels, and their weights.
+Fit = Callable[[int, np.ndarray, np.ndarray, np.ndarray], Linear]
+
 
 @dataclass(frozen=True)
 class Fits:
@@ -50,7 +53,8 @@ class SelfTraining:
     pseudo_weight: float
     # The class of each row that is a name or a description. These rows are never held out.
     names: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
-    shares: np.ndarray | None = None  # as in `surest`
+    weights: np.ndarray | None = None  # of the labelled rows
+    shares: list[np.ndarray] | None = None  # for each fit, as in `surest`
 
     def fit(
         self,
@@ -63,32 +67,40 @@ class SelfTraining:
         A fold's teacher never saw the fold, so its labels cannot come back through the pool.
         """
 
-        def fit_one(index: int, rows: np.ndarray, members: np.ndarray) -> Linear:
+        def fit_one(
+            index: int, rows: np.ndarray, members: np.ndarray, weights: np.ndarray
+        ) -> Linear:
             if teacher is None:
-                return solver.fit(rows, members, np.ones(len(rows)))
-            labels = members[: len(members) - len(self.names)]
-            guesses = surest(teacher[index], labels, share, self.multi_label, self.shares)
-            return solver.fit(*self.with_guesses(rows, members, *guesses))
+                return solver.fit(rows, members, weights)
+            labels, shares = (
+                members[: len(members) - len(self.names)],
+                None if self.shares is None else self.shares[index],
+            )
+            guesses = surest(teacher[index], labels, share, self.multi_label, shares)
+            return solver.fit(*self.with_guesses(rows, members, weights, *guesses), guessed=True)
 
-        return self.cross_fit(solver, fit_one)
+        return self.cross_fit(solver.features, fit_one)
 
     def with_guesses(
-        self, rows: np.ndarray, members: np.ndarray, chosen: np.ndarray, guessed: np.ndarray
+        self,
+        rows: np.ndarray,
+        members: np.ndarray,
+        weights: np.ndarray,
+        chosen: np.ndarray,
+        guessed: np.ndarray,
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The rows, members and weights of a fit that also learns the pool's `chosen` rows."""
         return (
             np.concatenate([rows, len(self.members) + chosen]),
             np.concatenate([members, guessed]),
-            np.concatenate([np.ones(len(rows)), np.full(len(chosen), self.pseudo_weight)]),
+            np.concatenate([weights, np.full(len(chosen), self.pseudo_weight)]),
         )
 
-    def cross_fit(
-        self, solver: Solver, fit: Callable[[int, np.ndarray, np.ndarray], Linear]
-    ) -> Fits:
-        """Call `fit` with each fit's number, the rows whose labels it may see, and those labels."""
+    def cross_fit(self, features: Any, fit: Fit, threads: int = MOST_THREADS) -> Fits:
         labeled, classes = self.members.shape
         held_out = [*self.folds.held_out, np.empty(0, np.int64)]
-        pool = self._pool_rows(solver)
+        pool = self.pool_rows(features)
+        weights = np.ones(labeled) if self.weights is None else self.weights
 
         def fit_one(index: int) -> tuple[np.ndarray, np.ndarray, Linear | None]:
             rows = np.setdiff1d(np.arange(labeled), held_out[index])
@@ -96,20 +108,20 @@ class SelfTraining:
                 index,
                 np.concatenate([rows, pool.stop + np.arange(len(self.names))]),
                 np.concatenate([self.members[rows], self.names[:, None] == np.arange(classes)]),
+                np.concatenate([weights[rows], np.ones(len(self.names))]),
             )
             scores = [
-                solver.features[some] @ linear.kernel + linear.bias
-                for some in (held_out[index], pool)
+                features[some] @ linear.kernel + linear.bias for some in (held_out[index], pool)
             ]
             return scores[0], scores[1], linear if index == len(held_out) - 1 else None
 
-        threads = joblib.Parallel(min(joblib.cpu_count(), MOST_THREADS), require="sharedmem")
-        fits = threads(joblib.delayed(fit_one)(index) for index in range(len(held_out)))
+        parallel = joblib.Parallel(min(joblib.cpu_count(), threads), require="sharedmem")
+        fits = parallel(joblib.delayed(fit_one)(index) for index in range(len(held_out)))
         scores, of_pool, linears = zip(*fits, strict=True)
         return Fits(np.concatenate(scores), list(of_pool), linears[-1])
 
-    def _pool_rows(self, solver: Solver) -> slice:
-        return slice(len(self.members), solver.features.shape[0] - len(self.names))
+    def pool_rows(self, features: Any) -> slice:
+        return slice(len(self.members), features.shape[0] - len(self.names))
 
     def inherited(self, solver: Solver, start: Fits, earlier: Inheritance) -> Fits:
         """The earlier model's scores, and those of `start` for the classes that are new."""
@@ -120,7 +132,7 @@ class SelfTraining:
         scores = solver.features @ earlier.linear.kernel + earlier.linear.bias
         return Fits(
             choose(scores[self.folds.scored], start.held_out),
-            [choose(scores[self._pool_rows(solver)], each) for each in start.pool],
+            [choose(scores[self.pool_rows(solver.features)], each) for each in start.pool],
             Linear(*map(choose, earlier.linear, start.linear)),
         )
 

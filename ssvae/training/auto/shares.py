@@ -1,12 +1,18 @@
 """Each class's share of the unlabelled texts."""
 
+from typing import NamedTuple
+
 import numpy as np
+from scipy.special import log_softmax
 from scipy.stats import chi2
 
 TOO_EVEN = 0.01
 SIGNIFICANT = 0.05
 # A classifier's own leanings move a class's count by less than this share of it.
 LEAST_SKEW = 1 / 3
+_USUAL_LEANING = 0.3
+_ROWS_OF_SMOOTHING = 10  # a class
+_LABELS_THAT_A_NAME_IS_WORTH = 5.0
 
 
 def pool_shares(counts: np.ndarray, guesses: np.ndarray) -> np.ndarray:
@@ -16,6 +22,8 @@ def pool_shares(counts: np.ndarray, guesses: np.ndarray) -> np.ndarray:
     the model lets its leanings grow, so it must show a large skew, and one that is significant in a
     sample of as many rows as it learnt from.
     """
+    if not counts.any():
+        counts = np.full(len(counts), _LABELS_THAT_A_NAME_IS_WORTH)
     if np.ptp(counts) <= 1 or chi2.cdf(_chi_square(counts), len(counts) - 1) < TOO_EVEN:
         skew = _chi_square(guesses) / max(guesses.sum(), 1)
         if skew > max(LEAST_SKEW**2, chi2.isf(SIGNIFICANT, len(counts) - 1) / counts.sum()):
@@ -39,3 +47,43 @@ def evened(counts: np.ndarray) -> np.ndarray:
 
 def _chi_square(counts: np.ndarray) -> float:
     return float(np.sum((counts - counts.mean()) ** 2) / max(counts.mean(), 1e-9))
+
+
+class Shares(NamedTuple):
+    """Each sums to 1."""
+
+    of_labels: np.ndarray  # among texts that are chosen as the labelled ones were
+    of_pool: np.ndarray
+
+
+def reconciled(counts: np.ndarray, estimate: np.ndarray) -> Shares:
+    """From the labels' `counts`, and a mixture model's `estimate` of the pool's shares.
+
+    A mixture leans towards some classes. So the estimate only smooths the counts, as far as it
+    explains them, unless the two differ by more than chance and such leanings allow.
+    """
+    classes, logs = len(counts), np.log(estimate)
+    if not counts.any():
+        counts = np.full(classes, _LABELS_THAT_A_NAME_IS_WORTH)
+    powers = log_softmax(np.linspace(0, 1.3, 14)[:, None] * logs, axis=1)
+    smoothed = counts + _ROWS_OF_SMOOTHING * classes * np.exp(powers[np.argmax(powers @ counts)])
+    smoothed /= smoothed.sum()
+    distance = np.sum((counts.sum() * estimate - counts) ** 2 / (counts + 1))
+    trust = np.clip(distance / (classes - 1 + counts.sum() * _USUAL_LEANING**2) - 1, 0, 1)
+    return Shares(smoothed, trust * estimate + (1 - trust) * smoothed)
+
+
+class Mixture(NamedTuple):
+    """What a model of the pool has found it to hold."""
+
+    shares: list[Shares]  # by each fit
+    stray_share: float
+
+    @property
+    def shifts(self) -> list[np.ndarray]:
+        """What turns each fit's logits for texts like the labelled ones into those for the pool."""
+        return [np.log(each.of_pool / each.of_labels) for each in self.shares]
+
+    @property
+    def quotas(self) -> list[np.ndarray]:
+        return [(1 - self.stray_share) * each.of_pool for each in self.shares]

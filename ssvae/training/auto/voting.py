@@ -1,6 +1,6 @@
 """How much each member's scores count, fitted on rows that the members never saw."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +8,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_softmax, softmax
 from sklearn.metrics import precision_recall_curve
 
+from ssvae.evaluation.folds import FOLDS
 from ssvae.models.ballot import select_labels
 from ssvae.models.predictions import Predictions
 
@@ -81,5 +82,15 @@ def predictions_of(
     probabilities = probabilities_of(logits, multi_label)
     if not multi_label:
         return Predictions(probabilities, None)
-    selected = select_labels(probabilities, best_threshold(logits, members), at_least_one)
+    thresholds = np.full((len(logits), 1), 0.5)
+    for rows, others in parts_and_rests(len(logits)):
+        thresholds[rows] = best_threshold(logits[others], members[others])
+    selected = select_labels(probabilities, thresholds, at_least_one)
     return Predictions(probabilities, np.asarray(selected))
+
+
+def parts_and_rests(count: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """So that a weight or a threshold is never scored on the rows that chose it."""
+    for rows in np.array_split(np.arange(count), FOLDS):
+        if len(rows):
+            yield rows, np.setdiff1d(np.arange(count), rows)

@@ -7,8 +7,8 @@ from ssvae.training.auto.learners.ngrams import NgramLearner
 from ssvae.training.auto.learners.student import StudentLearner
 
 LEARNERS: list[type[Learner]] = [
-    NgramLearner,
     EncoderLearner,
+    NgramLearner,
     StudentLearner,
     NetworkLearner,
 ]

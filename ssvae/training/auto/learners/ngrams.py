@@ -1,6 +1,7 @@
 """N-grams, which learn from their own surest guesses."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from ssvae.models.committee import Committee
 from ssvae.models.members import NgramMember
@@ -15,6 +16,7 @@ from ssvae.training.schedule import part_way
 
 # What calibration usually makes of a ridge regression's scores.
 USUAL_VOTE = 3.0
+GUIDED = True
 # Of the time that is left.
 SELF_TRAINING_AT_MOST = 0.8
 
@@ -29,6 +31,7 @@ class NgramLearner(Learner):
         earlier = earlier if isinstance(earlier, NgramMember) else None
         self.features = NgramFeatures(lesson, earlier)
         self.solver = self.features.ridge
+        self.usual_vote = USUAL_VOTE / (1 + len(others))
         self.inherited: Fits | None = None
         self.inheritance = None
         if earlier is not None:
@@ -45,10 +48,15 @@ class NgramLearner(Learner):
         lesson, guide = self.lesson, self.start
         if self.inherited and self.inheritance and self.inheritance.share > 0.5:
             guide = self.inherited
+        training = lesson.cross_validation
+        if panel.mixture is not None:
+            training = replace(training, shares=panel.mixture.quotas)
+            if GUIDED:
+                guide = replace(guide, pool=panel.pool)
         rounds = lesson.basis.settings.auto.rounds
         deadline = part_way(lesson.deadline, SELF_TRAINING_AT_MOST)
         with ProgressBar("self-training", lesson.stream) as bar:
-            improved, lesson.record.rounds = lesson.cross_validation.improve(
+            improved, lesson.record.rounds = training.improve(
                 self.solver, guide, rounds, deadline, lesson.checkpoints, bar.move_to
             )
             bar.move_to(1.0)
@@ -60,7 +68,7 @@ class NgramLearner(Learner):
 
     def _opinions(self, *fits: Fits) -> list[Opinion]:
         """The last decides, with an earlier model as far as it alone has seen the labels."""
-        opinions, vote = [Opinion(each, 0.0) for each in fits[:-1]], USUAL_VOTE
+        opinions, vote = [Opinion(each, 0.0) for each in fits[:-1]], self.usual_vote
         if self.inherited and (earlier := self.inheritance):
             opinions.insert(0, Opinion(self.inherited, earlier.scale * earlier.share))
             vote = earlier.scale * (1 - earlier.share)

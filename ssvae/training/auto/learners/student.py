@@ -36,11 +36,11 @@ class StudentLearner(Learner):
         if len(panel.pool[0]):
             taught = distil(lesson.cross_validation, self.features.ridge, panel.pool)
             opinions = [Opinion(taught, USUAL_VOTE)]
-        alone = Panel.weigh({self.name: opinions}, lesson)
+        alone = Panel({self.name: opinions}, lesson)
         committee.members[self.name] = self.features.member(alone.summed(self.name))
-        committee.small_ballot = alone.ballot(lesson)
-        committee.small_held_out = lesson.answers(alone.held_out)
-        if comparison := lesson.compare(panel.held_out, alone.held_out):
+        committee.small_ballot = alone.ballot()
+        committee.small_held_out = lesson.answers(alone.unseen)
+        if comparison := lesson.compare(panel.unseen, alone.unseen):
             lesson.record.small_accuracy = comparison.after
 
 
@@ -50,9 +50,9 @@ def distil(training: SelfTraining, solver: NgramRidge, teacher: list[np.ndarray]
     Every such row is used, with no quotas: the student is to agree with the teacher.
     """
 
-    def fit_one(index: int, rows: np.ndarray, members: np.ndarray) -> Linear:
+    def fit_one(index: int, rows: np.ndarray, members: np.ndarray, weights: np.ndarray) -> Linear:
         chances = probabilities_of(SHARPNESS * teacher[index], training.multi_label)
-        taught = training.with_guesses(rows, members, np.arange(len(chances)), chances)
+        taught = training.with_guesses(rows, members, weights, np.arange(len(chances)), chances)
         return solver.solve(*taught, ITERATIONS)
 
-    return training.cross_fit(solver, fit_one)
+    return training.cross_fit(solver.features, fit_one)
