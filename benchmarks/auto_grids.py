@@ -1,14 +1,17 @@
-"""The default model beside its peers, with and without its parts."""
+"""The default model on long texts and with many labels, beside its peers."""
 
 from dataclasses import replace
 
+from benchmarks.everyday_grids import EVERYDAY_GRIDS
 from benchmarks.grid import Column, Grid, Row
-
-E5 = "intfloat/e5-small-v2"
+from ssvae.features.encoder import pins
+from ssvae.settings.tree import NO_ENCODER
 
 
 def _column(task: str, minutes: int, seeds: int = 1) -> Column:
-    return Column(f"`{task}`", task, seeds=seeds, choices={"minutes": minutes})
+    return Column(
+        f"`{task}`", task, seeds=seeds, choices={"minutes": minutes, "encoder": NO_ENCODER}
+    )
 
 
 def _label_count(count: int) -> Column:
@@ -31,7 +34,7 @@ _AUTO = Row("`auto`, GloVe", uses_vectors=True)
 _NO_VECTORS = Row("`auto`", most_seeds=1)
 _LINEAR = {"network": "none", "rounds": 0}
 
-AUTO_GRIDS = {
+AUTO_GRIDS = EVERYDAY_GRIDS | {
     "peers": Grid(
         rows=(
             _SVM,
@@ -48,7 +51,7 @@ AUTO_GRIDS = {
         rows=(
             Row("words and pairs, labels alone", {"auto": _LINEAR | {"piece_weight": 0}}),
             Row("+ character n-grams", {"auto": _LINEAR}),
-            replace(_AUTO, name="+ self-training", measure="error_without_network"),
+            replace(_AUTO, name="+ self-training", measure="ngrams_error"),
             replace(
                 _AUTO, name="+ a neural classifier", choices={"auto": {"network": "classifier"}}
             ),
@@ -70,8 +73,12 @@ AUTO_GRIDS = {
     ),
     "encoder": Grid(
         rows=(
-            Row("e5-small + logistic regression", {"name": E5}, baseline="encoder_logistic"),
-            Row("`auto --encoder`", {"encoder": E5}),
+            Row(
+                "e5-small + logistic regression",
+                {"peer": "logistic", "name": pins.E5},
+                baseline="pretrained",
+            ),
+            Row("`auto --encoder`", {"encoder": pins.E5}),
         ),
         columns=(
             replace(_FIRST_SEED[0], choices={"minutes": 5, "auto": {"encoded_rows": 3000}}),

@@ -96,7 +96,7 @@ def describe_suggested(
 
 def _describe_limits(model: Model, record: CommitteeRecord) -> list[str]:
     planned, lines = model.settings.auto.rounds, []
-    if model.record.unlabeled and record.rounds < planned:
+    if model.record.unlabeled and record.needs_rounds and record.rounds < planned:
         lines.append(f"The time allowed {record.rounds} of {planned} rounds of self-training.")
     if record.encoded:
         lines.append(f"The encoder read {record.encoded:,} of the texts.")

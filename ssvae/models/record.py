@@ -55,7 +55,8 @@ class Footprint(_Part):
 
 class CommitteeRecord(_Part):
     rounds: int = 0  # of self-training
-    taught: bool = False  # whether the encoder's head learnt from unlabelled texts
+    needs_rounds: bool = True  # not if the encoder read most of the unlabelled texts
+    taught: bool = False  # whether those that it read were learnt from
     # From the labels alone, and with the unlabelled texts. None if no label could be held out.
     comparison: Comparison | None = None
     kept: bool = False  # whether the model is the second of those

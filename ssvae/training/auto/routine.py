@@ -9,7 +9,7 @@ from ssvae.base.wording import listed
 from ssvae.evaluation.metrics import brier_score
 from ssvae.models.committee import Committee
 from ssvae.models.model import Basis
-from ssvae.models.record import CommitteeRecord, Comparison
+from ssvae.models.record import CommitteeRecord
 from ssvae.training.auto.learners import LEARNERS, Learner
 from ssvae.training.auto.lesson import Lesson
 from ssvae.training.auto.panel import Panel
@@ -70,15 +70,17 @@ def _best_panel(learners: list[Learner], lesson: Lesson) -> Panel:
                 panel = Panel(panel.opinions | {learner.name: some}, lesson)
     record = lesson.record
     record.comparison = lesson.compare(baseline.unseen, panel.unseen)
-    harmed = record.comparison is not None and _did_harm(record.comparison, panel)
+    harmed = _did_harm(record)
     record.kept = record.used_pool and not harmed
     return baseline if harmed else panel
 
 
-def _did_harm(comparison: Comparison, panel: Panel) -> bool:
-    """The SSVAE nearly always gains, so the noise of a few rows must not overrule it."""
-    gain = comparison.gain
-    return (gain.value if panel.mixture is None else gain.high) < 0
+def _did_harm(record: CommitteeRecord) -> bool:
+    """With an encoder they nearly always help, so the noise of a few rows must not decide."""
+    if record.comparison is None:
+        return False
+    gain = record.comparison.gain
+    return (gain.high if record.taught else gain.value) < 0
 
 
 def _class_weights(lesson: Lesson) -> np.ndarray:

@@ -11,6 +11,8 @@ SIGNIFICANT = 0.05
 # A classifier's own leanings move a class's count by less than this share of it.
 LEAST_SKEW = 1 / 3
 _USUAL_LEANING = 0.3
+# Their counts say nothing of the pool, so a smaller skew is believed.
+_ALLOWANCE_FOR_CHOSEN_LABELS = 0.35
 _ROWS_OF_SMOOTHING = 10  # a class
 _LABELS_THAT_A_NAME_IS_WORTH = 5.0
 
@@ -24,7 +26,7 @@ def pool_shares(counts: np.ndarray, guesses: np.ndarray) -> np.ndarray:
     """
     if not counts.any():
         counts = np.full(len(counts), _LABELS_THAT_A_NAME_IS_WORTH)
-    if np.ptp(counts) <= 1 or chi2.cdf(_chi_square(counts), len(counts) - 1) < TOO_EVEN:
+    if _were_chosen(counts):
         skew = _chi_square(guesses) / max(guesses.sum(), 1)
         if skew > max(LEAST_SKEW**2, chi2.isf(SIGNIFICANT, len(counts) - 1) / counts.sum()):
             return guesses / guesses.sum()
@@ -45,6 +47,11 @@ def evened(counts: np.ndarray) -> np.ndarray:
     return counts + by_chance * (counts.mean() - counts)
 
 
+def _were_chosen(counts: np.ndarray) -> bool:
+    """Whether someone took as many labels of each class."""
+    return np.ptp(counts) <= 1 or chi2.cdf(_chi_square(counts), len(counts) - 1) < TOO_EVEN
+
+
 def _chi_square(counts: np.ndarray) -> float:
     return float(np.sum((counts - counts.mean()) ** 2) / max(counts.mean(), 1e-9))
 
@@ -63,13 +70,15 @@ def reconciled(counts: np.ndarray, estimate: np.ndarray) -> Shares:
     explains them, unless the two differ by more than chance and such leanings allow.
     """
     classes, logs = len(counts), np.log(estimate)
+    allowance = _ALLOWANCE_FOR_CHOSEN_LABELS if counts.any() and _were_chosen(counts) else 1
     if not counts.any():
         counts = np.full(classes, _LABELS_THAT_A_NAME_IS_WORTH)
     powers = log_softmax(np.linspace(0, 1.3, 14)[:, None] * logs, axis=1)
     smoothed = counts + _ROWS_OF_SMOOTHING * classes * np.exp(powers[np.argmax(powers @ counts)])
     smoothed /= smoothed.sum()
     distance = np.sum((counts.sum() * estimate - counts) ** 2 / (counts + 1))
-    trust = np.clip(distance / (classes - 1 + counts.sum() * _USUAL_LEANING**2) - 1, 0, 1)
+    expected = allowance * (classes - 1 + counts.sum() * _USUAL_LEANING**2)
+    trust = np.clip(distance / expected - 1, 0, 1)
     return Shares(smoothed, trust * estimate + (1 - trust) * smoothed)
 
 
@@ -78,6 +87,7 @@ class Mixture(NamedTuple):
 
     shares: list[Shares]  # by each fit
     stray_share: float
+    belonging: list[np.ndarray]  # by each fit: the chance that a text is of any known class
 
     @property
     def shifts(self) -> list[np.ndarray]:

@@ -12,7 +12,7 @@ from keras_models.vector_ssvae import VectorSSVAE
 from ssvae.features.network_inputs import compiled
 from ssvae.training.auto.ridge import Linear
 from ssvae.training.auto.self_training import Fits, SelfTraining
-from ssvae.training.auto.shares import Shares, evened, reconciled
+from ssvae.training.auto.shares import Mixture, Shares, evened, reconciled
 from ssvae.training.auto.strays import Strays, find_strays
 from ssvae.training.auto.word_evidence import word_evidence
 
@@ -34,7 +34,7 @@ SCORES_A_LOGIT = 0.25
 
 class Heads(NamedTuple):
     fits: Fits  # for texts that are chosen as the labelled ones were
-    shares: list[Shares]  # of each fit
+    mixture: Mixture
 
 
 class VectorHeads:
@@ -72,18 +72,20 @@ class VectorHeads:
         )
 
     def fit(self, use_pool: bool) -> Heads:
-        shares: list[Shares] = []
+        mixture = Mixture([], self.strays.share, [])
 
         def fit_one(_: int, rows: np.ndarray, members: np.ndarray, weights: np.ndarray) -> Linear:
-            shares.append(self._train(rows, members.argmax(axis=1), weights, use_pool))
+            shares = self._train(rows, members.argmax(axis=1), weights, use_pool)
+            mixture.shares.append(shares)
+            mixture.belonging.append(self._guesses(False)[:, : self.classes].sum(axis=1))
             kernel, bias = (
                 each[..., : self.classes] for each in self.model.classifier.get_weights()
             )
             kernel = self.axes @ kernel
-            bias = bias - self.mean @ kernel + np.log(self.classes * shares[-1].of_labels)
+            bias = bias - self.mean @ kernel + np.log(self.classes * shares.of_labels)
             return Linear(SCORES_A_LOGIT * kernel, SCORES_A_LOGIT * bias.astype(np.float32))
 
-        return Heads(self.training.cross_fit(self.features, fit_one, threads=1), shares)
+        return Heads(self.training.cross_fit(self.features, fit_one, threads=1), mixture)
 
     def _train(
         self, rows: np.ndarray, labels: np.ndarray, weights: np.ndarray, use_pool: bool

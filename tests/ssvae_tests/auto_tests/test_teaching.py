@@ -6,7 +6,7 @@ from scipy import sparse
 from scipy.special import expit
 
 from ssvae.evaluation.folds import Folds
-from ssvae.training.auto.learners.student import distil
+from ssvae.training.auto.distilling import distil
 from ssvae.training.auto.ridge import NgramRidge
 from ssvae.training.auto.self_training import SelfTraining, surest
 from ssvae.training.auto.shares import pool_shares

@@ -18,7 +18,6 @@ from ssvae.training.auto.lesson import Lesson
 from ssvae.training.auto.panel import Opinion, Panel
 from ssvae.training.auto.pool import texts_at
 from ssvae.training.auto.ridge import DenseRidge
-from ssvae.training.auto.shares import Mixture
 from ssvae.training.auto.vector_heads import VectorHeads
 from ssvae.training.auto.word_evidence import shared_words
 from ssvae.training.devices import now
@@ -49,7 +48,7 @@ class EncoderLearner(Learner):
         lesson.record.encoded = len(vectors)
         self.training, labeled = lesson.cross_validation, len(lesson.expected)
         token_ids = lesson.token_ids(len(vectors) - labeled)
-        if _mislead(names, self.training.names, vectors[:labeled], lesson.expected):
+        if names_mislead(names, self.training.names, vectors[:labeled], lesson.expected):
             self.training = replace(self.training, names=self.training.names[:0])
             names, token_ids = names[:0], token_ids[: len(vectors)]
         self.ridge = DenseRidge(np.concatenate([vectors, names], dtype=np.float32))
@@ -71,12 +70,11 @@ class EncoderLearner(Learner):
         lesson, before = self.lesson, panel.opinions[self.name]
         if not (len(before[0].fits.pool[0]) and lesson.basis.settings.auto.unlabeled_term):
             return before
-        lesson.record.taught = True
         if self.heads is None:
             taught = self.training.fit(self.ridge, panel.pool)
             return [Opinion(before[0].fits, 0.0), Opinion(taught, USUAL_VOTE)]
-        fits, shares = self.heads.fit(use_pool=True)
-        return [before[0], Opinion(fits, USUAL_VOTE, Mixture(shares, self.heads.strays.share))]
+        fits, mixture = self.heads.fit(use_pool=True)
+        return [before[0], Opinion(fits, USUAL_VOTE, mixture)]
 
     def join(self, committee: Committee, panel: Panel) -> None:
         self.member.head.set_weights(panel.summed(self.name)[:2])
@@ -91,7 +89,7 @@ class EncoderLearner(Learner):
         return read_texts(encoder, corpus.labeled_texts, unlabeled, deadline, lesson.stream)
 
 
-def _mislead(
+def names_mislead(
     names: np.ndarray, classes: np.ndarray, vectors: np.ndarray, expected: np.ndarray
 ) -> bool:
     """Whether the labelled texts fail to be nearer to their own class's names than to others."""

@@ -1,10 +1,11 @@
-"""N-grams, which learn from their own surest guesses."""
+"""N-grams, which learn from the other members, and from their own surest guesses."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 
 from ssvae.models.committee import Committee
 from ssvae.models.members import NgramMember
+from ssvae.training.auto.distilling import distil
 from ssvae.training.auto.inheritance import inherit
 from ssvae.training.auto.learners.learner import Learner
 from ssvae.training.auto.lesson import Lesson
@@ -16,7 +17,8 @@ from ssvae.training.schedule import part_way
 
 # What calibration usually makes of a ridge regression's scores.
 USUAL_VOTE = 3.0
-GUIDED = True
+# If the other members have taught them this much of it, self-training would add only its errors.
+ENOUGH_OF_THE_POOL = 2 / 3
 # Of the time that is left.
 SELF_TRAINING_AT_MOST = 0.8
 
@@ -42,17 +44,26 @@ class NgramLearner(Learner):
         self.start = training.fit(self.solver)
         if self.inheritance is not None:
             self.inherited = training.inherited(self.solver, self.start, self.inheritance)
-        return self._opinions(self.start)
+        return self._opinions()
 
     def from_pool(self, panel: Panel) -> list[Opinion]:
-        lesson, guide = self.lesson, self.start
+        lesson, taught = self.lesson, []
+        read = len(panel.pool[0])
+        if len(panel.opinions) > 1 and read:
+            taught.append(distil(lesson.cross_validation, self.solver, panel.pool, panel.mixture))
+            lesson.record.taught = True
+            if (
+                read >= ENOUGH_OF_THE_POOL * len(lesson.pool.positions)
+                and not lesson.basis.multi_label
+            ):
+                lesson.record.needs_rounds = False
+                return self._opinions(*taught)
+        guide = taught[0] if taught else self.start
         if self.inherited and self.inheritance and self.inheritance.share > 0.5:
             guide = self.inherited
-        training = lesson.cross_validation
-        if panel.mixture is not None:
-            training = replace(training, shares=panel.mixture.quotas)
-            if GUIDED:
-                guide = replace(guide, pool=panel.pool)
+        training = replace(
+            lesson.cross_validation, shares=panel.mixture.quotas if panel.mixture else None
+        )
         rounds = lesson.basis.settings.auto.rounds
         deadline = part_way(lesson.deadline, SELF_TRAINING_AT_MOST)
         with ProgressBar("self-training", lesson.stream) as bar:
@@ -60,16 +71,17 @@ class NgramLearner(Learner):
                 self.solver, guide, rounds, deadline, lesson.checkpoints, bar.move_to
             )
             bar.move_to(1.0)
-        return self._opinions(self.start, *[improved] * bool(lesson.record.rounds))
+        return self._opinions(*taught, *[improved] * bool(lesson.record.rounds))
 
     def join(self, committee: Committee, panel: Panel) -> None:
         committee.members[self.name] = self.features.member(panel.summed(self.name))
         self.lesson.record.calibration = panel.votes_of(self.name).sum(), panel.votes.offset
 
-    def _opinions(self, *fits: Fits) -> list[Opinion]:
-        """The last decides, with an earlier model as far as it alone has seen the labels."""
-        opinions, vote = [Opinion(each, 0.0) for each in fits[:-1]], self.usual_vote
+    def _opinions(self, *taught: Fits) -> list[Opinion]:
+        """The `taught` decide, with an earlier model as far as it alone has seen the labels."""
+        opinions, vote = [Opinion(self.start, 0.0)] * bool(taught), self.usual_vote
         if self.inherited and (earlier := self.inheritance):
             opinions.insert(0, Opinion(self.inherited, earlier.scale * earlier.share))
             vote = earlier.scale * (1 - earlier.share)
-        return [*opinions, Opinion(fits[-1], vote)]
+        deciding = taught or (self.start,)
+        return opinions + [Opinion(each, vote / len(deciding)) for each in deciding]

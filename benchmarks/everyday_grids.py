@@ -1,0 +1,67 @@
+"""The default model on short texts, with many or skewed classes and labels drawn as people draw."""
+
+from dataclasses import replace
+
+from benchmarks.grid import Choices, Column, Grid, Row
+from ssvae.features.encoder import pins
+from ssvae.settings.presets import merged
+from ssvae.settings.tree import NO_ENCODER
+
+# With so few labels the network has no vote, so leaving it out changes no answer.
+_CHOICES: Choices = {"minutes": 5, "auto": {"network": "none"}}
+
+
+def _column(task: str) -> Column:
+    return Column(f"`{task}`", task, seeds=3, choices=_CHOICES)
+
+
+_CLINC = _column("clinc-500+stray")
+_TASKS = (
+    _column("hwu-300+random"),
+    _column("hwu-640"),
+    _CLINC,
+    _column("stackoverflow-200+skew+random"),
+    _column("stackoverflow-100+skew+even"),
+    _column("emotion-300+random"),
+    replace(_column("sentiment_es-300+random"), peer_encoder=pins.MULTILINGUAL_MINILM),
+    # The clock would decide how many of these longer texts the encoder reads.
+    replace(
+        _column("ag_news-40+skew+even"),
+        choices=merged(_CHOICES, {"auto": {"encoded_rows": 3000}}),
+        test_rows=2000,
+    ),
+)
+_SVM = Row("word + character SVM", baseline="word_and_character_svm")
+_LOGISTIC = Row(
+    "MiniLM + logistic", {"peer": "logistic", "name": pins.MINILM}, baseline="pretrained"
+)
+_SETFIT = Row(
+    "SetFit",
+    {"peer": "setfit", "name": pins.MINILM},
+    baseline="pretrained",
+    most_seeds=1,
+    only=("hwu-300+random", "hwu-640", "stackoverflow-200+skew+random"),
+)
+_DEFAULT = Row("**ssvae**")
+
+EVERYDAY_GRIDS = {
+    "everyday": Grid(
+        (_SVM, _LOGISTIC, _SETFIT, _DEFAULT, Row("`--small`", measure="small_error")),
+        _TASKS,
+        transposed=True,
+    ),
+    "everyday_no_encoder": Grid(
+        (_SVM, Row("`--encoder none`", {"encoder": NO_ENCODER})), _TASKS, transposed=True
+    ),
+    "unlabeled_term": Grid(
+        (Row("without the term", {"auto": {"unlabeled_term": False}}), Row("with it")),
+        _TASKS,
+        transposed=True,
+    ),
+    "no_labels": Grid(
+        (_DEFAULT, Row("`--small`", measure="small_error")),
+        (_column("hwu-0"), _column("stackoverflow-0")),
+        transposed=True,
+    ),
+    "in_scope": Grid((Row("AUROC of `in_scope`", measure="auroc"),), (_CLINC,)),
+}
