@@ -47,7 +47,12 @@ def lstm_step(gates: Tensor, cell_before: Tensor, shift: Tensor | None, clip: fl
 
 def states_of(rnn: keras.layers.RNN, inputs: Tensor, training: bool) -> Tensor:
     """`rnn(inputs)`, for a GRU or an LSTM with Keras's defaults that returns sequences."""
-    if isinstance(rnn, keras.layers.GRU) and not training and runs_own_loops():
+    # An export turns cuDNN off, and should get the same loop wherever it is made.
+    if (
+        isinstance(rnn, keras.layers.GRU)
+        and not training
+        and (runs_own_loops() or not rnn.use_cudnn)
+    ):
         return unrolled_states(rnn.cell, inputs)
     if not (isinstance(rnn, keras.layers.LSTM) and training and runs_own_loops()):
         return rnn(inputs)

@@ -1,7 +1,10 @@
 """Exports a SavedModel that takes raw text, for TF Serving and the pipeline's Evaluator."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+import keras
 import tensorflow as tf
 
 from ssvae.base.files import locked, scratch_folder
@@ -17,9 +20,24 @@ def write_saved_model(model: Model, directory: str | Path) -> None:
     module.network_variables = [
         each.value for part in model.parts.values() for each in part.variables
     ]
-    signatures = signatures_of(model)
+    with without_cudnn(model.parts.values()):
+        signatures = signatures_of(model)
     tf.saved_model.save(module, str(directory), signatures=signatures)
     write_warm_up(model, signatures, Path(directory))
+
+
+@contextmanager
+def without_cudnn(parts: Iterable[keras.Model]) -> Iterator[None]:
+    """Where it sees a GPU, Keras traces an LSTM or a GRU as CudnnRNNV3, which no CPU can run."""
+    layers = (layer for part in parts for layer in part._flatten_layers())
+    before = [(layer, layer.use_cudnn) for layer in layers if hasattr(layer, "use_cudnn")]
+    for layer, _ in before:
+        layer.use_cudnn = False
+    try:
+        yield
+    finally:
+        for layer, choice in before:
+            layer.use_cudnn = choice
 
 
 def export_version(model: Model, base_directory: str | Path) -> Path:

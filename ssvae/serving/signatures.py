@@ -4,6 +4,7 @@ Every input and output has a batch dimension, which TF Serving's batching and RE
 """
 
 from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 import tensorflow as tf
@@ -32,15 +33,28 @@ def signatures_of(model: Model) -> dict[str, Callable[..., Any]]:
         return {"text": model.write(_indices(model, label), seed, temperature, GENERATED_WORDS)}
 
     signatures = {
-        "serving_default": compiled(from_text, _column("text")),
-        "examples": compiled(from_examples, _column("examples")),
+        "serving_default": _signature(from_text, _column("text")),
+        "examples": _signature(from_examples, _column("examples")),
     }
     if model.can(Ability.EMBED):
-        signatures["embed"] = compiled(embed, _column("text"))
+        signatures["embed"] = _signature(embed, _column("text"))
     if model.can(Ability.GENERATE):
         inputs = _column("label"), _column("seed", tf.int64), _column("temperature", tf.float32)
-        signatures["generate"] = compiled(generate, *inputs)
+        signatures["generate"] = _signature(generate, *inputs)
     return signatures
+
+
+def _signature(function: Callable[..., Outputs], *inputs: tf.TensorSpec) -> Callable[..., Any]:
+    """TF Serving does not check shapes, and nested texts would shift the answers of their batch.
+
+    A test of `tf.rank` would be folded away, since the declared rank is known when tracing.
+    """
+
+    @wraps(function)
+    def checked(*columns: tf.Tensor) -> Outputs:
+        return function(*(tf.ensure_shape(column, [None]) for column in columns))
+
+    return compiled(checked, *inputs)
 
 
 def _column(name: str, dtype: tf.DType = tf.string) -> tf.TensorSpec:

@@ -1,9 +1,10 @@
-"""The ops that TF Serving has: TensorFlow's own that need no Python, and some of its Text's."""
+"""The ops that TF Serving has on a CPU: most of TensorFlow's own, and some of its Text's."""
 
 import tensorflow as tf
 from tensorflow.core.protobuf import saved_model_pb2
 
 NEED_PYTHON = {"PyFunc", "PyFuncStateless", "EagerPyFunc"}
+NEED_A_GPU = {name for name in dir(tf.raw_ops) if name.startswith("Cudnn")}
 # From tensorflow-text's `ops_lib`. Old servers lack its newer ops, such as FastBertNormalize.
 TEXT_OPS = {
     "CaseFoldUTF8",
@@ -11,7 +12,7 @@ TEXT_OPS = {
     "TFText>WhitespaceTokenizeWithOffsetsV2",
     "WordpieceTokenizeWithOffsets",
 }
-LINKED = set(dir(tf.raw_ops)) - NEED_PYTHON | TEXT_OPS
+LINKED = set(dir(tf.raw_ops)) - NEED_PYTHON - NEED_A_GPU | TEXT_OPS
 
 
 def unlinked_ops(folder):

@@ -3,6 +3,7 @@
     python replay.py FOLDER...
 
 It replays each one's warm-up requests, and prints its answers to the texts on standard input.
+It also sends each input of each warm-up request nested, and prints the errors.
 """
 
 import json
@@ -10,6 +11,7 @@ import sys
 
 import tensorflow as tf
 import tensorflow_text  # noqa: F401
+from tensorflow.core.protobuf import config_pb2
 from tensorflow_serving.apis import prediction_log_pb2
 
 
@@ -22,14 +24,34 @@ def replay(folder, texts):
             feeds = {signature.inputs[key].name: value for key, value in inputs.items()}
             return session.run({key: out.name for key, out in signature.outputs.items()}, feeds)
 
-        warmed = []
+        def error_of(name, inputs):
+            """Through the C++ session, as the server calls it: Python's `run` checks shapes."""
+            signature = signatures[name]
+            options = config_pb2.CallableOptions(
+                feed=[signature.inputs[key].name for key in inputs],
+                fetch=[out.name for out in signature.outputs.values()],
+            )
+            if name not in callables:
+                callables[name] = session._make_callable_from_options(options)
+            try:
+                callables[name](*inputs.values())
+            except tf.errors.InvalidArgumentError as error:
+                return error.message
+            return None
+
+        warmed, nested, callables = [], [], {}
         path = f"{folder}/assets.extra/tf_serving_warmup_requests"
         for record in tf.compat.v1.io.tf_record_iterator(path):
             request = prediction_log_pb2.PredictionLog.FromString(record).predict_log.request
             warmed.append(request.model_spec.signature_name)
-            run(warmed[-1], {key: tf.make_ndarray(each) for key, each in request.inputs.items()})
+            inputs = {key: tf.make_ndarray(each) for key, each in request.inputs.items()}
+            assert error_of(warmed[-1], inputs) is None
+            for key, value in inputs.items():
+                nested.append(error_of(warmed[-1], inputs | {key: value[None].repeat(2, axis=1)}))
         outputs = run("serving_default", {"text": texts})
-    return {"warmed": warmed, **{key: value.tolist() for key, value in outputs.items()}}
+        callables.clear()
+    answers = {key: value.tolist() for key, value in outputs.items()}
+    return {"warmed": warmed, "nested": nested, **answers}
 
 
 if __name__ == "__main__":
