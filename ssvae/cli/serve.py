@@ -1,21 +1,29 @@
-"""Starts TF Serving, as a Docker container or as a program, until Ctrl-C."""
+"""Serves a model until Ctrl-C: with TF Serving if it or Docker is there, and else by itself."""
 
 import argparse
+import gc
+import logging
 import signal
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from ipaddress import IPv4Address
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TextIO
 
 from ssvae.base.errors import InputError
+from ssvae.base.files import check_no_pattern
 from ssvae.cli import options
 from ssvae.cli.model_input import load_chosen_model
 from ssvae.cli.noise import divert_noise
-from ssvae.serving.server import IMAGE, MODEL_NAME, Server
+from ssvae.models.abilities import Ability
+from ssvae.serving.embedded.versions import Versions, exported_versions
+from ssvae.serving.server import IMAGE, MODEL_PATH, Server
 from ssvae.storage.manifest import read_manifest
 
-HELP = "start TF Serving with a model"
+HELP = "serve a model over TF Serving's API"
 _HIGHEST_PORT = 65535
 
 
@@ -25,8 +33,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_small_option(parser)
     add("--host", metavar="ADDRESS", type=address, default="127.0.0.1", help="default: 127.0.0.1")
     add("--port", metavar="N", type=port, default=8501, help="for REST; default: 8501")
-    add("--grpc-port", metavar="N", type=port, default=8500, help="default: 8500")
+    add("--grpc-port", metavar="N", type=port, default=8500, help="TF Serving's; default: 8500")
+    add = parser.add_mutually_exclusive_group().add_argument
     add("--image", metavar="NAME", help=f"a Docker image; default: {IMAGE}")
+    add("--embedded", action="store_true", help="answer REST in this process, without TF Serving")
 
 
 # argparse names these two in its messages.
@@ -41,36 +51,83 @@ def port(text: str) -> int:
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.port == args.grpc_port:
-        raise InputError("--port and --grpc-port must differ")
     if (args.model / "saved_model.pb").exists():
         raise InputError(f"{args.model} is one exported version; pass the folder that holds it")
-    is_exported = any(path.parent.name.isdecimal() for path in args.model.glob("*/saved_model.pb"))
-    if not is_exported:
-        read_manifest(args.model)
+    if not exported_versions(args.model):
+        read_manifest(args.model, Ability.SHRINK if args.small else None)
     elif args.small:
         raise InputError(f"{args.model} holds exported versions; choose --small when you export")
-    server = Server.find(args.host, args.port, args.grpc_port, args.image)
-    if is_exported:
-        return _serve(server, args.model)
-    with TemporaryDirectory(prefix="ssvae-") as versions:
-        with divert_noise():
-            model = load_chosen_model(args)
-            from ssvae.serving.export import export_version
-
-            export_version(model, versions)
-        return _serve(server, Path(versions))
-
-
-def _serve(server: Server, versions: Path) -> int:
-    print(f"REST: http://{server.host}:{server.rest_port}/v1/models/{MODEL_NAME}:predict")
-    print(f"gRPC: {server.host}:{server.grpc_port}", flush=True)
-    # A supervisor's request to stop must reach the server too.
+    # A supervisor's request to stop must reach the server, and remove a temporary export.
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    process = subprocess.Popen(server.command(versions), stdout=sys.__stderr__)
     try:
-        return process.wait()
+        if args.embedded:
+            return _run_embedded(args)
+        if server := Server.find(args.host, args.port, args.grpc_port, args.image):
+            return _run_tf_serving(args, server)
+        print("Found no TF Serving or Docker: answering REST here, without gRPC", file=sys.stderr)
+        return _run_embedded(args)
     finally:
         signal.signal(signal.SIGTERM, before)
-        process.terminate()
-        process.wait()
+
+
+def _run_tf_serving(args: argparse.Namespace, server: Server) -> int:
+    with _folder_of_versions(args) as folder:
+        _announce(args)
+        print(f"gRPC: {server.host}:{server.grpc_port}", flush=True)
+        process = subprocess.Popen(server.command(folder), stdout=sys.__stderr__)
+        try:
+            return process.wait()
+        finally:
+            process.terminate()
+            process.wait()
+
+
+def _run_embedded(args: argparse.Namespace) -> int:
+    from ssvae.serving.embedded.listening import http_server, reserved
+
+    with reserved(args.host, args.port) as listener, _folder_of_versions(args) as folder:
+        check_no_pattern(folder, "TensorFlow")
+        with divert_noise() as terminal, _logging_to(terminal):
+            from ssvae.serving.embedded.saved_model import SavedModel
+
+            # Collecting among TensorFlow's own objects would stall every request.
+            gc.collect()
+            gc.freeze()
+            versions = Versions(folder, SavedModel)
+            listener.listen()
+            _announce(args)
+            with versions.followed():
+                http_server(versions).run([listener])
+    return 0
+
+
+@contextmanager
+def _folder_of_versions(args: argparse.Namespace) -> Iterator[Path]:
+    if exported_versions(args.model):
+        yield args.model
+        return
+    with TemporaryDirectory(prefix="ssvae-") as folder:
+        with divert_noise():
+            from ssvae.serving.export import export_version
+
+            export_version(load_chosen_model(args), folder)
+        yield Path(folder)
+
+
+def _announce(args: argparse.Namespace) -> None:
+    print(f"REST: http://{args.host}:{args.port}{MODEL_PATH}:predict", flush=True)
+
+
+@contextmanager
+def _logging_to(terminal: TextIO) -> Iterator[None]:
+    """The server's own messages, apart from TensorFlow's."""
+    handler = logging.StreamHandler(terminal)
+    loggers = [logging.getLogger(name) for name in ("ssvae.serving", "uvicorn")]
+    for logger in loggers:
+        logger.setLevel(logging.INFO)
+        logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        for logger in loggers:
+            logger.removeHandler(handler)

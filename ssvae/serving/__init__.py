@@ -1,1 +1,1 @@
-"""What TF Serving needs: signatures, warm-up requests, and the command that starts it."""
+"""Serving a model: its SavedModel, the command that starts TF Serving, and a server of our own."""

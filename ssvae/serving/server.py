@@ -11,6 +11,7 @@ from ssvae.base.errors import InputError
 PROGRAM = "tensorflow_model_server"
 IMAGE = "tensorflow/serving"
 MODEL_NAME = "ssvae"
+MODEL_PATH = f"/v1/models/{MODEL_NAME}"
 BATCHING_CONFIG = Path(__file__).with_name("batching.config")
 
 
@@ -21,8 +22,14 @@ class Server:
     grpc_port: int
     image: str | None  # None for the program
 
+    def __post_init__(self) -> None:
+        if self.rest_port == self.grpc_port:
+            raise InputError("--port and --grpc-port must differ")
+
     @classmethod
-    def find(cls, host: IPv4Address, rest_port: int, grpc_port: int, image: str | None) -> "Server":
+    def find(
+        cls, host: IPv4Address, rest_port: int, grpc_port: int, image: str | None
+    ) -> "Server | None":
         """The program has no flag for an address, so only Docker can keep it on loopback."""
         has_program = image is None and shutil.which(PROGRAM)
         if has_program and host.is_unspecified:
@@ -31,15 +38,12 @@ class Server:
             return cls(host, rest_port, grpc_port, image or IMAGE)
         if has_program:
             raise InputError(
-                f"{PROGRAM} cannot listen on {host} alone; start Docker, or pass --host 0.0.0.0 "
-                "to let anyone who can reach this machine use the model"
+                f"{PROGRAM} cannot listen on {host} alone; pass --embedded, start Docker, or pass "
+                "--host 0.0.0.0 to let anyone who can reach this machine use the model"
             )
         if image:
             raise InputError(f"--image {image} needs Docker, which is not running")
-        raise InputError(
-            f"TF Serving was not found; install and start Docker, which fetches {IMAGE}, or "
-            f"install {PROGRAM} (https://www.tensorflow.org/tfx/serving/setup)"
-        )
+        return None
 
     def command(self, versions: Path) -> list[str]:
         if self.image is None:

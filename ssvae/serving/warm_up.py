@@ -1,8 +1,9 @@
-"""Requests that TF Serving replays before it takes traffic, so that no user waits for set-up."""
+"""Requests that a server replays before it takes traffic, so that no user waits for set-up."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import numpy as np
 import tensorflow as tf
 from tensorflow_serving.apis import prediction_log_pb2
 
@@ -37,3 +38,14 @@ def write_warm_up(model: Model, signatures: Iterable[str], saved_model: Path) ->
             for key, tensor in inputs[name].items():
                 request.inputs[key].CopyFrom(tensor)
             writer.write(log.SerializeToString())
+
+
+def read_warm_up(saved_model: Path) -> Iterator[tuple[str, dict[str, np.ndarray]]]:
+    """Each request's signature and inputs."""
+    path = saved_model / WARM_UP_FILE
+    if not path.exists():
+        return
+    for record in tf.compat.v1.io.tf_record_iterator(str(path)):
+        request = prediction_log_pb2.PredictionLog.FromString(record).predict_log.request
+        inputs = {key: tf.make_ndarray(tensor) for key, tensor in request.inputs.items()}
+        yield request.model_spec.signature_name, inputs

@@ -2,14 +2,19 @@ import json
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
+import keras
 import numpy as np
 import pytest
 import tensorflow as tf
 from tensorflow.core.protobuf import saved_model_pb2
 
-from ssvae.serving.export import export_version
+from keras_models import hoisted_lstm
+from ssvae.serving.embedded.saved_model import SavedModel
+from ssvae.serving.embedded.servable import Refusal
+from ssvae.serving.export import export_version, without_cudnn
 from ssvae.storage.folder import load_model, save_model
 
 from .linked_ops import unlinked_ops
@@ -24,14 +29,26 @@ SIGNATURES = {
 }
 
 
+@contextmanager
+def seeing_a_gpu():
+    """A CPU can trace cuDNN's op, though it cannot run it."""
+    with pytest.MonkeyPatch.context() as patch:
+        backend = sys.modules["keras.src.backend.tensorflow.rnn"]
+        patch.setattr(backend, "_is_gpu_available", lambda: True)
+        patch.setattr(hoisted_lstm, "runs_own_loops", lambda: False)
+        yield
+
+
 @pytest.fixture(scope="module")
 def exports(request, tmp_path_factory):
-    """Each model's SavedModel, with the folder that it came from deleted."""
+    """Each model's SavedModel, made as on a GPU, with the folder that it came from deleted."""
     folders = {}
     for name in SIGNATURES:
         folder = tmp_path_factory.mktemp(name)
         save_model(request.getfixturevalue(name), folder / "model")
-        folders[name] = export_version(load_model(folder / "model"), folder / "serving")
+        model = load_model(folder / "model")
+        with seeing_a_gpu():
+            folders[name] = export_version(model, folder / "serving")
         shutil.rmtree(folder / "model")
     return folders
 
@@ -41,10 +58,15 @@ def test_a_new_process_in_graph_mode_warms_up_and_agrees_with_predict(request, e
     output = subprocess.check_output(command, input=json.dumps(TEXTS), text=True)
     for name, answers in zip(exports, json.loads(output), strict=True):
         model = request.getfixturevalue(name)
-        probabilities, selected = model.predict(TEXTS)
+        probabilities, selected, in_scope = model.predict(TEXTS)[:3]
         assert set(answers["warmed"]) == SIGNATURES[name]
         np.testing.assert_allclose(answers["probabilities"], probabilities, atol=1e-5)
         np.testing.assert_equal(answers.get("selected"), selected)
+        assert ("in_scope" in answers) == (in_scope is not None)
+        if in_scope is not None:
+            np.testing.assert_allclose(answers["in_scope"], in_scope, atol=1e-4)
+        assert len(answers["nested"]) >= len(SIGNATURES[name])
+        assert all("[1,2] is not compatible" in str(error) for error in answers["nested"])
         assert answers["label"] == [model.classes[row.argmax()] for row in probabilities]
         assert answers["classes"] == [model.classes] * len(TEXTS)
 
@@ -62,6 +84,21 @@ def test_it_fits_tf_servings_ops_and_row_format(exports, name):
             assert not key.endswith("_bytes")  # REST would encode it in base 64
 
 
+def test_cudnn_is_kept_out_of_nested_layers_and_only_for_the_export():
+    layers = keras.layers
+    model = keras.Sequential([keras.Input((None, 2)), layers.Bidirectional(layers.GRU(2))])
+
+    def traced_ops():
+        function = tf.function(lambda inputs: model(inputs), autograph=False)
+        graph = function.get_concrete_function(tf.TensorSpec([None, None, 2])).graph
+        return {op.type for op in graph.get_operations()}
+
+    with seeing_a_gpu():
+        with without_cudnn([model]):
+            assert "CudnnRNNV3" not in traced_ops()
+        assert "CudnnRNNV3" in traced_ops()
+
+
 def test_an_op_that_needs_python_is_found(tmp_path):
     function = tf.function(lambda x: tf.py_function(abs, [x], tf.float32))
     signature = function.get_concrete_function(tf.TensorSpec([None]))
@@ -70,30 +107,27 @@ def test_an_op_that_needs_python_is_found(tmp_path):
 
 
 def test_the_other_signatures(exports, auto_model):
-    signatures = tf.saved_model.load(str(exports["auto_model"])).signatures
+    run = SavedModel(exports["auto_model"]).run
     examples = [tf.train.Example() for _ in TEXTS]
     for example, text in zip(examples, TEXTS, strict=True):
         example.features.feature["text"].bytes_list.value.append(text.encode())
-    serialised = tf.constant([example.SerializeToString() for example in examples])
-    probabilities = signatures["examples"](examples=serialised)["probabilities"]
+    serialised = np.array([example.SerializeToString() for example in examples], object)
+    probabilities = run("examples", {"examples": serialised})["probabilities"]
     np.testing.assert_allclose(probabilities, auto_model.predict(TEXTS).probabilities, atol=1e-5)
-    embeddings = signatures["embed"](text=tf.constant(TEXTS))["embedding"]
+    embeddings = run("embed", {"text": np.array(TEXTS, object)})["embedding"]
     np.testing.assert_allclose(embeddings, auto_model.embed(TEXTS), atol=1e-4)
 
     def generate(labels, seeds, temperature):
-        texts = signatures["generate"](
-            label=tf.constant(labels),
-            seed=tf.constant(seeds, tf.int64),
-            temperature=tf.fill([len(seeds)], temperature),
-        )
-        return [text.decode() for text in texts["text"].numpy()]
+        inputs = {"label": labels, "seed": seeds, "temperature": [temperature] * len(seeds)}
+        return [text.decode() for text in run("generate", inputs)["text"]]
 
     texts = generate(["space", "space", "music"], [1, 2, 3], 1.0)
     assert len(set(texts)) == 3
     assert {word for text in texts for word in text.split(" ")} <= set(auto_model.words)
     # The server may batch a request with any others.
     assert generate(["music"], [3], 1.0) == texts[2:]
-    with pytest.raises(tf.errors.InvalidArgumentError, match=r"no class.*sport"):
+    # The client is told which class, and nothing of the graph or the server's files.
+    with pytest.raises(Refusal, match=r"^assertion failed: .the model has no class. .sport.$"):
         generate(["space", "sport"], [1, 2], 1.0)
 
 

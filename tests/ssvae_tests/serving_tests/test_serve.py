@@ -1,10 +1,12 @@
 import csv
 import json
 import shutil
+import signal
 import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,6 +14,7 @@ import pytest
 
 from examples import grpc_client, rest_client
 from ssvae.cli import main
+from ssvae.serving.embedded import listening
 from ssvae.serving.server import IMAGE, PROGRAM, docker_answers
 from ssvae.storage.folder import save_model
 
@@ -64,6 +67,11 @@ def serving(*arguments):
             process.terminate()
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
 def wait_for(process, condition):
     deadline = time.monotonic() + 120
     while not condition():
@@ -84,9 +92,11 @@ def test_by_default_docker_serves_on_loopback(install, versions):
     assert not unused.exists()
 
 
-def test_the_program_gets_a_fresh_export_once_any_address_is_allowed(install, tmp_path, nvdm_model):
+def test_the_program_gets_a_fresh_export_once_any_address_is_allowed(
+    install, tmp_path, ngram_model
+):
     record = install(PROGRAM)
-    save_model(nvdm_model, tmp_path / "model")
+    save_model(ngram_model, tmp_path / "model")
     assert main(["serve", str(tmp_path / "model"), "--host", "0.0.0.0"]) == 7
     started = json.loads(record.read_text())
     (saved,) = started["saved"]
@@ -99,12 +109,16 @@ def test_each_refusal_says_what_to_do(install, versions, capsys):
         assert main(["serve", *map(str, arguments)]) == 2
         return capsys.readouterr().err
 
-    assert "install and start Docker" in refusal(versions)
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "another --host or --port" in refusal(versions, "--port", taken.getsockname()[1])
+    assert "no version in" in refusal(versions, "--embedded", "--port", free_port())
     records = install("docker", info_status=1), install(PROGRAM)
     assert "--host 0.0.0.0" in refusal(versions)
     assert "needs Docker" in refusal(versions, "--image", "mine")
     assert "the folder that holds it" in refusal(versions / "1")
     assert "not a model" in refusal(versions.parent)
+    assert "when you export" in refusal(versions, "--small")
+    install("docker")
     assert "must differ" in refusal(versions, "--port", 8500)
     assert not any(record.exists() for record in records)
 
@@ -114,6 +128,37 @@ def test_stopping_the_command_stops_the_server(install, versions):
     with serving(versions) as process:
         wait_for(process, record.exists)
     assert not Path("/proc", str(json.loads(record.read_text())["pid"])).exists()
+
+
+def test_with_nothing_installed_it_answers_the_example_client_itself(
+    install, tmp_path, ngram_model, monkeypatch, capsys
+):
+    save_model(ngram_model, tmp_path / "model")
+    texts = ["Rocket ORBIT comet", "", "星 МУЗЫКА crème", "guitar chord " * 300, "oven\0"] * 20
+    port, real_server, asked = free_port(), listening.http_server, []
+
+    def ask_and_stop(server):
+        try:
+            labels = rest_client.predict(f"127.0.0.1:{port}", texts)
+            return labels, server.servers[0].sockets[0].getsockname()
+        finally:
+            if server.started:
+                signal.raise_signal(signal.SIGTERM)
+
+    def server_with_a_client(versions):
+        server = real_server(versions)
+        asked.append(pool.submit(ask_and_stop, server))
+        return server
+
+    monkeypatch.setattr(listening, "http_server", server_with_a_client)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    with ThreadPoolExecutor(1) as pool:
+        assert main(["serve", str(tmp_path / "model"), "--small", "--port", str(port)]) == 130
+    rows = ngram_model.predict(texts).probabilities
+    expected = [ngram_model.classes[row.argmax()] for row in rows]
+    assert asked[0].result() == (expected, ("127.0.0.1", port))
+    assert capsys.readouterr().out == f"REST: http://127.0.0.1:{port}/v1/models/ssvae:predict\n"
+    assert not list(tmp_path.glob("ssvae-*"))
 
 
 def test_a_real_server_answers_both_example_clients(request, tmp_path):

@@ -1,0 +1,57 @@
+"""A SavedModel in a session of its own, as TF Serving loads it."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import tensorflow as tf
+import tensorflow_text  # noqa: F401 (registers the tokeniser's ops)
+from tensorflow.core.framework.types_pb2 import DataType
+
+from ssvae.serving.embedded.servable import Columns, Refusal, Signature, Tensor
+from ssvae.serving.warm_up import read_warm_up
+
+# TensorFlow's messages name the nodes that failed, in double braces.
+_NODE_NAMES = re.compile(r"\[*\{\{.*?\}\}\]*")
+
+
+class SavedModel:
+    """Its weights are freed once nothing refers to it, so a request in flight keeps it alive."""
+
+    signatures: Mapping[str, Signature]
+
+    def __init__(self, folder: Path) -> None:
+        config = tf.compat.v1.ConfigProto(allow_soft_placement=True)
+        config.gpu_options.allow_growth = True
+        with tf.Graph().as_default():
+            self._session = tf.compat.v1.Session(config=config)
+            graph = tf.compat.v1.saved_model.load(self._session, ["serve"], str(folder))
+        self.signatures = {
+            name: Signature(_tensors(each.inputs), _tensors(each.outputs))
+            for name, each in graph.signature_def.items()
+            if each.inputs
+        }
+        for signature, inputs in read_warm_up(folder):
+            self.run(signature, inputs)
+
+    def run(self, signature: str, inputs: Columns) -> Columns:
+        feeds, fetches = self.signatures[signature]
+        try:
+            return self._session.run(
+                {key: tensor.name for key, tensor in fetches.items()},
+                {tensor.name: inputs[key] for key, tensor in feeds.items()},
+            )
+        except tf.errors.InvalidArgumentError as error:
+            # The session raises it again with a stack trace, which is not for clients.
+            message = getattr(error.__context__, "message", "the model refused these inputs")
+            raise Refusal(_NODE_NAMES.sub("", message).strip().partition("\n")[0]) from error
+
+
+def _tensors(infos: Mapping[str, Any]) -> dict[str, Tensor]:
+    return {
+        key: Tensor(
+            info.name, DataType.Name(info.dtype), tuple(dim.size for dim in info.tensor_shape.dim)
+        )
+        for key, info in sorted(infos.items())
+    }

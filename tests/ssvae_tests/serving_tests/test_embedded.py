@@ -1,0 +1,341 @@
+"""The embedded server, over HTTP on loopback, with a toy in place of a SavedModel."""
+
+import asyncio
+import base64
+import gzip
+import json
+import shutil
+import threading
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
+from ipaddress import IPv4Address
+
+import numpy as np
+import pytest
+
+from ssvae.base.errors import InputError
+from ssvae.serving.embedded import batching, bodies
+from ssvae.serving.embedded.batching import Batcher
+from ssvae.serving.embedded.listening import http_server, reserved
+from ssvae.serving.embedded.servable import Refusal, Signature, Tensor
+from ssvae.serving.embedded.versions import Versions
+
+MODEL = "/v1/models/ssvae"
+PREDICT = f"{MODEL}:predict"
+TEXT = {"text": Tensor("text:0", "DT_STRING", (-1,))}
+NUMBERS = {"seed": Tensor("s:0", "DT_INT64", (-1,)), "heat": Tensor("h:0", "DT_FLOAT", (-1,))}
+
+
+class Toy:
+    """Its label is its own name, and then the text's bytes in hexadecimal."""
+
+    def __init__(self, name="A"):
+        self.name, self.batches = name, []
+        self.entered, self.may_finish = threading.Event(), threading.Event()
+        self.signatures = {
+            "serving_default": Signature(TEXT, {"sizes": Tensor("out:0", "DT_FLOAT", (-1, 2))}),
+            "add": Signature(NUMBERS, {}),
+        }
+
+    @classmethod
+    def load(cls, folder):
+        if name := (folder / "saved_model.pb").read_text():
+            return cls(name)
+        raise ValueError("it is cut short\nand here is a stack trace")
+
+    def run(self, signature, inputs):
+        if signature == "add":
+            return {"sum": inputs["seed"] + inputs["heat"]}
+        texts = list(inputs["text"])
+        self.batches.append(texts)
+        if b"slow" in texts:
+            self.entered.set()
+            assert self.may_finish.wait(60)
+        if b"bad" in texts:
+            raise Refusal("a bad text")
+        if b"bug" in texts:
+            raise KeyError("a secret")
+        return {
+            "label": np.array([f"{self.name}{text.hex()}".encode() for text in texts], object),
+            "sizes": np.array([[len(text), 0.1] for text in texts], np.float32),
+            "empty": np.array([not text for text in texts]),
+        }
+
+
+def add_version(base, number, name):
+    (base / str(number)).mkdir(exist_ok=True)
+    (base / str(number) / "saved_model.pb").write_text(name)
+
+
+class Client:
+    def __init__(self, port, versions, server):
+        self.port, self.versions, self.server = port, versions, server
+
+    def connect(self):
+        return closing(HTTPConnection("127.0.0.1", self.port, timeout=60))
+
+    def __call__(self, body=None, path=PREDICT, **headers):
+        """As urllib does, it asks the server to close, and sends all before it reads."""
+        if isinstance(body, dict | list):
+            body = json.dumps(body)
+        headers = {key.replace("_", "-"): value for key, value in headers.items()}
+        with self.connect() as connection:
+            method = "GET" if body is None else "POST"
+            connection.request(method, path, body, {"Connection": "close", **headers})
+            response = connection.getresponse()
+            assert response.headers["Content-Type"] == "application/json"
+            return response.status, json.load(response)
+
+    def labels(self, *texts, path=PREDICT):
+        return [row["label"] for row in self({"instances": texts}, path)[1]["predictions"]]
+
+
+@contextmanager
+def serving(base):
+    add_version(base, 1, "A")
+    versions = Versions(base, Toy.load)
+    server = http_server(versions)
+    with reserved(IPv4Address("127.0.0.1"), 0) as listener, ThreadPoolExecutor(1) as pool:
+        listener.listen()
+        running = pool.submit(server.run, [listener])
+        try:
+            yield Client(listener.getsockname()[1], versions, server)
+        finally:
+            server.should_exit = True
+            running.result()
+
+
+@pytest.fixture(scope="module")
+def ask(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("versions")) as client:
+        yield client
+
+
+def test_rows_and_columns_with_their_names_or_without(ask):
+    texts = ["é\0", "", {"b64": base64.b64encode(b"\xff").decode()}, {"b64": "YQ"}]
+    columns = {
+        "label": ["Ac3a900", "A", "Aff", "A61"],
+        "sizes": [[3, 0.1], [0, 0.1], [1, 0.1], [1, 0.1]],
+        "empty": [False, True, False, False],
+    }
+    rows = [{key: values[row] for key, values in columns.items()} for row in range(4)]
+    for instances in (texts, [{"text": text} for text in texts]):
+        assert ask({"instances": instances}) == (200, {"predictions": rows})
+    for inputs in (texts, {"text": texts}):
+        assert ask({"inputs": inputs, "signature_name": ""}) == (200, {"outputs": columns})
+    zipped = gzip.compress(json.dumps({"inputs": texts}).encode())
+    assert ask(zipped, Content_Encoding="gzip") == (200, {"outputs": columns})
+
+
+def adding(**inputs):
+    return {"signature_name": "add", "inputs": {"seed": [1], "heat": [1]} | inputs}
+
+
+def test_another_signature_with_several_inputs_and_a_lone_output(ask):
+    assert ask(adding(seed=[1, -2], heat=[0.5, 3])) == (200, {"outputs": [1.5, 1]})
+    rows = {"signature_name": "add", "instances": [{"heat": 0.5, "seed": 1}]}
+    assert ask(rows) == (200, {"predictions": [1.5]})
+
+
+MALFORMED = [
+    (b"", "not valid JSON"),
+    (b'{"instances": ["a"', "not valid JSON"),
+    (b'{"instances": ["\xff"]}', "not valid JSON"),
+    (rb'{"instances": ["\ud83d"]}', "not valid JSON"),
+    (b"[" * 100_000, "not valid JSON"),
+    (["a"], "an object with"),
+    ({"text": "a"}, 'either "instances" or "inputs"'),
+    ({"instances": ["a"], "inputs": ["a"]}, "either"),
+    ({"instances": "a"}, "must be a list"),
+    ({"instances": []}, "one value or more"),
+    ({"inputs": {"text": "a"}}, "must be a list"),
+    ({"instances": ["a", ["b", "c"]]}, 'value 1 of "text"'),
+    ({"inputs": [["a"], ["b"]]}, "not a nested list"),
+    ({"instances": [None]}, "must be a string"),
+    ({"instances": [1]}, "must be a string"),
+    ({"instances": [{"b64": "é!"}]}, "valid base 64"),
+    ({"instances": [{"words": "a"}]}, "these keys: text"),
+    ({"instances": ["a"], "signature_name": "embed"}, "one of: add, serving_default"),
+    ({"instances": ["a"], "signature_name": ["add"]}, "one of"),
+    ({"instances": [1], "signature_name": "add"}, "these keys: seed, heat"),
+    (adding(seed=[1, 2]), "the same number"),
+    *((adding(seed=[seed]), "a whole number") for seed in (True, 1.5, "1", 2**63)),
+    (adding(heat=[1e39]), "fits in a float32"),
+    ({"instances": ["bad"]}, "a bad text"),
+]
+
+
+@pytest.mark.parametrize(("body", "message"), MALFORMED, ids=[each for _, each in MALFORMED])
+def test_a_malformed_request_is_told_why(ask, body, message):
+    status, answer = ask(body)
+    assert status == 400
+    assert message in answer["error"]
+
+
+def test_the_client_reads_why_its_request_is_too_large(ask):
+    def padded(size):
+        return b'{"instances": ["a"]}'.ljust(size)
+
+    refused = 413, {"error": "the body is past the limit of 16,000,000 bytes"}
+    assert ask(padded(16_000_000))[0] == 200
+    assert ask(padded(16_000_001)) == refused
+    assert ask(iter([padded(8_000_000)] * 4)) == refused  # in chunks, of no declared length
+    assert ask(b"", Content_Length=str(10**12)) == refused  # without waiting for it
+    assert ask(gzip.compress(padded(16_000_001), 1), Content_Encoding="gzip") == refused
+    assert ask({"inputs": [""] * 10_001})[0] == 413
+    assert len(ask.labels(*[""] * 10_000)) == 10_000
+
+
+def test_other_failures_have_a_status_and_a_message(ask, monkeypatch):
+    def status(*arguments, **headers):
+        status, answer = ask(*arguments, **headers)
+        assert answer["error"] and "secret" not in answer["error"]
+        return status
+
+    assert status(b"{}", Content_Encoding="gzip") == 400
+    assert status(b"{}", Content_Encoding="br") == 415
+    assert status({"instances": ["a"]}, "/v1/models/other:predict") == 404
+    assert status({"instances": ["a"]}, f"{MODEL}/versions/2:predict") == 404
+    assert status(path=f"{MODEL}/versions/2") == status(path=f"{MODEL}/versions/x/metadata") == 404
+    assert status(path=PREDICT) == 405
+    assert status({"instances": ["bug"]}) == 500
+    with monkeypatch.context() as patch:
+        patch.setattr(bodies, "BODY_SECONDS", 0.01)
+        assert status(b"{", Content_Length="2") == 408
+    assert ask.labels("a", path=f"{MODEL}/versions/01:predict") == ["A61"]
+
+
+def test_status_and_metadata_have_tf_servings_form(ask):
+    fine = {"error_code": "OK", "error_message": ""}
+    states = {"model_version_status": [{"version": "1", "state": "AVAILABLE", "status": fine}]}
+    assert ask(path=MODEL) == ask(path=f"{MODEL}/versions/1") == (200, states)
+    _, metadata = ask(path=f"{MODEL}/metadata")
+    assert ask(path=f"{MODEL}/versions/1/metadata")[1] == metadata
+
+    from google.protobuf.json_format import ParseDict
+    from tensorflow_serving.apis import get_model_metadata_pb2, model_pb2
+
+    spec = ParseDict(metadata["model_spec"], model_pb2.ModelSpec())
+    assert (spec.name, spec.version.value) == ("ssvae", 1)
+    signatures = get_model_metadata_pb2.SignatureDefMap()
+    ParseDict(metadata["metadata"]["signature_def"], signatures)
+    sizes = signatures.signature_def["serving_default"].outputs["sizes"]
+    assert [dim.size for dim in sizes.tensor_shape.dim] == [-1, 2]
+
+
+def test_a_request_in_flight_ends_on_its_own_version_even_as_the_server_stops(tmp_path):
+    with serving(tmp_path) as ask, ThreadPoolExecutor(1) as pool:
+        old = ask.versions.current.model
+        texts = ["slow"] + ["later"] * 100  # The last of these run after the swap.
+        flying = pool.submit(ask.labels, *texts)
+        assert old.entered.wait(60)
+        add_version(tmp_path, 2, "B")
+        ask.versions.refresh()
+        assert ask(path=f"{MODEL}/metadata")[1]["model_spec"]["version"] == "2"
+        ask.server.should_exit = True
+        while ask.server.servers[0].is_serving():
+            old.may_finish.wait(0.01)
+        old.may_finish.set()
+        assert flying.result() == [f"A{text.encode().hex()}" for text in texts]
+
+
+def test_the_highest_version_that_loads_is_served(tmp_path):
+    with serving(tmp_path) as ask:
+
+        def served():
+            ask.versions.refresh()
+            return ask.labels("")[0]
+
+        assert served() == "A"
+        first = weakref.ref(ask.versions.current.model)
+        add_version(tmp_path, 9, "B")
+        add_version(tmp_path, 10, "")  # as in the middle of a copy
+        assert served() == "B"
+        assert first() is None
+        failed, good = ask(path=MODEL)[1]["model_version_status"]
+        assert (failed["state"], failed["status"]["error_message"]) == ("END", "it is cut short")
+        assert (good["version"], good["state"]) == ("9", "AVAILABLE")
+        add_version(tmp_path, 10, "C")
+        assert served() == "C"
+        assert len(ask(path=MODEL)[1]["model_version_status"]) == 1
+        add_version(tmp_path, 10, "again")
+        assert served() == "again"
+        for number, left in ((10, "B"), (9, "A"), (1, "A")):
+            shutil.rmtree(tmp_path / str(number))
+            assert served() == left
+    with pytest.raises(InputError, match="no version"):
+        Versions(tmp_path, Toy.load)
+
+
+def test_the_folder_is_followed_and_each_version_is_tried_once(tmp_path, monkeypatch):
+    monkeypatch.setattr("ssvae.serving.embedded.versions.POLL_SECONDS", 0.001)
+    tried, found = [], threading.Event()
+
+    def load(folder):
+        tried.append(folder.name)
+        if folder.name == "2":
+            found.set()
+        return Toy.load(folder)
+
+    add_version(tmp_path, 1, "A")
+    add_version(tmp_path, 3, "")
+    versions = Versions(tmp_path, load)
+    add_version(tmp_path, 2, "B")
+    with versions.followed():
+        assert found.wait(60)
+    assert versions.current.number == 2
+    versions.refresh()
+    assert tried == ["3", "1", "2"]
+
+
+def at_once(*requests, abandoned=False):
+    """The labels or the error of each `(model, texts)`."""
+
+    async def is_abandoned():
+        return abandoned
+
+    async def one(batcher, model, texts):
+        inputs = {"text": np.array([text.encode() for text in texts], object)}
+        outputs = await batcher.answer(model, "serving_default", inputs, is_abandoned)
+        return [
+            (label[:1] + bytes.fromhex(label[1:].decode())).decode() for label in outputs["label"]
+        ]
+
+    async def every():
+        batcher = Batcher()
+        calls = (one(batcher, *request) for request in requests)
+        return await asyncio.gather(*calls, return_exceptions=True)
+
+    return asyncio.run(every())
+
+
+def test_waiting_requests_share_a_batch_with_those_of_their_own_version():
+    old, new = Toy("A"), Toy("B")
+    answers = at_once((old, ["xyz", "a"]), (new, ["b"]), (old, ["c"]))
+    assert answers == [["Axyz", "Aa"], ["Bb"], ["Ac"]]
+    assert (old.batches, new.batches) == ([[b"a", b"xyz", b"c"]], [[b"b"]])
+
+
+def test_a_bad_request_does_not_fail_its_batch():
+    toy = Toy()
+    before, bad, after = at_once((toy, ["a"]), (toy, ["bad"]), (toy, ["c"]))
+    assert (before, type(bad), after) == (["Aa"], Refusal, ["Ac"])
+    assert len(toy.batches[0]) == 3
+
+
+def test_a_large_request_is_split_and_lets_a_small_one_pass():
+    toy, texts = Toy(), [str(number**5 % 9973) for number in range(200)]
+    assert at_once((toy, texts), (toy, ["x"])) == [[f"A{text}" for text in texts], ["Ax"]]
+    assert [len(batch) for batch in toy.batches] == [64, 1, 64, 64, 8]
+    toy.batches.clear()
+    at_once((toy, texts), abandoned=True)
+    assert len(toy.batches) == 1
+
+
+def test_a_batch_holds_few_long_texts(monkeypatch):
+    monkeypatch.setattr(batching, "BATCH_BYTES", 10)
+    toy = Toy()
+    at_once((toy, ["a" * 30, "b" * 6, "c" * 4]), (toy, ["d"]))
+    assert toy.batches == [[b"c" * 4, b"b" * 6], [b"d"], [b"a" * 30]]
