@@ -21,7 +21,11 @@ def write_saved_model(model: Model, directory: str | Path) -> None:
         each.value for part in model.parts.values() for each in part.variables
     ]
     with without_cudnn(model.parts.values()):
-        signatures = signatures_of(model)
+        # Concrete, or saving would trace each of them a second time.
+        signatures = {
+            name: function.get_concrete_function()
+            for name, function in signatures_of(model).items()
+        }
     tf.saved_model.save(module, str(directory), signatures=signatures)
     write_warm_up(model, signatures, Path(directory))
 

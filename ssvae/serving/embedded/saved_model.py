@@ -12,8 +12,8 @@ from tensorflow.core.framework.types_pb2 import DataType
 from ssvae.serving.embedded.servable import Columns, Refusal, Signature, Tensor
 from ssvae.serving.warm_up import read_warm_up
 
-# TensorFlow's messages name the nodes that failed, in double braces.
-_NODE_NAMES = re.compile(r"\[*\{\{.*?\}\}\]*")
+# TensorFlow's messages may begin with the traced functions that failed, and end with their nodes.
+_FUNCTION_NAMES = re.compile(r"\{\{function_node .*?\}\}")
 
 
 class SavedModel:
@@ -45,7 +45,7 @@ class SavedModel:
         except tf.errors.InvalidArgumentError as error:
             # The session raises it again with a stack trace, which is not for clients.
             message = getattr(error.__context__, "message", "the model refused these inputs")
-            raise Refusal(_NODE_NAMES.sub("", message).strip().partition("\n")[0]) from error
+            raise Refusal(_FUNCTION_NAMES.sub("", message).strip().partition("\n")[0]) from error
 
 
 def _tensors(infos: Mapping[str, Any]) -> dict[str, Tensor]:
