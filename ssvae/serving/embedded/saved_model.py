@@ -14,6 +14,7 @@ from ssvae.serving.warm_up import read_warm_up
 
 # TensorFlow's messages may begin with the traced functions that failed, and end with their nodes.
 _FUNCTION_NAMES = re.compile(r"\{\{function_node .*?\}\}")
+_LONGEST_MESSAGE = 300  # It may quote a whole input.
 
 
 class SavedModel:
@@ -45,7 +46,14 @@ class SavedModel:
         except tf.errors.InvalidArgumentError as error:
             # The session raises it again with a stack trace, which is not for clients.
             message = getattr(error.__context__, "message", "the model refused these inputs")
-            raise Refusal(_FUNCTION_NAMES.sub("", message).strip().partition("\n")[0]) from error
+            raise _refusal(message) from error
+        except UnicodeDecodeError as error:  # The message quoted an input that is not UTF-8.
+            raise _refusal(error.object.decode(errors="replace")) from error
+
+
+def _refusal(message: str) -> Refusal:
+    line = _FUNCTION_NAMES.sub("", message).strip().partition("\n")[0]
+    return Refusal(line[:_LONGEST_MESSAGE])
 
 
 def _tensors(infos: Mapping[str, Any]) -> dict[str, Tensor]:

@@ -1,5 +1,6 @@
 """Follows a folder of exported versions, and holds the highest one that loads."""
 
+import gc
 import logging
 import threading
 from collections.abc import Callable, Iterator
@@ -55,10 +56,13 @@ class Versions:
 
         def follow() -> None:
             while not stop.wait(POLL_SECONDS):
+                before = self.current.stamp
                 try:
                     self.refresh()
                 except OSError as error:  # A folder may go while it is being listed.
                     _log.warning("cannot read %s: %s", self._base, error)
+                if self.current.stamp != before:
+                    gc.collect()  # The old graph is full of cycles.
 
         thread = threading.Thread(target=follow, daemon=True)
         thread.start()

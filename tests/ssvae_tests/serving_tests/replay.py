@@ -9,6 +9,7 @@ It also sends each input of each warm-up request nested, and prints the errors.
 import json
 import sys
 
+import numpy as np
 import tensorflow as tf
 import tensorflow_text  # noqa: F401
 from tensorflow.core.protobuf import config_pb2
@@ -20,21 +21,20 @@ def replay(folder, texts):
         signatures = tf.compat.v1.saved_model.load(session, ["serve"], folder).signature_def
 
         def run(name, inputs):
-            signature = signatures[name]
-            feeds = {signature.inputs[key].name: value for key, value in inputs.items()}
-            return session.run({key: out.name for key, out in signature.outputs.items()}, feeds)
+            """Through the C++ session, as the server calls it: Python's `run` checks shapes."""
+            feeds, fetches = signatures[name].inputs, dict(signatures[name].outputs)
+            if name not in callables:
+                options = config_pb2.CallableOptions(
+                    feed=[feeds[key].name for key in sorted(feeds)],
+                    fetch=[fetches[key].name for key in sorted(fetches)],
+                )
+                callables[name] = session._make_callable_from_options(options)
+            outputs = callables[name](*(inputs[key] for key in sorted(feeds)))
+            return dict(zip(sorted(fetches), outputs, strict=True))
 
         def error_of(name, inputs):
-            """Through the C++ session, as the server calls it: Python's `run` checks shapes."""
-            signature = signatures[name]
-            options = config_pb2.CallableOptions(
-                feed=[signature.inputs[key].name for key in inputs],
-                fetch=[out.name for out in signature.outputs.values()],
-            )
-            if name not in callables:
-                callables[name] = session._make_callable_from_options(options)
             try:
-                callables[name](*inputs.values())
+                run(name, inputs)
             except tf.errors.InvalidArgumentError as error:
                 return error.message
             return None
@@ -45,10 +45,10 @@ def replay(folder, texts):
             request = prediction_log_pb2.PredictionLog.FromString(record).predict_log.request
             warmed.append(request.model_spec.signature_name)
             inputs = {key: tf.make_ndarray(each) for key, each in request.inputs.items()}
-            assert error_of(warmed[-1], inputs) is None
+            run(warmed[-1], inputs)
             for key, value in inputs.items():
                 nested.append(error_of(warmed[-1], inputs | {key: value[None].repeat(2, axis=1)}))
-        outputs = run("serving_default", {"text": texts})
+        outputs = run("serving_default", {"text": np.array(texts, object)})
         callables.clear()
     answers = {key: value.tolist() for key, value in outputs.items()}
     return {"warmed": warmed, "nested": nested, **answers}

@@ -5,6 +5,7 @@ import base64
 import gzip
 import json
 import shutil
+import socket
 import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -127,6 +128,18 @@ def test_rows_and_columns_with_their_names_or_without(ask):
         assert ask({"inputs": inputs, "signature_name": ""}) == (200, {"outputs": columns})
     zipped = gzip.compress(json.dumps({"inputs": texts}).encode())
     assert ask(zipped, Content_Encoding="gzip") == (200, {"outputs": columns})
+
+
+def test_an_answer_does_not_wait_for_nagles_algorithm(ask):
+    with ask.connect() as connection:
+        connection.request("GET", MODEL)
+        connection.getresponse().read()
+        ours = connection.sock.getsockname()
+        (theirs,) = (
+            each for each in list(ask.server.server_state.connections) if each.client == ours
+        )
+        accepted = theirs.transport.get_extra_info("socket")
+        assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
 
 
 def adding(**inputs):

@@ -129,6 +129,8 @@ def test_the_other_signatures(exports, auto_model):
     # The client is told which class, and nothing of the graph or the server's files.
     with pytest.raises(Refusal, match=r"^assertion failed: .the model has no class. .sport.$"):
         generate(["space", "sport"], [1, 2], 1.0)
+    with pytest.raises(Refusal, match=r"^Could not parse example.{1,300}$"):
+        run("examples", {"examples": np.array([b"\xff" * 1000], object)})
 
 
 def test_an_unsupervised_model_serves_embeddings_as_the_next_version(unsupervised_model, tmp_path):
