@@ -18,7 +18,9 @@ GENERATED_WORDS = 40
 Outputs = dict[str, tf.Tensor]
 
 
-def signatures_of(model: Model) -> dict[str, Callable[..., Any]]:
+def signatures_of(model: Model) -> dict[str, Any]:
+    """Each is a `tf.function`."""
+
     def from_text(text: tf.Tensor) -> Outputs:
         return _classify(model, text) if model.can(Ability.CLASSIFY) else embed(text)
 
