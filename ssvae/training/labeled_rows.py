@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import tensorflow as tf
@@ -10,6 +11,7 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from ssvae.data.examples import Label, label_names
 from ssvae.evaluation.folds import FOLDS, Folds, make_folds, validation_rows
+from ssvae.evaluation.near_copies import near_copy_numbers
 
 _COPIES_OF_A_USUAL_ROW = 10
 
@@ -55,8 +57,15 @@ class LabeledRows:
         return validation_rows(self.expected(class_count), self._linked(seed), share)
 
     def link_numbers(self) -> np.ndarray:
-        """The same number for rows that share a text or a group, directly or through others."""
+        """The same number for rows that are near-copies or share a group, even through others."""
+        return self._link_numbers
+
+    @cached_property
+    def _link_numbers(self) -> np.ndarray:
         links = DisjointSet(range(len(self)))
+        if self.texts is not None:
+            for row, first in enumerate(near_copy_numbers(self.texts).tolist()):
+                links.merge(row, first)
         first_with: dict[bytes | str, int] = {}
         for row, token_ids in enumerate(self.token_ids.numpy()):
             links.merge(row, first_with.setdefault(token_ids.tobytes(), row))

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -59,3 +61,11 @@ def test_every_class_keeps_a_row_to_train_on(multi_label):
 def test_nothing_is_held_out_when_there_is_too_little(count, share):
     training, validation = hold_out(rows_of(np.arange(count) % 2), share, seed=0)
     assert (len(training), len(validation)) == (count, 0)
+
+
+def test_near_copies_and_groups_link_rows_through_each_other():
+    texts = ["my card was charged twice", "RE: my card was charged twice", "any news", "it broke"]
+    groups = np.array([None, "ann", "ann", None], object)
+    rows = replace(rows_of([0, 0, 1, 1]), groups=groups, texts=np.array(texts, object))
+    first, reply, same_customer, other = rows.link_numbers()
+    assert first == reply == same_customer != other
