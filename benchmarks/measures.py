@@ -5,6 +5,7 @@ import tensorflow as tf
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.tasks import Task
+from ssvae.evaluation.estimate import estimate_of
 from ssvae.evaluation.scoring import evaluate
 from ssvae.features.encoder.cache import CachedEncoder
 from ssvae.models.committee import Committee
@@ -25,13 +26,20 @@ def measures_of(model: Model, task: Task) -> dict[str, float]:
         ballot = model.ballot.model_copy(update={"votes": {name: 1.0}})
         alone = Committee(model.basis, model.members, ballot)
         scores[f"{name}_error"] = evaluate(alone, task.test)["error"]
-    if (record := model.record.committee) and record.accuracy:
-        scores |= {f"claimed_{end}": value for end, value in record.accuracy._asdict().items()}
+    scores |= claims_of(model)
     if task.strays:
         texts = [*task.strays, *(row.text for row in task.test)]
         is_known = np.arange(len(texts)) >= len(task.strays)
         scores["auroc"] = roc_auc_score(is_known, model.predict(texts).in_scope)
     return scores
+
+
+def claims_of(model: Model) -> dict[str, float]:
+    """What training told the user."""
+    found = estimate_of(model.record)
+    ends = found.accuracy._asdict() if found.accuracy else {}
+    claimed = {f"claimed_{end}": value for end, value in ends.items()}
+    return claimed | {"warned": float(bool(found.warnings))}
 
 
 def _read_through_cache(member: EncoderMember) -> None:

@@ -109,7 +109,8 @@ def run_fn(fn_args: tfx.components.FnArgs) -> None:
     settings = prepare(make_settings(with_values(config["settings"], tuned)), summarize(corpus))
     folder = workspace_of(fn_args)
     with workspace(folder) if folder else nullcontext() as checkpoints:
-        model = train(corpus, settings, None, progress_stream(), started, checkpoints)
+        suggested = config.get("record", {}).get("suggested", ())
+        model = train(corpus, settings, None, progress_stream(), started, checkpoints, suggested)
         if not place().is_chief:
             return
         model.record = model.record.updated(**config.get("record", {}))

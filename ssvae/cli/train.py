@@ -1,6 +1,7 @@
 """Trains a classifier. Rows with an empty label are the unlabelled texts."""
 
 import argparse
+import json
 from pathlib import Path
 
 from ssvae.base.cluster import place
@@ -12,7 +13,7 @@ from ssvae.cli.noise import divert_noise
 from ssvae.data.reading import open_data
 from ssvae.data.reading.account import describe_data
 from ssvae.evaluation.drift import findings
-from ssvae.evaluation.summary import describe_training
+from ssvae.evaluation.summary import describe_training, training_figures
 from ssvae.storage.folder import REPORT_NAME, check_destination, save_model
 from ssvae.storage.manifest import Contents
 from ssvae.training.preparing import prepare
@@ -22,6 +23,7 @@ HELP = "train a model"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_training_options(parser)
+    parser.add_argument("--json", action="store_true", help="print the summary as one JSON object")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -49,14 +51,19 @@ def run(args: argparse.Namespace) -> None:
         from ssvae.report import training_report
         from ssvae.training.routine import train_on_examples
 
-        model = train_on_examples(data.examples(), settings, progress=terminal, workspace=folder)
+        model = train_on_examples(
+            data.examples(), settings, progress=terminal, workspace=folder, suggested=data.suggested
+        )
         if not place().is_chief:
             return
         model.record = model.record.updated(**data.record)
         model.report = training_report(model)
         save_model(model, args.out)
-    if earlier is not None:
-        for finding in findings(earlier, Contents.read(args.out)):
-            print(finding.sentence)
-    print(describe_training(model))
-    print(f"Saved to {args.out}. Its report is {args.out / REPORT_NAME}")
+    found = findings(earlier, Contents.read(args.out)) if earlier else []
+    changes, report = [finding.sentence for finding in found], args.out / REPORT_NAME
+    if args.json:
+        rest = {"changes": changes, "folder": str(args.out), "report": str(report)}
+        print(json.dumps(training_figures(model) | rest, ensure_ascii=False))
+    else:
+        print(*changes, describe_training(model), sep="\n")
+        print(f"Saved to {args.out}. Its report is {report}")

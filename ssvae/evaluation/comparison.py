@@ -11,6 +11,11 @@ RESAMPLES = 1000
 FEWEST_GROUPS = 10
 
 
+def score(chosen: np.ndarray, members: np.ndarray, groups: np.ndarray) -> Interval:
+    """One model's figure, as `compare` gives it."""
+    return compare(chosen, chosen, members, groups).after
+
+
 def compare(
     before: np.ndarray, after: np.ndarray, members: np.ndarray, groups: np.ndarray
 ) -> Comparison:
@@ -37,9 +42,10 @@ def compare(
     def with_interval(values: np.ndarray) -> list[float]:
         return [values[0], *np.quantile(values[1:], [0.025, 0.975])]
 
-    def widened(value: float, low: float, high: float) -> Interval:
+    def widened(values: np.ndarray) -> Interval:
         # Resampling rows that are all right would claim certainty.
-        least, most = wilson_interval(value, len(members))
+        value, low, high = with_interval(values)
+        least, most = wilson_interval(value, len(members) if low < high else count)
         return Interval(value, min(low, least), max(high, most))
 
     gain, low, high = map(float, with_interval(scores[:, 1] - scores[:, 0]))
@@ -47,7 +53,7 @@ def compare(
     margin = 3 / len(members) if count >= FEWEST_GROUPS else 2.0
     return Comparison(
         rows=len(members),
-        before=widened(*with_interval(scores[:, 0])),
-        after=widened(*with_interval(scores[:, 1])),
+        before=widened(scores[:, 0]),
+        after=widened(scores[:, 1]),
         gain=Interval(gain, max(min(low, gain - margin), -1.0), min(max(high, gain + margin), 1.0)),
     )

@@ -1,14 +1,21 @@
-"""A short account, for people, of what was trained and how good it is."""
+"""What was trained and how good it is: in a few lines for people, and as JSON for programs."""
 
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ssvae.base.wording import counted, measure_of
-from ssvae.evaluation.intervals import wilson_interval
+from ssvae.evaluation.estimate import estimate_of
 from ssvae.evaluation.metrics import micro_f1
-from ssvae.models.record import CommitteeRecord, Comparison, Interval, NetworkVote, RunRecord
+from ssvae.models.record import (
+    CommitteeRecord,
+    Comparison,
+    Estimate,
+    Footprint,
+    Interval,
+    NetworkVote,
+)
 from ssvae.settings.tree import resolved
 
 if TYPE_CHECKING:
@@ -20,51 +27,94 @@ _REASONS = {
     "epochs": "the epochs were done",
     "plateau": "it no longer improved",
 }
-_UNKNOWN = "No labels could be held out, so its accuracy is unknown; `ssvae evaluate` measures it."
+# Plain scores that lie further than this from the estimate would only mislead.
+_NEAR = 0.02
 
 
 def describe_training(model: Model) -> str:
-    record = model.record
+    record, found, measure = model.record, estimate_of(model.record), measure_of(model.multi_label)
     texts = f"{record.labeled:,} labelled and {record.unlabeled:,} unlabelled texts"
     if record.committee is not None:
         lines = [f"Trained on {texts} in {record.seconds:,.0f} s."]
-        lines += _describe_accuracy(record.committee, measure_of(model.multi_label))
+        lines += _describe_estimate(found, measure)
+        lines += _describe_comparison(record.committee, found, measure)
         lines += _describe_limits(model, record.committee)
         lines += _describe_network(model, record.committee.network)
-        lines += _describe_student(record.committee, measure_of(model.multi_label))
+        lines += _describe_student(_sizes(model), measure)
     else:
         run = resolved(record.run)
         lines = [
             f"Trained the {resolved(model.neural).title} on {texts}.",
+            *_describe_estimate(found, measure),
             f"Stopped after {run.steps:,} steps and {record.seconds:,.0f} s: "
             f"{_REASONS[run.stopped]}.",
         ]
-        if model.classes:
-            lines.append(_describe_validation(run, model.multi_label))
-    return "\n".join(lines + describe_suggested(model, model.held_out, record.suggested))
+    return "\n".join(lines)
 
 
-def _describe_validation(run: RunRecord, multi_label: bool) -> str:
-    error, rows = run.validation_error, run.validation_rows
-    if error is None:
-        return _UNKNOWN
-    if multi_label:
-        return f"Micro F1 on {rows:,} held-out rows: {1 - error:.1%}."
-    accuracy = Interval(1 - error, *wilson_interval(1 - error, rows))
-    return f"Accuracy on {rows:,} held-out rows: {_share(accuracy)}."
+def training_figures(model: Model) -> dict[str, Any]:
+    """The same, as JSON. docs/accuracy.md defines each key."""
+    record, found = model.record, estimate_of(model.record)
+    committee, run = record.committee, record.run
+    comparison = committee.comparison if committee and committee.used_pool else None
+    sizes = {
+        name: _figure(accuracy) | footprint.model_dump()
+        for name, (accuracy, footprint) in _sizes(model).items()
+    }
+    return {
+        **_figure(found.accuracy),
+        "warnings": found.warnings,
+        "notes": found.notes,
+        "measure": measure_of(model.multi_label),
+        "held_out_rows": found.rows,
+        "model": model.settings.model,
+        "encoder": model.settings.named_encoder,
+        "labeled": record.labeled,
+        "unlabeled": record.unlabeled,
+        "classes": record.class_counts,
+        "multi_label": model.multi_label,
+        "seconds": record.seconds,
+        "comparison": comparison
+        and {
+            "labels_alone": _figure(comparison.before),
+            "with_unlabeled": _figure(comparison.after),
+            "gain": _figure(comparison.gain),
+            "kept": resolved(committee).kept,
+        },
+        "network": run
+        and {
+            "steps": run.steps,
+            "stopped": run.stopped,
+            "votes": committee is None or bool(committee.network and committee.network.kept),
+        },
+        "full": sizes.get("full"),
+        "small": sizes.get("small"),
+    }
 
 
-def _describe_accuracy(record: CommitteeRecord, measure: str) -> list[str]:
-    if (comparison := record.comparison) is None:
-        return [_UNKNOWN]
-    heading = f"Cross-validated {measure} on {counted(comparison.rows, 'row')}:"
-    if not record.used_pool:
-        return [f"{heading} {_share(comparison.before)}."]
+def _figure(figure: Interval | None) -> dict[str, Any]:
+    return {"accuracy": figure and figure.value, "interval": figure and [figure.low, figure.high]}
+
+
+def _describe_estimate(found: Estimate, measure: str) -> list[str]:
+    lines = [f"Warning: {warning}" for warning in found.warnings]
+    if found.accuracy is not None:
+        rows = counted(found.rows, "held-out row")
+        lines.insert(0, f"Estimated {measure}: {_share(found.accuracy)}, from {rows}.")
+    return lines + found.notes
+
+
+def _describe_comparison(record: CommitteeRecord, found: Estimate, measure: str) -> list[str]:
+    if (comparison := record.comparison) is None or not record.used_pool:
+        return []
+    verdict = unlabeled_verdict(comparison, record.kept)
+    if abs(resolved(record.accuracy).value - resolved(found.accuracy).value) > _NEAR:
+        return [verdict]
     return [
-        heading,
-        f"  from the labels alone      {_share(comparison.before)}",
-        f"  with the unlabelled texts  {_share(comparison.after)}",
-        unlabeled_verdict(comparison, record.kept),
+        f"Cross-validated {measure} on {counted(comparison.rows, 'row')}:",
+        f"  from the labels alone      {comparison.before.value:.1%}",
+        f"  with the unlabelled texts  {comparison.after.value:.1%}",
+        verdict,
     ]
 
 
@@ -124,17 +174,23 @@ def _describe_network(model: Model, vote: NetworkVote | None) -> list[str]:
     ]
 
 
-def _describe_student(record: CommitteeRecord, measure: str) -> list[str]:
-    if record.full is None or record.small is None:
+def _sizes(model: Model) -> dict[str, tuple[Interval | None, Footprint]]:
+    """Of the whole model and of its student, if it has one."""
+    record, found = model.record.committee, estimate_of(model.record)
+    if record is None or record.full is None or record.small is None:
+        return {}
+    return {"full": (found.accuracy, record.full), "small": (found.small_accuracy, record.small)}
+
+
+def _describe_student(
+    sizes: dict[str, tuple[Interval | None, Footprint]], measure: str
+) -> list[str]:
+    if not sizes:
         return []
-    models = [
-        ("full", record.accuracy, record.full),
-        ("--small", record.small_accuracy, record.small),
-    ]
     return [f"  {'model':8}{measure:>10}{'MB':>8}{'texts a second':>16}"] + [
         f"  {name:8}{f'{score.value:.1%}' if score else 'unknown':>10}"
         f"{footprint.megabytes:8,.1f}{footprint.texts_a_second:16,.0f}"
-        for name, score, footprint in models
+        for name, (score, footprint) in zip(("full", "--small"), sizes.values(), strict=True)
     ]
 
 

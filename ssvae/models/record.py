@@ -80,6 +80,17 @@ class CommitteeRecord(_Part):
         return self.comparison.after if self.kept else self.comparison.before
 
 
+class Estimate(_Part):
+    """The accuracy to expect on ordinary texts; for multi-label data, the micro F1."""
+
+    accuracy: Interval | None = None  # None if it is unknown
+    small_accuracy: Interval | None = None  # of the student, if there is one
+    rows: int = 0  # the held-out rows that it rests on
+    commonest: float | None = None  # the largest class's share of those texts
+    notes: list[str] = []  # how it departs from the plain score of the held-out rows
+    warnings: list[str] = []  # why it may not hold
+
+
 class Mistake(NamedTuple):
     text: int
     guess: list[str]
@@ -99,6 +110,7 @@ class Record(_Part):
     label_values: dict[str, str | bool | int | float] = {}  # what each class was in Python's `y`
     indicator_columns: list[str | bool | int | float] | None = None  # if `y` was such a matrix
     history: list[Check] = []
+    estimate: Estimate | None = None  # read it through `estimate_of`: format 1 has none
     run: RunRecord | None = None
     committee: CommitteeRecord | None = None
 

@@ -2,11 +2,10 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from ssvae.base.wording import measure_of
-from ssvae.data.examples import text_hash
-from ssvae.evaluation.comparison import compare
+from ssvae.evaluation.comparison import score
+from ssvae.evaluation.estimate import estimate_of
+from ssvae.evaluation.near_copies import near_copy_numbers
 from ssvae.evaluation.summary import unlabeled_verdict
 from ssvae.models.answers import Answers
 from ssvae.models.model import Model
@@ -22,15 +21,18 @@ class Headline(NamedTuple):
 
 
 def headline_of(model: Model, answers: Answers) -> Headline:
-    # Training's interval knows which rows share a group.
-    committee = model.record.committee
-    figure = committee.accuracy if committee and answers is model.held_out else None
-    if figure is None:
-        copies = np.array(list(map(text_hash, answers.texts)), np.uint64)
-        figure = compare(answers.chosen, answers.chosen, answers.expected, copies).after
-    value, low, high = figure
-    measure = measure_of(model.multi_label)
-    return Headline(measure, value, low, high, len(answers.texts), answers.expected.mean(0).max())
+    measure, commonest = measure_of(model.multi_label), answers.expected.mean(axis=0).max()
+    found = estimate_of(model.record)
+    if answers is model.held_out and found.accuracy is not None:
+        return Headline(measure, *found.accuracy, found.rows, found.commonest or commonest)
+    figure = score(answers.chosen, answers.expected, near_copy_numbers(answers.texts))
+    return Headline(measure, *figure, len(answers.texts), commonest)
+
+
+def training_cautions(model: Model) -> list[str]:
+    """The page itself says so where the accuracy is unknown."""
+    found = estimate_of(model.record)
+    return [] if found.accuracy is None else found.warnings + found.notes
 
 
 def verdict_of(model: Model) -> str:

@@ -17,7 +17,7 @@ from ssvae.models.abilities import Ability
 from ssvae.models.answers import Answers
 from ssvae.models.model import Model
 from ssvae.report import tables
-from ssvae.report.headline import headline_of, verdict_of
+from ssvae.report.headline import headline_of, training_cautions, verdict_of
 
 _TELLING_WORDS = 8
 
@@ -27,8 +27,7 @@ def training_report(model: Model) -> str:
     if committee := model.record.committee:
         network_votes = committee.network is not None and committee.network.kept
         how = ", by cross-validation" + " without the neural network" * network_votes
-    cautions = describe_suggested(model, model.held_out, model.record.suggested)
-    return _page(model, model.held_out, how, cautions)
+    return _page(model, model.held_out, how, training_cautions(model))
 
 
 def data_report(model: Model, data: Data) -> str:

@@ -1,6 +1,6 @@
 """From texts to a trained model."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,6 +19,7 @@ from ssvae.training.auto.routine import fit_committee
 from ssvae.training.checkpoints import Checkpoints
 from ssvae.training.corpus import Corpus, build_corpus, require_words
 from ssvae.training.encoder_choice import with_encoder
+from ssvae.training.estimating import estimate_accuracy
 from ssvae.training.run import Run
 from ssvae.training.task import Task
 from ssvae.training.validation import held_out_of
@@ -40,12 +41,13 @@ def train_on_examples(
     progress: TextIO | None = None,
     workspace: Path | None = None,
     weights: np.ndarray | None = None,
+    suggested: Collection[int] = (),
 ) -> Model:
     """`weights` are of the labelled examples."""
     started = start_clock(progress)
     with TemporaryDirectory(prefix="ssvae-") as scratch:
         corpus = replace(build_corpus(examples, settings, Path(scratch)), weights=weights)
-        return train(corpus, settings, classifier, progress, started, workspace)
+        return train(corpus, settings, classifier, progress, started, workspace, suggested)
 
 
 def train(
@@ -55,10 +57,12 @@ def train(
     progress: TextIO | None = None,
     started: float | None = None,
     workspace: Path | None = None,
+    suggested: Collection[int] = (),
 ) -> Model:
     """Train under resolved `settings`, whose minutes count from `started`.
 
     Checkpoints go to the folder `workspace`, and the run resumes from any of its own there.
+    `suggested` has the `text_hash` of each labelled text that `ssvae suggest` chose.
     """
     started = devices.now() if started is None else started
     require_words(corpus.words)
@@ -86,6 +90,8 @@ def train(
         if len(run.watch.rows):
             model.held_out = held_out_of(run.watch.rows, task.classes, run.watch.held_out)
     _record_data(task, model)
+    model.record.suggested = sorted(suggested)
+    model.record.estimate = estimate_accuracy(task, model, suggested)
     model.record.seconds = devices.now() - checkpoints.started
     return model
 

@@ -59,7 +59,7 @@ def test_a_sheet_is_suggested_filled_in_and_trained_on(run, make_corpus):
     for story, queue, *_ in cells[:5]:
         queue.value = "art" if story.value.split()[0] in art else None
     book.save("next.xlsx")
-    assert "On the other 150 rows" in run(f"train a.csv next.xlsx {LINEAR}")
+    assert "from 150 held-out rows" in run(f"train a.csv next.xlsx {LINEAR}")
     assert load_model("model").classes[0] == "art"
     assert "harder than most" in Path("model/report.html").read_text(encoding="utf-8")
     following = map(json.loads, run("suggest model a.csv next.xlsx --count 400").splitlines())
