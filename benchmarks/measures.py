@@ -15,7 +15,7 @@ from ssvae.models.model import Model
 
 def measures_of(model: Model, task: Task) -> dict[str, float]:
     if not isinstance(model, Committee):
-        return evaluate(model, task.test)
+        return evaluate(model, task.test) | claims_of(model)
     for member in model.members.values():
         if isinstance(member, EncoderMember):
             _read_through_cache(member)

@@ -1,14 +1,52 @@
-"""Ways of labelling that make plain cross-validation mislead. Each starts from labelled rows."""
+"""Ways of labelling that make plain cross-validation mislead. They need no encoder."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Collection
+from pathlib import Path
 
-from benchmarks.labelling import fit, hidden, suggested
-from ssvae.data.examples import Example, text_hash
+from benchmarks.labelling import hidden, suggested
+from benchmarks.measures import claims_of
+from benchmarks.tasks import load_task
+from ssvae.data.examples import DataSummary, Example, text_hash
+from ssvae.evaluation.scoring import evaluate
 from ssvae.models.model import Model
+from ssvae.settings.presets import make_settings
+from ssvae.training.preparing import prepare
+from ssvae.training.routine import train_on_examples
+
+LABELS = 200
+LOPSIDED_SHARE = 0.9
+LABELS_BY_ROUND = (100, 250, 400)
+# Few rows keep the runs short, and change nothing in what misleads.
+MOST_ROWS = 3000
+MOST_TEST_ROWS = 2000
 
 _SIGNATURE = "Kind regards,\n{}\nThis message is confidential, and meant only for its addressee."
 _NAMES = ("Ama Owusu", "Jon Berg", "Mei Tanaka", "Luis Prado", "Noor Haddad", "Eva Novak")
+
+
+def run_case(way: str, data_set: str, seed: int, data: Path) -> dict[str, float]:
+    """Each measure as "ROUND.NAME". The `way` is "copies", "lopsided" or "suggest"."""
+    task, chooser = load_task(data, f"{data_set}-all", seed), random.Random(seed)
+    rows = [row for row in task.train if row.label is not None][:MOST_ROWS]
+    test = chooser.sample(task.test, min(len(task.test), MOST_TEST_ROWS))
+    known = set(range(LABELS_BY_ROUND[0]))
+    if way == "copies":
+        rows, known = with_copies(rows, chooser), set(range(3 * LABELS))
+        test = [chooser.choice(variants(row, chooser)) for row in test]
+    elif way == "lopsided":
+        known = lopsided(rows)
+
+    found, chosen = dict[str, float](), set[int]()
+    for number, count in enumerate(LABELS_BY_ROUND[1:] * (way == "suggest") + (0,)):
+        shown = hidden(rows, known | chosen)
+        model = _fit(shown, seed, {text_hash(rows[index].text) for index in chosen})
+        scores = evaluate(model, test)
+        scores = {"accuracy": 1 - scores["error"], "ece": scores["ece"], **claims_of(model)}
+        found |= {f"{number}.{name}": value for name, value in scores.items()}
+        if count:
+            chosen |= suggested(model, shown, count - len(known | chosen))
+    return found
 
 
 def variants(row: Example, chooser: random.Random) -> list[Example]:
@@ -20,31 +58,21 @@ def variants(row: Example, chooser: random.Random) -> list[Example]:
     return [Example(text, row.label) for text in forms]
 
 
-def dressed(rows: list[Example], seed: int) -> list[Example]:
-    chooser = random.Random(seed)
-    return [chooser.choice(variants(row, chooser)) for row in rows]
+def with_copies(rows: list[Example], chooser: random.Random) -> list[Example]:
+    """The first `LABELS` tickets three times each, and then the others once, in the same forms."""
+    copies = [each for row in rows[:LABELS] for each in variants(row, chooser)]
+    return copies + [chooser.choice(variants(row, chooser)) for row in rows[LABELS:]]
 
 
-def with_copies(rows: list[Example], count: int, seed: int) -> list[Example]:
-    """Each labelled ticket is there three times, and each other one once."""
-    chooser = random.Random(seed)
-    labeled = [each for row in rows[:count] for each in variants(row, chooser)]
-    return labeled + hidden(dressed(rows[count:], seed), set())
-
-
-def lopsided(rows: list[Example], count: int, share: float) -> list[Example]:
-    """The first row's class has this `share` of the labels."""
+def lopsided(rows: list[Example]) -> set[int]:
+    """Rows to label, of which most have the first row's class."""
     ours = [index for index, row in enumerate(rows) if row.label == rows[0].label]
     others = [index for index, row in enumerate(rows) if row.label != rows[0].label]
-    most = round(share * count)
-    return hidden(rows, {*ours[:most], *others[: count - most]})
+    most = round(LOPSIDED_SHARE * LABELS)
+    return {*ours[:most], *others[: LABELS - most]}
 
 
-def rounds_of_suggest(rows: list[Example], counts: tuple[int, ...], seed: int) -> Iterator[Model]:
-    """A model for each count of labels. The first labels are random, and the others suggested."""
-    known, chosen = set(range(counts[0])), set[int]()
-    for following in (*counts[1:], None):
-        shown = hidden(rows, known | chosen)
-        yield (model := fit(shown, seed, {text_hash(rows[index].text) for index in chosen}))
-        if following:
-            chosen |= suggested(model, shown, following - len(known | chosen))
+def _fit(rows: list[Example], seed: int, suggested: Collection[int]) -> Model:
+    choices = make_settings({"seed": seed, "encoder": "none", "auto": {"network": "none"}})
+    settings = prepare(choices, DataSummary.of(row.label for row in rows))
+    return train_on_examples(rows, settings, suggested=suggested)

@@ -24,6 +24,8 @@ _STANDARD_ERRORS = 6
 # ...and large enough to matter: in squared standard deviations, and in area under the ROC curve.
 _LEAST_DISTANCE = 0.1
 _LEAST_AREA = 0.65
+# Where one class has this share of the labels, a difference that is missed costs far more.
+_LOPSIDED, _DOUBT_IF_LOPSIDED = 0.6, 1e-3
 _SHARPNESS = 2.0
 _PULL_TO_PRIOR = 0.15
 _RESAMPLES = 60
@@ -73,6 +75,7 @@ class Shift:
         gap = of_labeled.mean(axis=0) - of_pool
         # Testing the largest class alone is keener, and that class sways the accuracy most.
         largest = self.expected.sum(axis=0).argmax(keepdims=True)
+        doubt = _DOUBT_IF_LOPSIDED if self.expected[:, largest].mean() > _LOPSIDED else _DOUBT
         for distance, freedom in (
             _distance(gap, covariance),
             _distance(gap[largest], covariance[largest, largest]),
@@ -80,7 +83,7 @@ class Shift:
             # With few rows a class, the statistic's tail is heavier than chi-square's.
             chance = self.chance * (1 + freedom * self.chance)
             is_large = distance - freedom * chance > _LEAST_DISTANCE
-            if is_large and chi2.sf(distance / chance, freedom) < _DOUBT:
+            if is_large and chi2.sf(distance / chance, freedom) < doubt:
                 return True
         return False
 
