@@ -19,6 +19,7 @@ from ssvae.cli import (
     report,
     serve,
     suggest,
+    threshold,
     topics,
     train,
     tune,
@@ -28,7 +29,7 @@ from ssvae.cli.running import run_command
 
 _COMMANDS = (
     *(check, train, tune),
-    *(predict, evaluate, report, explain, suggest),
+    *(predict, evaluate, report, explain, suggest, threshold),
     *(export, serve, generate, topics, embed),
 )
 

@@ -9,12 +9,11 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from ssvae.base.errors import InputError
-from ssvae.base.wording import listed, printable
+from ssvae.base.wording import printable
 from ssvae.cli import options
-from ssvae.cli.model_input import open_data_for_model
+from ssvae.cli.model_input import class_named, open_data_for_model
 from ssvae.cli.noise import divert_noise
 from ssvae.data.reading.cells import encodable
-from ssvae.data.reading.labels import Spellings
 from ssvae.models.abilities import Ability
 from ssvae.storage.folder import load_model
 from ssvae.storage.manifest import read_manifest
@@ -37,10 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    classes = read_manifest(args.model, Ability.EXPLAIN).classes
-    label = Spellings.of([args.label], classes).label(args.label)
-    if label not in (None, *classes):
-        raise InputError(f"no label {listed([args.label])}; the model has {listed(classes)}")
+    label = class_named(args.label, read_manifest(args.model, Ability.EXPLAIN).classes)
     if not (args.text or args.data):
         raise InputError('give a file of texts, or --text "a text to explain"')
     texts = list(map(encodable, args.text))
@@ -56,7 +52,7 @@ def run(args: argparse.Namespace) -> None:
         from ssvae.evaluation.explanations import explain
 
         for text in texts:
-            for each in explain(model, text, None if label is None else [str(label)]):
+            for each in explain(model, text, None if label is None else [label]):
                 print(_as_json(text, each) if args.json else _in_words(text, each, args.words))
 
 

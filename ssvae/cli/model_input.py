@@ -5,9 +5,12 @@ import sys
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from ssvae.base.errors import InputError
+from ssvae.base.wording import listed
 from ssvae.cli.options import read_options
 from ssvae.data.reading import Data, ReadOptions, open_data
 from ssvae.data.reading.account import notices
+from ssvae.data.reading.labels import Spellings
 from ssvae.models.abilities import Ability
 from ssvae.storage.folder import load_model
 from ssvae.storage.manifest import read_manifest, read_record
@@ -30,6 +33,15 @@ def open_data_for_model(args: argparse.Namespace, *, labeled: bool) -> Data:
     for notice in notices(data):
         print(notice, file=sys.stderr)
     return data
+
+
+def class_named(typed: str | None, classes: list[str]) -> str | None:
+    """The class that a `--label` means, in any case."""
+    if typed is None:
+        return None
+    if (name := Spellings.of([typed], classes).names[typed]) not in classes:
+        raise InputError(f"no label {listed([typed])}; the model has {listed(classes)}")
+    return name
 
 
 def load_chosen_model(args: argparse.Namespace) -> "Model":

@@ -1,4 +1,4 @@
-"""Writes each row with its prediction, confidence and probabilities."""
+"""Writes each row with its prediction, confidence, probabilities and in_scope."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from ssvae.cli.annotating import write_annotated
 from ssvae.cli.model_input import load_chosen_model, open_data_for_model
 from ssvae.cli.noise import divert_noise
 from ssvae.data.writing import check_output, short_floats
-from ssvae.models.abilities import Ability
+from ssvae.models.abilities import Ability, require
 from ssvae.storage.manifest import read_manifest
 
 if TYPE_CHECKING:
@@ -43,6 +43,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=0.0,
         help="leave the prediction empty below this",
     )
+    add(
+        "--in-scope",
+        metavar="P",
+        type=probability,
+        default=0.0,
+        help="leave the prediction empty if in_scope is below this; the report suggests one",
+    )
 
 
 def probability(text: str) -> float:
@@ -53,6 +60,8 @@ def probability(text: str) -> float:
 
 def run(args: argparse.Namespace) -> None:
     manifest = read_manifest(args.model, Ability.CLASSIFY)
+    if args.in_scope:
+        require(Ability.SCOPE, manifest.abilities, args.model)
     data = open_data_for_model(args, labeled=False)
     if args.out:
         check_output(args.out, data.paths)
@@ -66,29 +75,36 @@ def run(args: argparse.Namespace) -> None:
     ranks = min(args.top_k or 0, len(manifest.classes)) if is_sheet else 0
     for rank in range(1, ranks + 1):
         columns |= {f"class_{rank}": str, f"probability_{rank}": float}
+    if Ability.SCOPE in manifest.abilities:
+        columns["in_scope"] = float
     answered = Counter[bool]()
 
     def annotate(texts: list[str]) -> Iterator[tuple[Any, ...]]:
-        for row in _predict(model, args.top_k, args.min_confidence, texts):
-            answered[row[0] is not None] += 1
-            yield *row, *chain.from_iterable(islice(row[-1].items(), ranks))
+        for prediction, confidence, by_name, *scope in _predict(model, args.top_k, texts):
+            if confidence < args.min_confidence or (scope and scope[0] < args.in_scope):
+                prediction = None
+            answered[prediction is not None] += 1
+            ranked = chain.from_iterable(islice(by_name.items(), ranks))
+            yield prediction, confidence, by_name, *ranked, *scope
 
     with divert_noise() as terminal:
         model = load_chosen_model(args)
         write_annotated(data, columns, annotate, args.out, terminal)
     if args.out:
-        unsure = f"; {answered[False]:,} below --min-confidence" * bool(args.min_confidence)
+        limits = compress(["--min-confidence", "--in-scope"], [args.min_confidence, args.in_scope])
+        named = " or ".join(limits)
+        unsure = f"; {answered[False]:,} below {named}" * bool(named)
         print(f"Wrote {counted(answered.total(), 'row')} to {args.out}{unsure}.")
 
 
-def _predict(
-    model: Model, top_k: int | None, min_confidence: float, texts: list[str]
-) -> Iterator[tuple[Any, ...]]:
+def _predict(model: Model, top_k: int | None, texts: list[str]) -> Iterator[tuple[Any, ...]]:
     predictions = model.predict(texts)
-    for chosen, confidence, probabilities in zip(
+    scope = [] if predictions.in_scope is None else [short_floats(predictions.in_scope)]
+    for chosen, confidence, probabilities, *in_scope in zip(
         predictions.chosen,
         short_floats(predictions.confidence),
         short_floats(predictions.probabilities),
+        *scope,
         strict=True,
     ):
         names = list(compress(model.classes, chosen))
@@ -96,4 +112,4 @@ def _predict(
         by_name = dict(zip(model.classes, probabilities, strict=True))
         if top_k:
             by_name = dict(Counter(by_name).most_common(top_k))
-        yield prediction if confidence >= min_confidence else None, confidence, by_name
+        yield prediction, confidence, by_name, *in_scope

@@ -3,7 +3,7 @@
 import math
 
 
-def wilson_interval(share: float, rows: int) -> tuple[float, float]:
+def wilson_interval(share: float, rows: float) -> tuple[float, float]:
     """The 95% interval of a proportion. Unlike the normal one, it holds for few rows."""
     z = 1.96
     centre = share + z**2 / (2 * rows)

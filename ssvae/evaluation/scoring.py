@@ -14,6 +14,7 @@ from ssvae.data.examples import Example, label_names
 from ssvae.evaluation.metrics import scores_of
 from ssvae.models.abilities import Ability
 from ssvae.models.answers import Answers
+from ssvae.models.predictions import Predictions
 
 if TYPE_CHECKING:
     from ssvae.models.model import Model
@@ -55,18 +56,21 @@ def evaluate(model: Model, examples: Iterable[Example]) -> dict[str, float]:
 def answers_to(
     model: Model, examples: Iterable[Example], keep_texts: bool = False
 ) -> Answers | None:
-    """For the labelled rows, if there are any."""
+    """For the labelled rows, if there are any. `keep_texts` keeps their probabilities too."""
     texts: list[str] = []
     truths: list[tuple[str, ...]] = []
-    chosen, confidence = [], []
+    chosen, confidence, kept = [], [], []
     for chunk in chunks(row for row in examples if row.label is not None and model.classes):
         predictions = model.predict([example.text for example in chunk])
         texts += (example.text for example in chunk if keep_texts)
         truths += (label_names(example.label) for example in chunk)
         chosen.append(predictions.chosen)
         confidence.append(predictions.confidence)
+        if keep_texts:
+            kept.append(predictions)
     if not truths:
         return None
+    whole = Predictions.joined(kept) if kept else None
     return Answers.of(
-        texts, truths, model.classes, np.concatenate(chosen), np.concatenate(confidence)
+        texts, truths, model.classes, np.concatenate(chosen), np.concatenate(confidence), whole
     )

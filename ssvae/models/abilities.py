@@ -8,6 +8,7 @@ from ssvae.base.errors import InputError
 
 class Ability(str, Enum):
     CLASSIFY = "classify"
+    SCOPE = "scope"  # to give `in_scope`
     EXPLAIN = "explain"
     EMBED = "embed"
     GENERATE = "generate"
@@ -19,6 +20,7 @@ class Ability(str, Enum):
 _WITHOUT_LABELS = "was trained without labels, so it has no classes; try embed or topics"
 _LACKS = {
     Ability.CLASSIFY: _WITHOUT_LABELS,
+    Ability.SCOPE: "has no in_scope: it has no classes, or an earlier version trained it",
     Ability.EXPLAIN: _WITHOUT_LABELS,
     Ability.EMBED: "has no embeddings: they need a VAE, which --supervised or very few --minutes "
     "leave out",

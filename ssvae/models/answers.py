@@ -7,6 +7,7 @@ from itertools import compress
 import numpy as np
 
 from ssvae.data.examples import text_hash
+from ssvae.models.predictions import Predictions
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,8 @@ class Answers:
     expected: np.ndarray  # (rows, classes): whether each row has each class
     chosen: np.ndarray  # the same, as the model has it
     confidence: np.ndarray
+    predictions: Predictions | None = None  # that `chosen` came from, over the model's classes
+    units: np.ndarray | None = None  # the same number for rows that were held out together
 
     @classmethod
     def of(
@@ -25,6 +28,7 @@ class Answers:
         classes: Sequence[str],
         chosen: np.ndarray,
         confidence: np.ndarray,
+        predictions: Predictions | None = None,
     ) -> "Answers":
         unknown = sorted({name for truth in truths for name in truth} - set(classes))
         column = {name: index for index, name in enumerate([*classes, *unknown])}
@@ -32,7 +36,7 @@ class Answers:
         for row, truth in zip(expected, truths, strict=True):
             row[[column[name] for name in truth]] = True
         chosen = np.pad(chosen, [(0, 0), (0, len(unknown))])
-        return cls(texts, list(column), expected, chosen, confidence)
+        return cls(texts, list(column), expected, chosen, confidence, predictions)
 
     @property
     def correct(self) -> np.ndarray:
@@ -48,7 +52,9 @@ class Answers:
         gone = set(text_hashes)
         kept = np.array([text_hash(text) not in gone for text in self.texts], bool)
         masks = self.expected[kept], self.chosen[kept], self.confidence[kept]
-        return Answers(list(compress(self.texts, kept)), self.classes, *masks)
+        predictions = self.predictions and self.predictions.take(kept)
+        units = None if self.units is None else self.units[kept]
+        return Answers(list(compress(self.texts, kept)), self.classes, *masks, predictions, units)
 
     def names(self, mask: np.ndarray) -> list[str]:
         return list(compress(self.classes, mask))

@@ -1,9 +1,11 @@
 """The default model: named members, which vote by adding their logits."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from ssvae.features.tokenizer import split_words
@@ -14,10 +16,13 @@ from ssvae.models.members import KINDS
 from ssvae.models.members.member import Batch, Member
 from ssvae.models.model import Basis, Model, Outputs
 from ssvae.models.network_model import NetworkModel
+from ssvae.models.rules import FULL, SMALL, of_student
+from ssvae.models.scored import Scored
 
 _OF_THE_NETWORK = {Ability.EMBED, Ability.GENERATE, Ability.SHOW_TOPICS, Ability.PERPLEXITY}
 # A slow member is asked about this many times fewer words.
 _SLOWNESS = 5
+_TINY = 1e-30
 
 
 class Committee(Model):
@@ -73,6 +78,8 @@ class Committee(Model):
         abilities = {Ability.CLASSIFY, Ability.EXPLAIN}
         if self.small_ballot or not self._is_slow:
             abilities.add(Ability.SHRINK)
+        if self.ballot.scope is not None:
+            abilities.add(Ability.SCOPE)
         if self.neural is not None:
             abilities |= self.neural.abilities & _OF_THE_NETWORK
         return frozenset(abilities)
@@ -89,7 +96,7 @@ class Committee(Model):
     def batch_size(self) -> int:  # type: ignore[override]
         return min(member.batch_size for member in self.voters.values())
 
-    def classify(self, texts: tf.Tensor) -> Outputs:
+    def score(self, texts: tf.Tensor) -> Outputs:
         words = split_words(texts, self.tokenizer.version)
         batch = Batch(texts, words, self.tokenizer.look_up(words))
         logits = {name: member.logits(batch) for name, member in self.voters.items()}
@@ -102,7 +109,34 @@ class Committee(Model):
         members = {name: self.members[name] for name in self.small_ballot.votes}
         small = Committee(self.basis, members, self.small_ballot)
         small.record, small.held_out = self.record, self.small_held_out
+        small.rulebook, small.scored = of_student(self.rulebook), of_student(self.scored)
         return small
+
+    @property
+    def sizes(self) -> dict[str, Model]:
+        return {FULL: self} | ({SMALL: self.small()} if self.small_ballot else {})
+
+    @cached_property
+    def scored(self) -> dict[str, Scored]:
+        answers = {FULL: self.held_out, SMALL: self.small_held_out}
+        return {size: Scored.of(each) for size, each in answers.items() if each is not None}
+
+    def weigh_classes(self, weights: np.ndarray) -> None:
+        """Multiplies each class's odds. The held-out scores follow, since rules rest on them."""
+        if (weights == 1).all():
+            return
+        for size, ballot in {FULL: self.ballot, SMALL: self.small_ballot}.items():
+            if ballot is None:
+                continue
+            ballot.offset = (ballot.offset + np.log(weights)).tolist()
+            if (scored := self.scored.get(size)) is not None:
+                chances = scored.probabilities.astype(float)
+                odds = np.maximum(chances, _TINY) * weights
+                odds /= np.maximum(1 - chances, _TINY) if self.multi_label else 1
+                new = ballot.predictions(np.log(odds).astype(np.float32), self.multi_label)
+                self.scored[size] = scored._replace(
+                    probabilities=new.probabilities, selected=new.selected
+                )
 
     def telling_terms(self, count: int) -> list[list[str]]:
         count //= _SLOWNESS if self._is_slow else 1

@@ -1,7 +1,8 @@
 """The one interface of every model: raw text in, answers out."""
 
+import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -16,6 +17,8 @@ from ssvae.models.abilities import Ability, refusal, require
 from ssvae.models.answers import Answers
 from ssvae.models.predictions import Predictions
 from ssvae.models.record import Record
+from ssvae.models.rules import FULL, Rule, decide, follow
+from ssvae.models.scored import Scored
 from ssvae.settings.tree import Settings
 
 if TYPE_CHECKING:
@@ -45,9 +48,10 @@ class Model(ABC):
         self.basis = basis
         self.settings, self.classes, self.multi_label, self.words, _ = basis
         self.record = Record()
-        self.held_out: Answers | None = None  # from training; a saved model has only its report
+        self.held_out: Answers | None = None  # from training; a saved model has only `scored`
         self.on_pool: Predictions | None = None  # from training: a sample of the unlabelled texts
         self.report: str | None = None
+        self.rulebook: Mapping[str, list[Rule]] = {}  # by size
 
     @property
     @abstractmethod
@@ -60,6 +64,26 @@ class Model(ABC):
     def tokenizer(self) -> Tokenizer:
         with tf.init_scope():
             return Tokenizer(self.words, self.basis.tokenizer_version)
+
+    @property
+    def rules(self) -> list[Rule]:
+        return self.rulebook.get(FULL, [])
+
+    def with_rules(self, rulebook: Mapping[str, list[Rule]]) -> "Model":
+        """A copy that shares its weights."""
+        ruled = copy.copy(self)
+        ruled.rulebook = rulebook
+        return ruled
+
+    @property
+    def sizes(self) -> dict[str, "Model"]:
+        """Itself, and its student if that is another model."""
+        return {FULL: self}
+
+    @cached_property
+    def scored(self) -> dict[str, Scored]:
+        """The held-out rows' probabilities, by size. A model of format 1 has none."""
+        return {} if self.held_out is None else {FULL: Scored.of(self.held_out)}
 
     # For saving and exporting.
 
@@ -79,8 +103,14 @@ class Model(ABC):
     # These take tensors, and can be traced into a SavedModel.
 
     @abstractmethod
-    def classify(self, texts: tf.Tensor) -> Outputs:
+    def score(self, texts: tf.Tensor) -> Outputs:
         """`probabilities`, `in_scope` if it has that, and a multi-label mask `selected`."""
+
+    def classify(self, texts: tf.Tensor) -> Outputs:
+        """`score`, under the rules. If they choose a single label, `best` has its index."""
+        outputs = self.score(texts)
+        scores = outputs["probabilities"], outputs.get("selected")
+        return outputs | decide(self.rules, self.classes, *scores, tf)
 
     def encode(self, texts: tf.Tensor) -> tf.Tensor:
         """The mean of the latent variable z."""
@@ -96,10 +126,9 @@ class Model(ABC):
 
     def predict(self, texts: Sequence[str]) -> Predictions:
         require(Ability.CLASSIFY, self.abilities)
-        outputs = map_by_length(self._classify, as_tensor(texts), self.batch_size)
-        return Predictions(
-            outputs["probabilities"], outputs.get("selected"), outputs.get("in_scope")
-        )
+        outputs = map_by_length(self._score, as_tensor(texts), self.batch_size)
+        scores = outputs["probabilities"], outputs.get("selected"), outputs.get("in_scope")
+        return follow(self.rules, self.classes, Predictions(*scores))
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         require(Ability.EMBED, self.abilities)
@@ -145,8 +174,8 @@ class Model(ABC):
         """The model's own neural network, as a model. A pretrained encoder is not one."""
 
     @cached_property
-    def _classify(self) -> Callable[[tf.Tensor], Outputs]:
-        return compiled(self.classify, TEXTS)
+    def _score(self) -> Callable[[tf.Tensor], Outputs]:
+        return compiled(self.score, TEXTS)
 
     @cached_property
     def _encode(self) -> Callable[[tf.Tensor], Outputs]:

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import keras
 import numpy as np
@@ -15,6 +15,10 @@ from ssvae.models.abilities import Ability, require
 from ssvae.models.model import Basis, Model, Outputs
 from ssvae.models.networks import build_network
 from ssvae.models.predictions import Predictions
+from ssvae.models.scope import Scope
+
+# A probability in float32 tells nothing finer.
+_CERTAINTY = 1e-6
 
 Names = Sequence[Hashable]
 # A weight, an axis of it, and the word or the class at each position of that axis.
@@ -38,6 +42,7 @@ class NetworkModel(Model):
     def __init__(self, basis: Basis, classifier: keras.Model | None = None) -> None:
         super().__init__(basis)
         self.classifier = classifier
+        self.scope: Scope | None = None
         self.network: keras.Model = build_network(
             self.settings, len(self.words), len(self.classes), self.multi_label, classifier
         )
@@ -45,7 +50,11 @@ class NetworkModel(Model):
     @property
     def abilities(self) -> frozenset[Ability]:
         classifying = {Ability.CLASSIFY, Ability.EXPLAIN} if self.classes else set()
-        return frozenset({Ability.SHRINK, *classifying})
+        scope = {Ability.SCOPE} if self.scope else set()
+        return frozenset({Ability.SHRINK, *classifying, *scope})
+
+    def structure(self) -> dict[str, Any]:
+        return {"scope": self.scope and self.scope.model_dump()}
 
     @property
     def parts(self) -> dict[str, keras.Model]:
@@ -69,8 +78,11 @@ class NetworkModel(Model):
         kernel, bias = self.network.classifier.weights[-2:]
         return [(kernel, 1, self.classes), (bias, 0, self.classes)]
 
-    def classify(self, texts: tf.Tensor) -> Outputs:
-        return self.classify_ids(self.tokenizer(texts))
+    def score(self, texts: tf.Tensor) -> Outputs:
+        outputs = self.classify_ids(self.tokenizer(texts))
+        if self.scope is not None:
+            outputs["in_scope"] = self.scope.of(strengths_of(outputs["probabilities"]))
+        return outputs
 
     def classify_ids(self, token_ids: tf.RaggedTensor) -> Outputs:
         return {"probabilities": self.network(self.inputs(token_ids))}
@@ -98,6 +110,12 @@ class NetworkModel(Model):
     @cached_property
     def _posterior(self) -> Callable[[tf.RaggedTensor], Outputs]:
         return compiled(self._posterior_of_ids, RAGGED_IDS)
+
+
+def strengths_of(probabilities: tf.Tensor) -> tf.Tensor:
+    """The log-odds of the likeliest class."""
+    best = tf.reduce_max(probabilities, axis=1)
+    return tf.math.log((best + _CERTAINTY) / (1.0 - best + _CERTAINTY))
 
 
 def token_names(words: Sequence[str]) -> list[Hashable]:

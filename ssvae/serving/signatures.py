@@ -50,9 +50,10 @@ def _column(name: str, dtype: tf.DType = tf.string) -> tf.TensorSpec:
 def _classify(model: Model, texts: tf.Tensor) -> Outputs:
     outputs = model.classify(texts)
     classes = tf.constant(model.classes)
+    best = outputs.pop("best") if "best" in outputs else tf.argmax(outputs["probabilities"], -1)
     return {
         **outputs,
-        "label": tf.gather(classes, tf.argmax(outputs["probabilities"], axis=-1)),
+        "label": tf.gather(classes, best),
         "classes": tf.tile(classes[tf.newaxis], [tf.shape(texts)[0], 1]),
     }
 

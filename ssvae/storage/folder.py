@@ -16,7 +16,10 @@ from ssvae.base.errors import InputError
 from ssvae.base.files import check_writable_folder, locked, scratch_folder
 from ssvae.base.forks import check_not_forked
 from ssvae.models.abilities import Ability
+from ssvae.models.rules import Rule, of_student
+from ssvae.storage.decisions import RULEBOOK, read_rulebook, read_scored, write_scored
 from ssvae.storage.manifest import (
+    FORMAT_VERSION,
     MANIFEST_NAME,
     Contents,
     Manifest,
@@ -35,7 +38,9 @@ if TYPE_CHECKING:
 
 REPORT_NAME = "report.html"
 _HDF5_OVERHEAD = 2_000_000
-_PART = re.compile(r"[0-9a-f]{12}\.((vocabulary|record|structure|encoder)\.json|\w+\.weights\.h5)")
+_PART = re.compile(
+    r"[0-9a-f]{12}\.((vocabulary|record|structure|encoder|rules)\.json|scores\.npz|\w+\.weights\.h5)"
+)
 
 
 def check_destination(path: str | Path) -> None:
@@ -68,9 +73,37 @@ def save_model(model: Model, path: str | Path) -> None:
                 (folder / REPORT_NAME).unlink(missing_ok=True)  # It would pass for this model's.
             else:
                 (scratch / REPORT_NAME).replace(folder / REPORT_NAME)
-        for part in filter(_is_part, list(folder.iterdir())):
-            if part.name not in new_names:
-                part.unlink()
+        _keep_only(folder, new_names)
+
+
+def save_rules(folder: Path, manifest: Manifest, rulebook: Mapping[str, list[Rule]]) -> None:
+    """Replaces the rules alone, as safely. `manifest` is of the model that they were chosen for."""
+    check_writable_folder(folder)
+    if manifest.format_version < FORMAT_VERSION:
+        # In its old format, an old version of ssvae would open it and ignore the rules.
+        model = load_model(folder)
+        _check_unchanged(folder, manifest)
+        save_model(model.with_rules(rulebook), folder)
+        return
+    with locked(folder), scratch_folder(folder) as scratch:
+        _check_unchanged(folder, manifest)
+        name = _rules_part(scratch, rulebook)
+        files = manifest.files.model_copy(update={"rules": name})
+        _write_json(scratch / MANIFEST_NAME, manifest.model_dump() | {"files": files.model_dump()})
+        for each in filter(None, [name, MANIFEST_NAME]):
+            (scratch / each).replace(folder / each)
+        _keep_only(folder, files.names())
+
+
+def _check_unchanged(folder: Path, manifest: Manifest) -> None:
+    if read_manifest(folder) != manifest:
+        raise InputError(f"another run has changed {folder} meanwhile; try again")
+
+
+def _keep_only(folder: Path, names: set[str]) -> None:
+    for part in filter(_is_part, list(folder.iterdir())):
+        if part.name not in names:
+            part.unlink()
 
 
 def _is_part(path: Path) -> bool:
@@ -114,9 +147,17 @@ def load_model(
             f"the model {folder} is damaged: its weights do not fit its manifest"
         ) from error
     model.record = record
+    model.rulebook, model.scored = read_rulebook(folder, manifest), read_scored(folder, manifest)
+    if small and _has_student(folder, manifest):
+        model.rulebook, model.scored = of_student(model.rulebook), of_student(model.scored)
     if (folder / REPORT_NAME).exists():
         model.report = (folder / REPORT_NAME).read_text(encoding="utf-8", errors="replace")
     return model
+
+
+def _has_student(folder: Path, manifest: Manifest) -> bool:
+    name = manifest.files.structure
+    return bool(name and read_part(folder, name).get("small_ballot"))
 
 
 def _with_weights(
@@ -124,11 +165,14 @@ def _with_weights(
 ) -> Model:
     from ssvae.models.committee import Committee
     from ssvae.models.network_kinds import build_network_model
+    from ssvae.models.scope import Scope
     from ssvae.storage.format_1_committee import load_committee
 
     model: Model
     if basis.settings.model != "auto":
         model = build_network_model(basis, classifier)
+        if (name := manifest.files.structure) and (scope := read_part(folder, name).get("scope")):
+            model.scope = Scope(**scope)
     elif manifest.format_version == 1:
         return load_committee(folder, manifest, read_record(folder, manifest), basis)
     else:
@@ -153,6 +197,10 @@ def _write(model: Model, folder: Path) -> Manifest:
         part.save_weights(path)
         return _name_after_content(path)
 
+    def scores_part() -> str:
+        write_scored(folder / "scores.npz", model.scored)
+        return _name_after_content(folder / "scores.npz")
+
     if model.report is not None:
         (folder / REPORT_NAME).write_text(model.report, encoding="utf-8")
     manifest = Manifest(
@@ -165,12 +213,21 @@ def _write(model: Model, folder: Path) -> Manifest:
             record=json_part("record", model.record.model_dump()),
             structure=json_part("structure", model.structure()),
             weights={name: weights_part(name, part) for name, part in model.parts.items()},
+            rules=_rules_part(folder, model.rulebook),
+            scores=scores_part() if model.scored else None,
         ),
         settings=model.settings,
         classifier=keras.saving.serialize_keras_object(model.classifier),
     )
     _write_json(folder / MANIFEST_NAME, manifest.model_dump())
     return manifest
+
+
+def _rules_part(folder: Path, rulebook: Mapping[str, list[Rule]]) -> str | None:
+    if not rulebook:
+        return None
+    _write_json(folder / "rules.json", RULEBOOK.dump_python(dict(rulebook)))
+    return _name_after_content(folder / "rules.json")
 
 
 def size_of(part: keras.Model) -> int:

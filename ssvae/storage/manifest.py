@@ -25,12 +25,14 @@ class Parts(BaseModel):
     record: PartName
     structure: PartName | None
     weights: dict[str, PartName]
+    rules: PartName | None = None
+    scores: PartName | None = None
 
     def names(self) -> set[str]:
         return {
             self.vocabulary,
             self.record,
-            *filter(None, [self.structure]),
+            *filter(None, [self.structure, self.rules, self.scores]),
             *self.weights.values(),
         }
 

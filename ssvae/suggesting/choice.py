@@ -23,7 +23,7 @@ class Misfits(NamedTuple):
 
 def doubt(predictions: Predictions) -> np.ndarray:
     """From 0 to 1: how near the second class is to the first, or any label to even odds."""
-    probabilities, selected, _ = predictions
+    probabilities, selected = predictions.probabilities, predictions.selected
     if selected is not None:
         return 1 - np.abs(2 * probabilities - 1).min(axis=1)
     return 1 - np.diff(np.sort(probabilities, axis=1)[:, -2:], axis=1)[:, 0]

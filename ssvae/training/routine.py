@@ -19,6 +19,7 @@ from ssvae.training.auto.routine import fit_committee
 from ssvae.training.checkpoints import Checkpoints
 from ssvae.training.corpus import Corpus, build_corpus, require_words
 from ssvae.training.encoder_choice import with_encoder
+from ssvae.training.network_scope import fit_network_scope
 from ssvae.training.run import Run
 from ssvae.training.task import Task
 from ssvae.training.validation import held_out_of
@@ -85,6 +86,8 @@ def train(
             model.record.run = run.fit(deadline)
         if len(run.watch.rows):
             model.held_out = held_out_of(run.watch.rows, task.classes, run.watch.held_out)
+        if task.classes:
+            fit_network_scope(model, run)
     _record_data(task, model)
     model.record.seconds = devices.now() - checkpoints.started
     return model

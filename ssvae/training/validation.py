@@ -29,7 +29,8 @@ def error_of(predictions: Predictions, rows: LabeledRows) -> float:
 def held_out_of(rows: LabeledRows, classes: list[str], predictions: Predictions) -> Answers:
     expected, chosen = rows.expected(len(classes)), predictions.chosen
     texts = resolved(rows.texts).tolist()
-    return Answers(texts, classes, expected, chosen, predictions.confidence)
+    units = rows.link_numbers()
+    return Answers(texts, classes, expected, chosen, predictions.confidence, predictions, units)
 
 
 class Plateau:

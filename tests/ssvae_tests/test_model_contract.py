@@ -10,7 +10,7 @@ from ssvae.storage.folder import load_model, save_model
 from ssvae.storage.manifest import read_manifest
 
 TEXTS = ["rocket orbit comet", "", "butter and guitar", "zzz " * 500]
-CLASSIFYING = {Ability.CLASSIFY, Ability.EXPLAIN, Ability.SHRINK}
+CLASSIFYING = {Ability.CLASSIFY, Ability.SCOPE, Ability.EXPLAIN, Ability.SHRINK}
 SSVAE = CLASSIFYING | {Ability.EMBED, Ability.GENERATE}
 NVDM = CLASSIFYING | {Ability.EMBED, Ability.SHOW_TOPICS, Ability.PERPLEXITY}
 KINDS = {
@@ -21,7 +21,7 @@ KINDS = {
     "supervised_model": CLASSIFYING,
     "nvdm_model": NVDM,
     "multi_label_model": NVDM,
-    "unsupervised_model": NVDM - {Ability.CLASSIFY, Ability.EXPLAIN},
+    "unsupervised_model": NVDM - {Ability.CLASSIFY, Ability.SCOPE, Ability.EXPLAIN},
 }
 
 
@@ -38,7 +38,14 @@ def classify(model):
     return tuple(predictions)
 
 
+def in_scope(model):
+    scores = model.predict(TEXTS).in_scope
+    assert scores.shape == (len(TEXTS),) and 0 <= scores[3] < scores[0] <= 1
+    return scores
+
+
 USES = {
+    Ability.SCOPE: in_scope,
     Ability.CLASSIFY: classify,
     Ability.EXPLAIN: lambda model: explain(model, TEXTS[0])[0].weights,
     Ability.EMBED: lambda model: model.embed(TEXTS),
@@ -64,6 +71,6 @@ def test_it_does_what_it_says_refuses_the_rest_and_is_the_same_once_saved(any_mo
     for ability in Ability:
         if model.can(ability):
             np.testing.assert_equal(USES[ability](loaded), USES[ability](model))
-        else:
+        elif ability != Ability.SCOPE:  # That is an output, and not a call.
             with pytest.raises(InputError, match="this model"):
                 USES[ability](model)

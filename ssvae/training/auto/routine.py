@@ -40,8 +40,7 @@ def fit_committee(
         committee.on_pool = committee.ballot.predictions(on_pool, basis.multi_label)
     for name in list(learners):  # Each lets go of its features once it has joined.
         learners.pop(name).join(committee, panel)
-    for ballot in filter(None, (committee.ballot, committee.small_ballot)):
-        ballot.offset = (ballot.offset + np.log(_class_weights(lesson))).tolist()
+    committee.weigh_classes(_class_weights(lesson))
     if committee.small_ballot is not None:
         record_footprints(committee, task.corpus.some_texts())
     return committee

@@ -1,0 +1,120 @@
+"""Chooses the threshold that gives a class some precision or recall, and measures its cost."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import betaincinv
+
+from ssvae.evaluation.intervals import wilson_interval
+from ssvae.models.record import Interval
+from ssvae.models.rules import Aim, Rule, follow
+from ssvae.models.scored import Scored
+
+# The chance that a threshold which is said to keep its target does not.
+RISK = 0.05
+_FOLDS = 10
+# The score of a row that an earlier rule has given to another class.
+_TAKEN = -1.0
+
+
+class Choice(NamedTuple):
+    threshold: float
+    reached: bool  # whether these rows meet the target
+    promised: bool  # whether they also show that new rows will
+
+
+class Figures(NamedTuple):
+    """Of one class. Precision is None if no row is given the class."""
+
+    precision: Interval | None
+    recall: Interval
+    flagged: float  # the share of all rows that are given the class
+    accuracy: float  # of whole answers
+
+
+class Trial(NamedTuple):
+    rule: Rule
+    choice: Choice
+    rows: int
+    of_class: int
+    before: Figures
+    after: Figures  # each row under a threshold that was chosen without it
+
+
+def least_share(hits: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Clopper and Pearson's one-sided bound, which is exact however few the rows."""
+    return np.where(hits > 0, betaincinv(np.maximum(hits, 1e-9), rows - hits + 1, RISK), 0.0)
+
+
+def rows_to_promise(target: float) -> int:
+    """The fewest that can show `target`, if all of them are right."""
+    return int(np.ceil(np.log(RISK) / np.log(target)))
+
+
+def choose(
+    scores: np.ndarray, is_of_class: np.ndarray, aim: Aim, target: float, worth: float = 1.0
+) -> Choice:
+    """The cheapest threshold that promises `target`; failing that, the one that comes nearest.
+
+    A row counts as `worth` of an independent one.
+    """
+    free = scores != _TAKEN
+    levels, level_of = np.unique(-scores[free].astype(float), return_inverse=True)
+    levels, hits = -levels, np.cumsum(np.bincount(level_of, is_of_class[free]))
+    if not hits.any():
+        return Choice(1.0, False, False)
+    flagged = np.cumsum(np.bincount(level_of))
+    rows = flagged if aim == "precision" else np.full(len(hits), is_of_class.sum())
+    bounds, reached = least_share(worth * hits, worth * rows), hits / rows >= target
+    promised = bounds >= target
+    # Of equal levels `argmax` takes the highest, which flags the fewest rows.
+    if promised.any():
+        best = np.argmax(promised * hits if aim == "precision" else promised)
+    else:
+        best = np.argmax(bounds + reached)
+    below = levels[best + 1] if best + 1 < len(levels) else 0.0
+    # Probabilities are float32, in which the middle of two neighbours may be the lower one.
+    middle = np.float32((levels[best] + below) / 2)
+    threshold = float(middle if middle > below else levels[best])
+    return Choice(threshold, bool(reached[best]), bool(promised[best]))
+
+
+def try_rule(
+    scored: Scored, classes: list[str], earlier: Sequence[Rule], label: str, aim: Aim, target: float
+) -> Trial:
+    """A rule for `label`, to follow the `earlier` ones. Some of the rows must be of that class."""
+    column = classes.index(label)
+    is_of_class, scores = scored.expected[:, column], scored.probabilities[:, column]
+    before = follow(earlier, classes, scored.predictions).chosen
+    if scored.selected is None:
+        taken = before[:, [classes.index(rule.label) for rule in earlier]].any(axis=1)
+        scores = np.where(taken, _TAKEN, scores)
+    _, first_rows, unit_of = np.unique(scored.units, return_index=True, return_inverse=True)
+    worth = len(first_rows) / len(scores)
+    choice = choose(scores, is_of_class, aim, target, worth)
+    rule = Rule(label=label, threshold=choice.threshold, aim=aim, target=target)
+
+    # Dealt in turn, so that each fold has its share of the class.
+    dealt = np.lexsort((scored.hashes[first_rows], is_of_class[first_rows]))
+    fold_of, after = (np.argsort(dealt) % _FOLDS)[unit_of], before.copy()
+    for fold in np.unique(fold_of):
+        unseen = fold_of == fold
+        found = choose(scores[~unseen], is_of_class[~unseen], aim, target, worth)
+        rules = [*earlier, rule.model_copy(update={"threshold": found.threshold})]
+        after[unseen] = follow(rules, classes, scored.take(unseen).predictions).chosen
+    figures = (_figures(chosen, scored.expected, column, worth) for chosen in (before, after))
+    return Trial(rule, choice, len(scores), int(is_of_class.sum()), *figures)
+
+
+def _figures(chosen: np.ndarray, expected: np.ndarray, column: int, worth: float) -> Figures:
+    def share(rows: np.ndarray) -> Interval:
+        return Interval(float(rows.mean()), *wilson_interval(rows.mean(), worth * len(rows)))
+
+    flagged, is_of_class = chosen[:, column], expected[:, column]
+    return Figures(
+        share(is_of_class[flagged]) if flagged.any() else None,
+        share(flagged[is_of_class]),
+        float(flagged.mean()),
+        float((chosen == expected).all(axis=1).mean()),
+    )

@@ -1,0 +1,40 @@
+"""A folder's rules, and the held-out scores that new ones are chosen by. Needs no TensorFlow."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from ssvae.models.rules import Rule
+from ssvae.models.scored import Scored
+from ssvae.storage.manifest import Manifest, checked_part
+
+RULEBOOK = TypeAdapter(dict[str, list[Rule]])
+
+
+def read_rulebook(folder: Path, manifest: Manifest) -> dict[str, list[Rule]]:
+    """The rules of each size."""
+    name = manifest.files.rules
+    return RULEBOOK.validate_json(checked_part(folder, name).read_bytes()) if name else {}
+
+
+def read_scored(folder: Path, manifest: Manifest) -> dict[str, Scored]:
+    if manifest.files.scores is None:
+        return {}
+    by_size: dict[str, dict[str, np.ndarray]] = {}
+    with np.load(checked_part(folder, manifest.files.scores), allow_pickle=False) as arrays:
+        for key, array in arrays.items():
+            size, field = key.split(".")
+            by_size.setdefault(size, {})[field] = array
+    return {size: Scored(**fields) for size, fields in by_size.items()}
+
+
+def write_scored(path: Path, by_size: Mapping[str, Scored]) -> None:
+    arrays = {
+        f"{size}.{field}": array
+        for size, scored in by_size.items()
+        for field, array in scored._asdict().items()
+        if array is not None
+    }
+    np.savez_compressed(path, **arrays)

@@ -1,0 +1,202 @@
+"""Decision rules: their meaning, their promise, and that every way of predicting follows them."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.special import expit, softmax
+from scipy.stats import binomtest, norm
+
+from ssvae import InputError
+from ssvae.cli import main
+from ssvae.data.examples import Example
+from ssvae.evaluation.ruling import Evidence, Wish, add_rule
+from ssvae.evaluation.thresholds import choose, least_share, try_rule
+from ssvae.models.predictions import Predictions
+from ssvae.models.record import Record
+from ssvae.models.rules import FULL, SMALL, Rule, follow
+from ssvae.models.scored import Scored
+from ssvae.storage.folder import load_model, save_model, save_rules
+from ssvae.storage.manifest import read_manifest
+
+ABC = list("abc")
+
+
+def rule(label, threshold):
+    return Rule(label=label, threshold=threshold, aim="precision", target=0.9)
+
+
+def scored_rows(rows, seed=0, signal=2.0):
+    random = np.random.default_rng(seed)
+    expected = np.eye(3, dtype=bool)[random.integers(3, size=rows)]
+    logits = signal * expected + random.normal(size=expected.shape)
+    numbers = np.arange(rows, dtype=np.uint64)
+    return Scored(numbers, numbers, expected, softmax(logits, axis=1).astype(np.float32))
+
+
+def test_the_first_rule_that_is_met_wins_and_else_the_likeliest_class_without_one():
+    chances = np.float32([[0.6, 0.1, 0.3], [0.75, 0.25, 0], [0.8, 0.1, 0.1], [0, 0.25, 0.75]])
+    found = follow([rule("b", 0.25), rule("a", 0.7)], ABC, Predictions(chances, None))
+    assert found.best.tolist() == [2, 1, 0, 1]
+    assert found.confidence == pytest.approx([0.3, 0.25, 0.8, 0.25])
+    several = follow([rule("b", 0.25), rule("a", 0.7)], ABC, Predictions(chances, chances > 0.5))
+    assert several.chosen.astype(int).tolist() == [[0, 0, 0], [1, 1, 0], [1, 0, 0], [0, 1, 1]]
+
+
+def test_the_bound_is_scipys_exact_one():
+    for hits, rows in [(0, 4), (29, 29), (45, 50)]:
+        exact = binomtest(hits, rows, alternative="greater").proportion_ci().low
+        assert least_share(np.array(hits), np.array(rows)) == pytest.approx(exact, abs=1e-6)
+
+
+@pytest.mark.parametrize("aim", ["precision", "recall"])
+def test_a_promise_is_kept_on_the_population_and_is_not_timid(aim):
+    """The scores' logits are normal, so a threshold's true precision and recall are known."""
+    random, truths = np.random.default_rng(0), []
+    for _ in range(100):
+        is_of_class = random.random(600) < 0.3
+        logits = 3 * is_of_class + random.normal(size=600)
+        choice = choose(expit(logits), is_of_class, aim, 0.9)
+        assert choice.promised
+        cut = np.log(choice.threshold / (1 - choice.threshold))
+        hits, slips = 0.3 * norm.sf(cut - 3), 0.7 * norm.sf(cut)
+        truths.append(hits / (hits + slips) if aim == "precision" else hits / 0.3)
+    assert np.mean(np.array(truths) >= 0.9) >= 0.9 and np.median(truths) < 0.95
+
+
+def test_the_cost_is_not_measured_on_the_rows_that_chose_the_threshold():
+    # Where the scores are noise, some threshold often looks good on the rows that chose it.
+    trials = [
+        try_rule(scored_rows(60, seed, signal=0), ABC, [], "a", "precision", 0.6)
+        for seed in range(60)
+    ]
+    lucky = [each.after.precision for each in trials if each.choice.reached]
+    assert len(lucky) > 10 and np.mean([each.value if each else 0 for each in lucky]) < 0.6
+
+
+def test_few_labels_and_copies_of_them_promise_nothing():
+    few, wish = scored_rows(45, signal=6), Wish("a", "precision", 0.9)
+    for scored in (few, few.take(np.repeat(np.arange(45), 5))):
+        (caution,) = add_rule({}, ABC, wish, Evidence({FULL: scored}, [])).cautions
+        assert "too few to promise 90% precision" in caution and "takes 29" in caution
+    assert not add_rule({}, ABC, wish, Evidence({FULL: scored_rows(225, signal=6)}, [])).cautions
+
+
+def test_each_size_gets_its_own_threshold_and_a_later_rule_leaves_an_earlier_one_alone():
+    evidence = Evidence({FULL: scored_rows(900), SMALL: scored_rows(900, signal=1.5)}, [])
+    first = add_rule({}, ABC, Wish("a", "recall", 0.95), evidence).rulebook
+    assert first[SMALL][0].threshold < first[FULL][0].threshold
+    both = add_rule(first, ABC, Wish("b", "precision", 0.9), evidence).rulebook
+    new = scored_rows(20_000, seed=1)
+    alone, chosen = (follow(each[FULL], ABC, new.predictions).chosen for each in (first, both))
+    assert (alone[:, 0] == chosen[:, 0]).all()
+    assert chosen[new.expected[:, 0], 0].mean() >= 0.95
+    assert new.expected[chosen[:, 1], 1].mean() >= 0.9
+    with pytest.raises(InputError, match="one class must have no rule"):
+        add_rule(both, ABC, Wish("c", "recall", 0.5), evidence)
+    with pytest.raises(InputError, match=r"no threshold gives 'b' 99% recall.*reset the other"):
+        add_rule(first, ABC, Wish("b", "recall", 0.99), evidence)
+
+
+def test_suggested_rows_do_not_choose_a_threshold():
+    evidence = Evidence.from_training({FULL: scored_rows(10)}, Record(suggested=[2, 3, 2**63 + 1]))
+    assert evidence.by_size[FULL].hashes.tolist() == [0, 1, 4, 5, 6, 7, 8, 9]
+
+
+@pytest.fixture
+def ssvae(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, status=0):
+        assert main(line.split()) == status
+        printed = capsys.readouterr()
+        return printed.err if status else printed.out
+
+    return run
+
+
+def test_a_stored_rule_is_followed_everywhere_until_it_is_reset(ssvae, ngram_model, write_examples):
+    import tensorflow as tf
+
+    from ssvae.serving.signatures import _classify
+
+    save_model(ngram_model, "m")
+    before = {path.name: path.read_bytes() for path in Path("m").iterdir()}
+    # Here one word of music outweighs two of space, which the model does not think.
+    rows = [Example("orbit comet guitar", "music"), Example("orbit comet lunar", "space")]
+    write_examples(Path("a.jsonl"), rows)
+    assert json.loads(ssvae("evaluate m a.jsonl --json"))["error"] == 0.5
+    assert "too few to promise" in ssvae("threshold m a.jsonl --label MUSIC --recall 0.9")
+    assert json.loads(ssvae("evaluate m a.jsonl --json --small"))["error"] == 0
+    first, second = map(json.loads, ssvae("predict m a.jsonl").splitlines())
+    assert (first["prediction"], second["prediction"]) == ("music", "space")
+    assert first["confidence"] == first["probabilities"]["music"] < 0.5
+    served = _classify(load_model("m"), tf.constant([row.text for row in rows]))
+    assert served.keys() == {"label", "classes", "probabilities", "in_scope"}
+    assert served["label"].numpy().tolist() == [b"music", b"space"]
+    assert served["in_scope"][0].numpy() == pytest.approx(first["in_scope"], abs=1e-5)
+
+    held_out = json.loads(ssvae("threshold m --label space --precision 0.8 --json"))
+    assert (held_out["rows"], held_out["rows_of_class"], held_out["promised"]) == (60, 20, True)
+    assert "has 2 rules" in ssvae("threshold m")
+    assert "Removed 1 rule. The model has 1" in ssvae("threshold m --label music --reset")
+    for line, message in [
+        ("--label nope --recall 0.9", "no label 'nope'"),
+        ("--label music --recall 90", "below 1"),
+        ("--label music", "either a precision or a recall"),
+        ("--recall 0.9", "--label"),
+        ("a.jsonl --label cooking --recall 0.9", "none of the rows"),
+    ]:
+        assert message in ssvae(f"threshold m {line}", status=2)
+    ssvae("threshold m --reset")
+    assert {path.name: path.read_bytes() for path in Path("m").iterdir()} == before
+
+
+def test_a_multi_label_rule_holds_in_the_graph_too(multi_label_model):
+    import tensorflow as tf
+
+    texts = ["butter flour oven", "guitar chord tempo"]
+    ruled = multi_label_model.with_rules({FULL: [rule("space", 0.0), rule("music", 1.1)]})
+    assert ruled.predict(texts).chosen[:, 1:].tolist() == [[False, True]] * 2
+    assert (
+        (ruled.classify(tf.constant(texts))["selected"] == ruled.predict(texts).chosen)
+        .numpy()
+        .all()
+    )
+    assert multi_label_model.predict(texts).chosen[1, 1]
+
+
+def test_a_student_follows_its_own_rules_and_weights_move_the_held_out_scores(
+    tmp_path, ngram_model
+):
+    from ssvae.models.committee import Committee
+
+    ballots = (ngram_model.ballot.model_copy(deep=True) for _ in range(2))
+    model = Committee(ngram_model.basis, ngram_model.members, *ballots)
+    model.held_out = model.small_held_out = ngram_model.held_out
+    model.weigh_classes(np.array([1.0, 5.0, 1.0]))
+    weighed = ngram_model.scored[FULL].probabilities * [1, 5, 1]
+    model.rulebook = {FULL: [rule("music", 0.0)], SMALL: [rule("space", 0.0)]}
+    save_model(model, tmp_path)
+    for small in (load_model(tmp_path, small=True), load_model(tmp_path).small()):
+        assert small.rules == model.rulebook[SMALL]
+        found = small.scored[FULL].probabilities
+        np.testing.assert_allclose(found, weighed / weighed.sum(axis=1, keepdims=True), atol=1e-5)
+
+
+def test_rules_are_not_stored_with_a_model_that_was_replaced_meanwhile(
+    tmp_path, ngram_model, nvdm_model
+):
+    save_model(ngram_model, tmp_path)
+    manifest = read_manifest(tmp_path)
+    save_model(nvdm_model, tmp_path)
+    with pytest.raises(InputError, match="meanwhile"):
+        save_rules(tmp_path, manifest, {FULL: [rule("music", 0.5)]})
+
+
+def test_texts_of_no_class_can_be_left_unanswered(ssvae, ngram_model, make_corpus, write_examples):
+    save_model(ngram_model, "m")
+    write_examples(Path("a.jsonl"), [*make_corpus(1, 0), Example("the tax return", None)])
+    printed = ssvae("predict m a.jsonl --in-scope 0.5").splitlines()
+    assert [json.loads(line)["prediction"] for line in printed] == ["cooking", None]
