@@ -53,14 +53,10 @@ def run(args: argparse.Namespace) -> None:
 
         for text in texts:
             for each in explain(model, text, None if label is None else [label]):
-                print(_as_json(text, each) if args.json else _in_words(text, each, args.words))
-
-
-def _as_json(text: str, explanation: Explanation) -> str:
-    label, probability, _, weights = explanation
-    ranked = dict(sorted(weights.items(), key=lambda item: -item[1]))
-    fields = {"text": text, "label": label, "probability": probability, "weights": ranked}
-    return json.dumps(fields, ensure_ascii=False)
+                if args.json:
+                    print(json.dumps(each.as_json(text), ensure_ascii=False))
+                else:
+                    print(_in_words(text, each, args.words))
 
 
 def _in_words(text: str, explanation: Explanation, count: int) -> str:

@@ -8,6 +8,7 @@ from __future__ import annotations
 import argparse
 import shlex
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,26 +17,30 @@ from ssvae.base.files import format_extension
 from ssvae.base.wording import counted, printable
 from ssvae.cli import options
 from ssvae.cli.annotating import columns_of
-from ssvae.cli.model_input import open_data_for_model
+from ssvae.cli.model_input import class_named, open_data_for_model
 from ssvae.cli.noise import divert_noise
+from ssvae.data.examples import Example
 from ssvae.data.reading import Data
-from ssvae.data.reading.data import SUGGESTED
+from ssvae.data.reading.data import SUGGESTED, Given
+from ssvae.data.reading.rows import Row
+from ssvae.data.reading.source import Source
 from ssvae.data.writing import check_output, write_rows
 from ssvae.data.writing.cells import cell_text
 from ssvae.data.writing.text_files import TEXT_EXTENSIONS
 from ssvae.models.abilities import Ability
-from ssvae.settings.tree import Settings
 from ssvae.storage.folder import load_model
-from ssvae.storage.manifest import read_manifest
+from ssvae.storage.manifest import Manifest, read_manifest
 
 if TYPE_CHECKING:
+    from ssvae.models.model import Model
     from ssvae.suggesting.advice import Advice
-    from ssvae.suggesting.suspects import Suspect
 
 HELP = "choose the rows most worth labelling next"
 _GUESS = "model_guess"
 _MOST_SUSPECTS = 20
 _KIND_OF_MODEL = {"model", "preset", "vectors", "encoder"}
+
+_Place = tuple[Source, Row]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -46,10 +51,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--count", metavar="N", type=options.at_least(1), default=100, help="default: 100"
     )
+    parser.add_argument("--label", metavar="NAME", help="choose rows that may be of this class")
 
 
 def run(args: argparse.Namespace) -> None:
-    read_manifest(args.model, Ability.CLASSIFY)
+    manifest = read_manifest(args.model, Ability.CLASSIFY)
+    label = class_named(args.label, manifest.classes)
     if args.out and args.out.exists():
         raise InputError(
             f"{args.out} exists, and may hold labels that you typed; choose a new name"
@@ -62,76 +69,88 @@ def run(args: argparse.Namespace) -> None:
     with divert_noise():
         model = load_model(args.model)
         from ssvae.suggesting.advice import advise
-        from ssvae.suggesting.suspects import suspects
 
-        advice, doubtful = advise(model, data, args.count), suspects(model, data)
+        unlabeled = data.summary().rows - data.summary().labeled
+        advice = advise(model, _rows(data), unlabeled, args.count, label, data.offered)
     label_column = data.label_column or model.record.layout.get("label_column") or "label"
-    _write_sheet(advice, data, label_column, model.multi_label, args.out)
-    lines = [*_about_suspects(doubtful), *_about_misfits(advice)]
+    _write_sheet(advice, data, label_column, model, args.out)
+    lines = [*_about_suspects(advice), *_about_misfits(advice)]
     if args.out:
         lines.append(
             f"Wrote {counted(len(advice.suggestions), 'row')} to {args.out}. Fill in its column "
             f"{label_column!r}, and train on it beside your data, with any other options that you "
-            f"trained with:\n  {_next_command(args, data, label_column, model.settings)}"
+            f"trained with:\n  {_next_command(args, data, label_column, manifest)}"
         )
     print(*lines, sep="\n", file=sys.stdout if args.out else sys.stderr)
 
 
+def _rows(data: Data) -> Iterator[tuple[_Place, Example]]:
+    for source in data.sources:
+        for row in source.rows():
+            yield (source, row), data.spellings.example(source.example(row))
+
+
 def _next_command(
-    args: argparse.Namespace, data: Data, label_column: str, settings: Settings
+    args: argparse.Namespace, data: Data, label_column: str, manifest: Manifest
 ) -> str:
     """It must read the files as they were read here, since it replaces the model."""
-    first = data.sources[0]
+    first, labeled, unlabeled = data.sources[0], args.data, []
+    if not all(source.label_column for source in data.sources):  # They would fail --label-column.
+        labeled = [source.name for source in data.sources if source.label_column]
+        unlabeled = [source.name for source in data.sources if not source.label_column]
     flags = [
         ("out", args.model),
-        *(("unlabeled", path) for path in args.unlabeled),
+        *(("unlabeled", path) for path in unlabeled),
         *(("text-column", name) for name in first.text_columns),
         ("label-column", label_column),
         ("label-separator", first.label_separator),
         *(("unlabeled-value", each) for each in data.record["layout"].get("unlabeled_value", ())),
         *((name, getattr(args, name)) for name in ("encoding", "sheet")),
-        *settings.model_dump(include=_KIND_OF_MODEL, exclude_defaults=True).items(),
+        ("classes", manifest.files.classes and args.model / manifest.files.classes),
+        *manifest.settings.model_dump(include=_KIND_OF_MODEL, exclude_defaults=True).items(),
     ]
     words = (f"--{name}={value}" for name, value in flags if value)
-    return shlex.join(["ssvae", "train", *map(str, [*args.data, args.out]), *words])
+    return shlex.join(["ssvae", "train", *map(str, [*labeled, args.out]), *words])
 
 
 def _write_sheet(
-    advice: Advice, data: Data, label_column: str, multi_label: bool, out: Path | None
+    advice: Advice[_Place], data: Data, label_column: str, model: Model, out: Path | None
 ) -> None:
     """Its columns are named as the first file's are, so that `train` reads both alike."""
     text_columns, separator = data.sources[0].text_columns, data.sources[0].label_separator
     first = dict.fromkeys([*text_columns, label_column, _GUESS, SUGGESTED], str)
+    as_list = model.multi_label and not separator
     rows: list[dict[str, Any]] = []
-    for (source, row, text), guess, reason in advice.suggestions:
+    for each in advice.suggestions:
+        (source, row), guess = each.key, each.guess
         cells = dict(row.cells)
         if source.text_columns != text_columns:
-            cells |= dict.fromkeys(text_columns, "") | {text_columns[0]: text}
+            cells |= dict.fromkeys(text_columns, "") | {text_columns[0]: each.text}
         # As the labels are to be typed, so that a right guess can be copied.
-        typed = cell_text(guess) if multi_label and not separator else (separator or "").join(guess)
-        rows.append(cells | {label_column: None, _GUESS: typed, SUGGESTED: reason})
-    write_rows(rows, first | columns_of(data) | first, out)
+        typed = cell_text(guess) if as_list else (separator or "").join(guess)
+        rows.append(cells | {label_column: None, _GUESS: typed, SUGGESTED: each.reason})
+    write_rows(rows, first | columns_of(data) | first, out, {label_column: model.classes})
 
 
-def _about_suspects(suspects: list[Suspect]) -> list[str]:
-    if not suspects:
+def _about_suspects(advice: Advice[_Place]) -> list[str]:
+    if not (suspects := advice.suspects):
         return ["No given label looks wrong."]
     lines = [
         f"Labels to look at again ({min(len(suspects), _MOST_SUSPECTS)} of {len(suspects):,}):"
     ]
-    for given, text, guess, confidence in suspects[:_MOST_SUSPECTS]:
+    for (source, row), (_, text, guess, confidence) in suspects[:_MOST_SUSPECTS]:
+        given = Given(source.example(row).label, source.name, row.line)
         names = ", ".join(map(repr, guess)) or "no label"
         lines += [f"  {given} looks like {names} ({confidence:.0%})", f"    {printable(text, 90)}"]
     return lines
 
 
-def _about_misfits(advice: Advice) -> list[str]:
-    if not advice.misfits:
+def _about_misfits(advice: Advice[_Place]) -> list[str]:
+    if not advice.clusters:
         return ["No cluster of texts stands apart from the classes."]
     lines = ["Clusters of texts that may fit no class:"]
-    for rows, words, labeled in advice.misfits:
-        lines.append(
-            f"  {len(rows):,} texts, beside {labeled:,} labelled: {' '.join(map(printable, words))}"
-        )
-        lines.append(f"    {printable(advice.entries[rows[0]].text, 90)}")
+    for each in advice.clusters:
+        words = " ".join(map(printable, each.words))
+        lines.append(f"  {len(each.keys):,} texts, beside {each.labeled:,} labelled: {words}")
+        lines.append(f"    {printable(each.typical, 90)}")
     return lines

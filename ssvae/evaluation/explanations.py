@@ -1,7 +1,7 @@
 """Which words drive a model's answers, found by asking it again without them."""
 
 import unicodedata
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import logit
@@ -29,6 +29,15 @@ class Explanation(NamedTuple):
         """The words that speak most for the label; with a `sign` of -1, against it."""
         ranked = sorted(self.weights.items(), key=lambda item: -sign * item[1])
         return [(word, weight) for word, weight in ranked[:count] if sign * weight > 0]
+
+    def as_json(self, text: str) -> dict[str, Any]:
+        ranked = dict(sorted(self.weights.items(), key=lambda item: -item[1]))
+        return {
+            "text": text,
+            "label": self.label,
+            "probability": self.probability,
+            "weights": ranked,
+        }
 
 
 def explain(

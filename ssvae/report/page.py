@@ -1,22 +1,27 @@
 """Gathers what the page says, and fills its template."""
 
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
+from ssvae.base.errors import InputError
 from ssvae.base.wording import counted
-from ssvae.data.examples import text_hash
+from ssvae.data.examples import Example, text_hash
 from ssvae.data.reading import Data
 from ssvae.evaluation import plots
 from ssvae.evaluation.explanations import telling_words
 from ssvae.evaluation.metrics import scores_of
+from ssvae.evaluation.ruling import describe_rule
 from ssvae.evaluation.scoring import answers_to
 from ssvae.evaluation.summary import describe_suggested, describe_training
-from ssvae.models.abilities import Ability
+from ssvae.models.abilities import Ability, require
 from ssvae.models.answers import Answers
 from ssvae.models.model import Model
-from ssvae.report import tables
+from ssvae.models.scope import CUT_OFF, SHARE_CUT_OFF
+from ssvae.report import findings, tables
+from ssvae.report.curves import class_curves
 from ssvae.report.headline import headline_of, verdict_of
 
 _TELLING_WORDS = 8
@@ -32,19 +37,26 @@ def training_report(model: Model) -> str:
 
 
 def data_report(model: Model, data: Data) -> str:
-    answers = answers_to(model, data.examples(), keep_texts=True)
-    cautions = describe_suggested(model, answers, data.suggested)
+    names = ", ".join(Path(source.name).name for source in data.sources[:3])
+    how = f" from {names}{' and others' * (len(data.sources) > 3)}"
+    return examples_report(model, data.examples(), how, data.suggested)
+
+
+def examples_report(
+    model: Model, examples: Iterable[Example], how: str = "", suggested: Collection[int] = ()
+) -> str:
+    require(Ability.CLASSIFY, model.abilities)
+    if (answers := answers_to(model, examples, keep_texts=True)) is None:
+        raise InputError("there are no labelled rows to report on")
+    cautions = describe_suggested(model, answers, suggested)
     learnt = set(model.record.learnt)
-    if answers and (seen := sum(text_hash(text) in learnt for text in answers.texts)):
+    if seen := sum(text_hash(text) in learnt for text in answers.texts):
         cautions.append(
             f"The model was trained on {seen:,} of these rows, so new texts will score lower."
         )
-    if answers and (unknown := len(answers.classes) - len(model.classes)):
+    if unknown := len(answers.classes) - len(model.classes):
         cautions.append(f"The rows have {counted(unknown, 'label')} that the model does not know.")
-    names = ", ".join(Path(source.name).name for source in data.sources[:3])
-    return _page(
-        model, answers, f" from {names}{' and others' * (len(data.sources) > 3)}", cautions
-    )
+    return _page(model, answers, how, cautions)
 
 
 def _page(model: Model, answers: Answers | None, how: str, cautions: list[str]) -> str:
@@ -65,10 +77,19 @@ def _page(model: Model, answers: Answers | None, how: str, cautions: list[str]) 
         "words": words,
         "topics": [] if model.classes else model.topic_words(10),
         "headline": None,
+        "scope": {"cut_off": CUT_OFF, "lost": SHARE_CUT_OFF} if model.can(Ability.SCOPE) else None,
+        "cut_offs": [],
     }
     if answers is not None:
+        headline, known = headline_of(model, answers), len(model.classes)
         content |= {
-            "headline": headline_of(model, answers),
+            "headline": headline,
+            "weak": findings.weakest(answers, known),
+            "pair": None if model.multi_label else findings.likest_pair(answers, known),
+            "doubling": findings.doubling(model.record, known, 1 - headline.value),
+            "class_curves": class_curves(answers),
+            "cut_offs": tables.cut_offs(answers, known),
+            "rules": [] if answers is model.held_out else list(map(describe_rule, model.rules)),
             "how": how,
             "scores": scores_of(answers),
             "classes": tables.class_scores(answers),

@@ -9,8 +9,10 @@ from ssvae.evaluation.explanations import Explanation, explain
 from ssvae.evaluation.intervals import wilson_interval
 from ssvae.models.answers import Answers
 from ssvae.models.model import Model
+from ssvae.models.scope import CUT_OFF
 
 THRESHOLDS = (0.0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
+CUT_OFFS = (0.1, 0.3, CUT_OFF, 0.7, 0.9)
 # Past this, the matrix would be megabytes of cells too small to see.
 MOST_CLASSES_IN_MATRIX = 120
 MOST_CONFUSIONS = 10
@@ -40,6 +42,12 @@ class Threshold(NamedTuple):
     accuracy: float
     low: float
     high: float
+
+
+class CutOff(NamedTuple):
+    in_scope: float
+    lost: float | None  # the share of the rows of known classes that fall below it
+    caught: float | None  # the same, of rows whose labels are all unknown
 
 
 class Mistake(NamedTuple):
@@ -82,6 +90,17 @@ def thresholds(answers: Answers) -> list[Threshold]:
             interval = wilson_interval(kept.mean(), len(kept))
             found.append(Threshold(least, len(kept) / len(answers.texts), kept.mean(), *interval))
     return found
+
+
+def cut_offs(answers: Answers, known: int) -> list[CutOff]:
+    if answers.predictions is None or (scores := answers.predictions.in_scope) is None:
+        return []
+    is_stray = answers.expected.any(axis=1) & ~answers.expected[:, :known].any(axis=1)
+
+    def below(least: float, rows: np.ndarray) -> float | None:
+        return float(np.mean(scores[rows] < least)) if rows.any() else None
+
+    return [CutOff(least, below(least, ~is_stray), below(least, is_stray)) for least in CUT_OFFS]
 
 
 def worst_mistakes(model: Model, answers: Answers) -> list[Mistake]:

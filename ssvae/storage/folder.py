@@ -39,7 +39,8 @@ if TYPE_CHECKING:
 REPORT_NAME = "report.html"
 _HDF5_OVERHEAD = 2_000_000
 _PART = re.compile(
-    r"[0-9a-f]{12}\.((vocabulary|record|structure|encoder|rules)\.json|scores\.npz|\w+\.weights\.h5)"
+    r"[0-9a-f]{12}\."
+    r"((vocabulary|record|structure|encoder|rules|classes)\.json|scores\.npz|\w+\.weights\.h5)"
 )
 
 
@@ -203,6 +204,9 @@ def _write(model: Model, folder: Path) -> Manifest:
 
     if model.report is not None:
         (folder / REPORT_NAME).write_text(model.report, encoding="utf-8")
+    described = [
+        {"class": name, "description": text} for name, text in model.settings.auto.classes.items()
+    ]
     manifest = Manifest(
         tokenizer_version=model.tokenizer.version,
         classes=model.classes,
@@ -215,6 +219,7 @@ def _write(model: Model, folder: Path) -> Manifest:
             weights={name: weights_part(name, part) for name, part in model.parts.items()},
             rules=_rules_part(folder, model.rulebook),
             scores=scores_part() if model.scored else None,
+            classes=json_part("classes", described) if described else None,
         ),
         settings=model.settings,
         classifier=keras.saving.serialize_keras_object(model.classifier),

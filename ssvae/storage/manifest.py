@@ -27,12 +27,13 @@ class Parts(BaseModel):
     weights: dict[str, PartName]
     rules: PartName | None = None
     scores: PartName | None = None
+    classes: PartName | None = None  # what `--classes` gave, as a table to give it again
 
     def names(self) -> set[str]:
         return {
             self.vocabulary,
             self.record,
-            *filter(None, [self.structure, self.rules, self.scores]),
+            *filter(None, [self.structure, self.rules, self.scores, self.classes]),
             *self.weights.values(),
         }
 

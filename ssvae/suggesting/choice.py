@@ -10,6 +10,7 @@ from ssvae.suggesting.text_map import TextMap
 
 # The most doubtful few alone lie between two or three classes, and teach less than random rows.
 DOUBTFUL_SHARE = 0.5
+CANDIDATES_A_ROW = 2  # when aiming at a class
 MOST_CLUSTERS = 20
 FEWEST_IN_CLUSTER = 10
 SIGNIFICANCE = 0.01
@@ -32,10 +33,20 @@ def doubt(predictions: Predictions) -> np.ndarray:
 def worth_labelling(
     text_map: TextMap, rows: np.ndarray, doubts: np.ndarray, count: int
 ) -> list[int]:
+    return _varied(text_map, rows, doubts, int(DOUBTFUL_SHARE * len(rows)), count)
+
+
+def near_class(text_map: TextMap, chances: np.ndarray, count: int) -> list[int]:
+    """Rows whose chance of one class is nearest to even. For a rare one, those are the likeliest."""
+    doubts = 4 * chances * (1 - chances)
+    return _varied(text_map, np.arange(len(chances)), doubts, CANDIDATES_A_ROW * count, count)
+
+
+def _varied(
+    text_map: TextMap, rows: np.ndarray, doubts: np.ndarray, among: int, count: int
+) -> list[int]:
     """The most typical of each cluster of doubtful rows (Zhdanov, 2019), the largest first."""
-    candidates = rows[
-        np.argsort(-doubts[rows], kind="stable")[: max(int(DOUBTFUL_SHARE * len(rows)), count)]
-    ]
+    candidates = rows[np.argsort(-doubts[rows], kind="stable")[: max(among, count)]]
     clusters = text_map.clusters(candidates, count, doubts[candidates] + 1e-6)
     typical = [int(cluster[0]) for cluster in sorted(clusters, key=len, reverse=True)]
     return list(dict.fromkeys([*typical, *candidates.tolist()]))[:count]

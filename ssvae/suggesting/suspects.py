@@ -1,40 +1,85 @@
-"""Given labels that look wrong."""
+"""Given labels that look wrong.
 
+A model repeats the labels that it learnt, so a row is judged by a fit that never saw it, if any.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import NamedTuple
 
-from ssvae.data.examples import label_names, text_hash
-from ssvae.data.reading import Data
-from ssvae.data.reading.data import Given
-from ssvae.evaluation.scoring import answers_to
-from ssvae.models.model import Model
+import numpy as np
 
-LEAST_CONFIDENCE = 0.8
-# That of a set of labels is a product over all the classes, and is seldom high.
-LEAST_CONFIDENCE_IN_A_SET = 0.5
+from ssvae.data.examples import Example, label_names, text_hash
+from ssvae.models.model import Model
+from ssvae.models.rules import FULL
+
+# A label is doubted if its probability is below this share of what a blind guess would give it,
+SHARE_OF_CHANCE = 0.5
+# and another class is this many times likelier.
+LEAST_ODDS = 4
+# Where only the answer was kept. That of a set is a product over the classes, and is seldom high.
+LEAST_CONFIDENCE, LEAST_CONFIDENCE_IN_A_SET = 0.8, 0.5
 
 
 class Suspect(NamedTuple):
-    given: Given
+    row: int
     text: str
     guess: list[str]
     confidence: float
 
 
-def suspects(model: Model, data: Data) -> list[Suspect]:
-    """The surest first. A model repeats the labels that it learnt, so held-out answers win."""
-    answers = answers_to(model, data.examples(), keep_texts=True)
-    if answers is None:
+def suspects(model: Model, labeled: Sequence[Example]) -> list[Suspect]:
+    """The likeliest to be wrong first. A label that the model does not know is not judged."""
+    classes = set(model.classes)
+    rows = {
+        row: each for row, each in enumerate(labeled) if classes.issuperset(label_names(each.label))
+    }
+    if not rows:
         return []
+    model = model.with_rules({})  # They say what mistakes cost, and not what is true.
+    if model.multi_label or FULL not in model.scored:
+        return sorted(_by_answers(model, rows), key=lambda each: -each.confidence)
+    return _by_probabilities(model, rows)
+
+
+def doubted(probabilities: np.ndarray, given: np.ndarray) -> np.ndarray:
+    """The rows whose `given` class looks wrong, the least likely first."""
+    own, class_count = probabilities[np.arange(len(given)), given], probabilities.shape[1]
+    chance = np.minimum(np.bincount(given) / len(given), 1 / class_count)[given]
+    is_odd = (own < SHARE_OF_CHANCE * chance) & (probabilities.max(axis=1) >= LEAST_ODDS * own)
+    return np.flatnonzero(is_odd)[np.argsort(own[is_odd], kind="stable")]
+
+
+def _by_probabilities(model: Model, rows: dict[int, Example]) -> list[Suspect]:
+    single = [(row, each) for row, each in rows.items() if len(label_names(each.label)) == 1]
+    if not single:
+        return []
+    scored, texts = model.scored[FULL], [each.text for _, each in single]
+    known = dict(zip(scored.hashes.tolist(), scored.probabilities, strict=True))
+    if others := [text for text in texts if text_hash(text) not in known]:
+        known |= zip(map(text_hash, others), model.predict(others).probabilities, strict=True)
+    chances = np.array([known[text_hash(text)] for text in texts])
+    given = np.array([model.classes.index(label_names(each.label)[0]) for _, each in single])
+    return [
+        Suspect(
+            single[at][0],
+            texts[at],
+            [model.classes[chances[at].argmax()]],
+            float(chances[at].max()),
+        )
+        for at in doubted(chances, given)
+    ]
+
+
+def _by_answers(model: Model, rows: dict[int, Example]) -> Iterator[Suspect]:
     held_out = {text: (guess, sure) for text, guess, sure in model.record.held_out_mistakes}
     least = LEAST_CONFIDENCE_IN_A_SET if model.multi_label else LEAST_CONFIDENCE
-    found = {}
-    for text, chosen, confidence in zip(
-        answers.texts, answers.chosen, answers.confidence, strict=True
+    predictions = model.predict([each.text for each in rows.values()])
+    for (row, each), chosen, sure in zip(
+        rows.items(), predictions.chosen, predictions.confidence.tolist(), strict=True
     ):
-        key = text_hash(text)
-        guess, confidence = held_out.get(key, (answers.names(chosen), float(confidence)))
-        for given in data.given[key]:
-            names = set(label_names(data.spellings.label(given.label)))
-            if confidence >= least and names != set(guess) and names <= set(model.classes):
-                found[given] = Suspect(given, text, guess, confidence)
-    return sorted(found.values(), key=lambda each: -each.confidence)
+        guess, sure = held_out.get(
+            text_hash(each.text), (list(compress(model.classes, chosen)), sure)
+        )
+        if sure >= least and set(guess) != set(label_names(each.label)):
+            yield Suspect(row, each.text, guess, sure)

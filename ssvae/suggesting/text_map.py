@@ -1,7 +1,7 @@
 """Texts as points, so that those on one subject lie together whatever the model says of them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice
 
 import numpy as np
@@ -10,6 +10,7 @@ from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
 
+from ssvae.base.chunks import chunks
 from ssvae.features.tokenizer import split_documents
 
 DIMENSIONS = 100
@@ -18,9 +19,11 @@ _SCRAP = re.compile(r"\d*|[a-z]")  # such as the "s" of "it's"
 
 
 class TextMap:
-    """Latent semantic analysis of the texts."""
+    """A pretrained `encoder`'s vectors, or else a latent semantic analysis of the texts."""
 
-    def __init__(self, texts: Sequence[str]) -> None:
+    def __init__(
+        self, texts: Sequence[str], encoder: Callable[[list[str]], np.ndarray] | None = None
+    ) -> None:
         # The mark keeps the vocabulary from being empty, and gives an empty text a place.
         vectorizer = TfidfVectorizer(
             analyzer=lambda words: [word for word in words if word[0].isalnum()] or [""],
@@ -30,7 +33,11 @@ class TextMap:
         )
         self.weights = vectorizer.fit_transform(split_documents(texts))
         self.words = vectorizer.get_feature_names_out()
-        if min(self.weights.shape) > DIMENSIONS:
+        if encoder is not None:
+            vectors = np.concatenate([encoder(some) for some in chunks(texts)])
+            vectors -= vectors.mean(axis=0)  # Some encoders' vectors all lie close together.
+            self.points = normalize(vectors)
+        elif min(self.weights.shape) > DIMENSIONS:
             self.points = normalize(
                 TruncatedSVD(DIMENSIONS, random_state=0).fit_transform(self.weights)
             )

@@ -1,7 +1,7 @@
 """Writes rows of results, in the format that the file's extension names."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,14 +26,22 @@ def check_output(path: Path, inputs: Iterable[Path]) -> None:
         )
 
 
-def write_rows(rows: Rows, columns: Columns, path: Path | None) -> None:
-    """Streams to `path`, which changes only on success, or as JSON Lines to standard output."""
+def write_rows(
+    rows: Rows,
+    columns: Columns,
+    path: Path | None,
+    choices: Mapping[str, Sequence[str]] | None = None,
+) -> None:
+    """Streams to `path`, which changes only on success, or as JSON Lines to standard output.
+
+    In a workbook, each column in `choices` gets a drop-down of them.
+    """
     if path is None:
         write_json_lines(sys.stdout, rows)
         return
     with replacing(path) as draft:
         if path.suffix.lower() == ".xlsx":
-            write_workbook(draft, columns, rows)
+            write_workbook(draft, columns, rows, choices or {})
         elif path.suffix.lower() == ".parquet":
             from ssvae.data.writing.parquet import write_parquet  # pyarrow is slow to import
 

@@ -1,6 +1,7 @@
 """Excel workbooks."""
 
 import math
+from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,9 @@ _LARGEST_EXACT = 10**15
 _WIDTHS = (12, 80)
 
 
-def write_workbook(path: Path, columns: Columns, rows: Rows) -> None:
+def write_workbook(
+    path: Path, columns: Columns, rows: Rows, choices: Mapping[str, Sequence[str]]
+) -> None:
     options = {"constant_memory": True, "tmpdir": str(path.parent), "remove_timezone": True}
     with xlsxwriter.Workbook(str(path), options) as book:
         sheet = book.add_worksheet()
@@ -27,6 +30,7 @@ def write_workbook(path: Path, columns: Columns, rows: Rows) -> None:
         sheet.freeze_panes(1, 0)
         for column, name in enumerate(columns):
             sheet.write_string(0, column, name, book.add_format({"bold": True}))
+        number = 0
         for number, row in enumerate(rows, start=1):
             for column, value in enumerate(map(row.get, columns)):
                 text = cell_text(value)
@@ -46,8 +50,24 @@ def write_workbook(path: Path, columns: Columns, rows: Rows) -> None:
                     sheet.write_number(number, column, value)
                 elif text:  # Typed as a string, which is never a formula or a link.
                     sheet.write_string(number, column, text)
-        for column, width in enumerate(widths):
-            sheet.set_column(column, column, min(max(width + 2, _WIDTHS[0]), _WIDTHS[1]))
+        # Or Excel would take a choice such as "007" for a number, and "=x" for a formula.
+        as_typed = book.add_format({"num_format": "@"})
+        for column, name in enumerate(columns):
+            offered = choices.get(name, ())
+            width = min(max(widths[column] + 2, _WIDTHS[0], *map(len, offered)), _WIDTHS[1])
+            sheet.set_column(column, column, width, as_typed if offered else None)
+            if offered and number:
+                sheet.data_validation(1, column, number, column, _drop_down(book, offered))
+
+
+def _drop_down(book: xlsxwriter.Workbook, offered: Sequence[str]) -> dict[str, Any]:
+    """It allows other values too. A list within the rule could hold no commas, and 255 characters."""
+    hidden = book.add_worksheet()
+    hidden.hide()
+    for row, text in enumerate(offered):
+        hidden.write_string(row, 0, text)
+    source = f"={hidden.name}!$A$1:$A${len(offered)}"
+    return {"validate": "list", "source": source, "show_error": False}
 
 
 def _is_number(value: Any) -> bool:

@@ -1,4 +1,4 @@
-"""The Python interface. TensorFlow loads only once the input has been checked."""
+"""The scikit-learn estimator: fitting, predicting, saving."""
 
 from __future__ import annotations
 
@@ -13,8 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import sklearn.utils
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import ClassifierMixin, clone
 
 from ssvae.base.cluster import place
 from ssvae.base.errors import InputError
@@ -22,22 +21,21 @@ from ssvae.base.forks import check_not_forked
 from ssvae.base.wording import listed
 from ssvae.data.class_table import read_classes
 from ssvae.data.examples import DataSummary, Example
-from ssvae.data.python_input import LabelNames, Value, as_indicators, as_texts, in_groups, weighed
+from ssvae.data.python_input import LabelNames, Value, as_texts, in_groups, weighed
 from ssvae.evaluation.scoring import evaluate
 from ssvae.models.abilities import Ability, require
 from ssvae.settings.presets import make_settings
-from ssvae.settings.tree import NAMED_SETTINGS, Settings
+from ssvae.settings.tree import NAMED_SETTINGS, Settings, resolved
 from ssvae.storage import pickling
 from ssvae.storage.folder import load_model, save_model
+from ssvae.text_classifier.reviewing import Reviewing
 from ssvae.training.preparing import prepare
 
 if TYPE_CHECKING:
     import keras
 
-    from ssvae.models.model import Model
 
-
-class TextClassifier(ClassifierMixin, BaseEstimator):
+class TextClassifier(ClassifierMixin, Reviewing):
     """A scikit-learn estimator that learns from labelled and unlabelled texts.
 
     Example:
@@ -170,6 +168,11 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         """Probabilities, [texts, classes]."""
         return self._in_order(self._trained.predict(as_texts(X)).probabilities)
 
+    def in_scope(self, X: Iterable[str]) -> np.ndarray:
+        """From 0 to 1: how much each text resembles the classes that were learnt."""
+        require(Ability.SCOPE, self._trained.abilities)
+        return resolved(self._trained.predict(as_texts(X)).in_scope)
+
     def small(self) -> TextClassifier:
         """A fitted classifier that is this one's small, fast student, as `--small` uses."""
         return clone(self)._adopt(self._trained.small())
@@ -286,18 +289,6 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         if "trained_model_" in state:
             self.trained_model_ = pickling.model_from_files(state["trained_model_"], custom_objects)
 
-    @property
-    def _trained(self) -> Model:
-        check_is_fitted(self)
-        check_not_forked()
-        return self.trained_model_
-
-    def _in_order(self, by_class: np.ndarray) -> np.ndarray:
-        """From the model's columns to those of `classes_`."""
-        if (columns := self._trained.record.indicator_columns) is not None:
-            return as_indicators(by_class, self._trained.classes, columns)
-        return by_class[:, self._order]
-
     def _described_classes(self, names: LabelNames) -> dict[str, Any]:
         """`classes`, as settings."""
         classes = self.classes
@@ -307,21 +298,6 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             classes = read_classes(Path(classes))
         described = classes if isinstance(classes, Mapping) else dict.fromkeys(classes, "")
         return {"auto": {"classes": {names.name(each): described[each] for each in described}}}
-
-    def _adopt(self, trained: Model) -> TextClassifier:
-        self.trained_model_ = trained
-        known = self._label_names().values
-        values = np.array([known[name] for name in trained.classes])
-        # The model sorts by name, which puts 10 before 2.
-        self._order = np.argsort(values)
-        columns = trained.record.indicator_columns
-        self.classes_ = values[self._order] if columns is None else np.array(columns)
-        return self
-
-    def _label_names(self) -> LabelNames:
-        trained = self._trained
-        known = {name: name for name in trained.classes} | trained.record.label_values
-        return LabelNames(known, self.unlabeled_value)
 
     def _changed_settings(self) -> dict[str, Any]:
         given = {name: getattr(self, name) for name in NAMED_SETTINGS}

@@ -1,0 +1,5 @@
+"""The Python interface. TensorFlow loads only once the input has been checked."""
+
+from ssvae.text_classifier.estimator import TextClassifier
+
+__all__ = ["TextClassifier"]

@@ -1,0 +1,143 @@
+"""The Python forms of `threshold`, `suggest`, `explain` and `report`."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from ssvae.base.errors import InputError
+from ssvae.base.files import check_writable_file, replacing
+from ssvae.data.examples import label_names
+from ssvae.data.python_input import Value, as_texts
+from ssvae.evaluation.ruling import Evidence, Wish, add_rule, without_rule
+from ssvae.models.abilities import Ability, require
+from ssvae.text_classifier.fitted import Fitted
+
+
+class Reviewing(Fitted):
+    def threshold(
+        self,
+        label: Value,
+        X: Iterable[str] | None = None,
+        y: Iterable[Any] | None = None,
+        *,
+        precision: float | None = None,
+        recall: float | None = None,
+    ) -> dict[str, Any]:
+        """Adds a rule that gives `label` a precision or a recall, and returns what it costs.
+
+        The threshold is chosen by `X` and `y`, or else by the rows that `fit` held out.
+        """
+        trained = self._trained
+        require(Ability.CLASSIFY, trained.abilities)
+        wish = Wish.of(self._class_of(label), precision, recall)
+        if X is None:
+            evidence = Evidence.from_training(trained.scored, trained.record)
+        else:
+            examples = self._label_names().examples(X, y)
+            evidence = Evidence.from_examples(trained, lambda: examples)
+        ruling = add_rule(trained.rulebook, trained.classes, wish, evidence)
+        self._adopt(trained.with_rules(ruling.rulebook))
+        return ruling.as_json() | {"label": label}
+
+    def reset_threshold(self, label: Value | None = None) -> None:
+        """Removes the rule for `label`, or every rule."""
+        name = None if label is None else self._class_of(label)
+        self._adopt(self._trained.with_rules(without_rule(self._trained.rulebook, name)))
+
+    def suggest(
+        self,
+        X: Iterable[str],
+        y: Iterable[Any] | None = None,
+        *,
+        count: int = 100,
+        label: Value | None = None,
+    ) -> dict[str, list[dict[str, Any]]]:
+        """The unlabelled `rows` most worth labelling, `suspects` among the labels, and `clusters`
+        that may fit no class. Each `index` is a position in `X`. `label` is a class to aim at.
+        """
+        from ssvae.suggesting.advice import advise
+
+        require(Ability.CLASSIFY, self._trained.abilities)
+        if count < 1:
+            raise InputError("count must be at least 1")
+        name = None if label is None else self._class_of(label)
+        examples = self._label_names().examples(X, y)
+        unlabeled = sum(row.label is None for row in examples)
+        advice = advise(self._trained, enumerate(examples), unlabeled, count, name)
+        return {
+            "rows": [
+                {
+                    "index": each.key,
+                    "text": each.text,
+                    "guess": self._answer_of(each.guess),
+                    "reason": each.reason,
+                }
+                for each in advice.suggestions
+            ],
+            "suspects": [
+                {
+                    "index": index,
+                    "text": each.text,
+                    "label": self._answer_of(list(label_names(examples[index].label))),
+                    "guess": self._answer_of(each.guess),
+                    "confidence": each.confidence,
+                }
+                for index, each in advice.suspects
+            ],
+            "clusters": [{"indices": each.keys, "words": each.words} for each in advice.clusters],
+        }
+
+    def explain(self, X: Iterable[str] | str, label: Value | None = None) -> list[dict[str, Any]]:
+        """What `ssvae explain --json` prints: for each text and each label that it is given, or
+        for `label`, how far the log-odds fall without each word."""
+        from ssvae.evaluation.explanations import explain
+
+        require(Ability.EXPLAIN, self._trained.abilities)
+        names = None if label is None else [self._class_of(label)]
+        return [
+            each.as_json(text) | {"label": self._value_of(each.label)}
+            for text in as_texts([X] if isinstance(X, str) else X)
+            for each in explain(self._trained, text, names)
+        ]
+
+    def report(
+        self,
+        X: Iterable[str] | None = None,
+        y: Iterable[Any] | None = None,
+        *,
+        out: str | Path = "report.html",
+    ) -> Path:
+        """Writes the report on `X` and `y`, or else that of training, and returns its path."""
+        from ssvae.report import examples_report, training_report
+
+        trained, path = self._trained, Path(out)
+        if path.suffix.lower() not in (".html", ".htm"):
+            raise InputError(f"{path}: the report's name must end in .html")
+        check_writable_file(path, ())
+        if X is None:
+            page = trained.report or training_report(trained)
+        else:
+            page = examples_report(trained, self._label_names().examples(X, y))
+        with replacing(path) as draft:
+            draft.write_text(page, encoding="utf-8")
+        return path
+
+    # Notebooks ask for one or the other. scikit-learn's diagram shows only the arguments.
+
+    @property
+    def _repr_html_(self) -> Callable[[], str]:
+        diagram = super()._repr_html_  # It is missing if the user has asked for plain text.
+        return lambda: self._summary_html() + diagram()
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        bundle = super()._repr_mimebundle_(**options)
+        if "text/html" in bundle:
+            bundle["text/html"] = self._summary_html() + bundle["text/html"]
+        return bundle
+
+    def _summary_html(self) -> str:
+        if not hasattr(self, "trained_model_"):
+            return ""
+        from ssvae.report import summary_html
+
+        return summary_html(self.trained_model_)
