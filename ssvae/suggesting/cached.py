@@ -1,4 +1,4 @@
-"""Suggesting goes over the texts that training has read, so it reads them through the same cache."""
+"""Suggesting goes over the texts that training has read, so it uses the same cache of vectors."""
 
 import copy
 

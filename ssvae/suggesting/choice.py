@@ -37,7 +37,7 @@ def worth_labelling(
 
 
 def near_class(text_map: TextMap, chances: np.ndarray, count: int) -> list[int]:
-    """Rows whose chance of one class is nearest to even. For a rare one, those are the likeliest."""
+    """Rows whose chance of one class is nearest to even: for a rare class, the likeliest."""
     doubts = 4 * chances * (1 - chances)
     return _varied(text_map, np.arange(len(chances)), doubts, CANDIDATES_A_ROW * count, count)
 

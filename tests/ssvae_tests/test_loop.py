@@ -1,5 +1,6 @@
 """Looking at a model, labelling more, and training again."""
 
+import copy
 import csv
 import json
 import random
@@ -12,6 +13,7 @@ import pytest
 from conftest import TOPICS
 
 from ssvae.cli import main
+from ssvae.data.class_table import read_classes
 from ssvae.data.examples import Example
 from ssvae.data.reading import ReadOptions, open_data
 from ssvae.evaluation.explanations import explain, telling_words
@@ -54,6 +56,7 @@ def test_a_sheet_is_suggested_filled_in_and_trained_on(run, make_corpus):
     book = openpyxl.load_workbook("next.xlsx")
     header, *cells = book.active.rows
     assert [cell.value for cell in header] == ["story", "queue", "model_guess", "suggested", "id"]
+    assert [cell.value for (cell,) in book.worksheets[1].rows] == list(TOPICS)
     assert len({row[0].value for row in cells}) == 20
     assert all(rows[int(row[4].value)] == (row[0].value, None, None) for row in cells)
     for story, queue, *_ in cells[:5]:
@@ -77,7 +80,11 @@ def test_the_printed_command_reads_the_files_alike(run, multi_label_auto_model, 
     Path("more.txt").write_text("butter orbit\n")
     flags = "--text-column subject --text-column body --label-column team --label-separator ;"
     said = run(f"suggest model a.csv {flags} --unlabeled more.txt --count 5 --out next.csv")
-    arguments = [word for word in shlex.split(said.splitlines()[-1])[2:] if word != "--out=model"]
+    arguments = [
+        word
+        for word in shlex.split(said.splitlines()[-1])[2:]
+        if not word.startswith(("--out", "--encoder="))
+    ]
     assert run("check --json", *arguments) == run(
         f"check --json a.csv next.csv {flags} --unlabeled more.txt"
     )
@@ -85,6 +92,22 @@ def test_the_printed_command_reads_the_files_alike(run, multi_label_auto_model, 
         guesses = [row["model_guess"].split(";") for row in csv.DictReader(file)]
     assert max(map(len, guesses)) == 2 and set().union(*guesses) <= set(TOPICS)
     assert open_data([Path("a.csv")], ReadOptions("body", "team")).suggested == []
+
+
+def test_the_printed_command_keeps_the_classes_and_reads_a_file_without_labels(
+    run, ngram_model, make_corpus
+):
+    model, described = copy.copy(ngram_model), dict.fromkeys(TOPICS, "") | {"space": 'Far, "星"'}
+    auto = model.settings.auto.model_copy(update={"classes": described})
+    model.settings = model.settings.model_copy(update={"auto": auto})
+    save_model(model, "model")
+    Path("a.csv").write_text("\n".join(["text", *(row.text for row in make_corpus(0, 9, seed=3))]))
+    said = run("suggest model a.csv --count 2 --label Space --out next.csv")
+    arguments = shlex.split(said.splitlines()[-1])[2:]
+    flags = dict(word.split("=") for word in arguments[1:])
+    assert read_classes(Path(flags["--classes"])) == described
+    reading = [word for word in arguments if not word.startswith(("--out", "--cl", "--encoder="))]
+    assert json.loads(run("check --json", *reading))["rows"] == 11
 
 
 def test_suggestions_are_doubtful_and_varied():

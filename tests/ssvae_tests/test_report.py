@@ -31,6 +31,7 @@ onload = () => {
     classes: all("#classes tbody th").map((cell) => cell.innerText.trim()),
     quotes: all("blockquote").map((quote) => quote.textContent),
     charts: all("img").map((image) => image.naturalWidth),
+    curves: all(".curves polyline").length,
     planted: all("#planted, script").length,
     fetched: frames[0].performance.getEntriesByType("resource").length,
   });
@@ -57,7 +58,7 @@ def in_browser(folder: Path, width: int) -> dict:
 
 @pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium")
 def test_77_classes_chinese_text_and_markup_in_a_browser(tmp_path, write_examples):
-    names = [MARKUP, "长" * 150, *(f"类别{number}" for number in range(75))]
+    names = [MARKUP, "长" * 150, "שאלה על חיוב", *(f"类别{number}" for number in range(74))]
     rows = [
         Example(f"{chr(0x4E00 + number) * 3}的问题{copy}", name)
         for number, name in enumerate(names)
@@ -76,6 +77,7 @@ def test_77_classes_chinese_text_and_markup_in_a_browser(tmp_path, write_example
         0,
     )
     assert desktop["matrix"] < 1100
+    assert desktop["curves"] == len(names)
     assert len(desktop["charts"]) == 2 and all(desktop["charts"])
 
 

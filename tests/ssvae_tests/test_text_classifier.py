@@ -142,3 +142,35 @@ def test_bad_input_is_refused(X, y, message):
 def test_an_unfitted_classifier_says_so():
     with pytest.raises(NotFittedError):
         TextClassifier().predict(TEXTS)
+
+
+def test_suggest_explain_threshold_and_report_speak_in_the_labels_of_y(
+    ngram_model, numbered, tmp_path
+):
+    classifier = opened(ngram_model, tmp_path)
+    classifier.trained_model_.record.label_values = {"cooking": 10, "music": 2, "space": -1}
+    classifier._adopt(classifier.trained_model_)
+    texts, labels = numbered
+    labels[4] = -1  # It is about music.
+    advice = classifier.suggest([*texts, "guitar orbit"], [*labels, None], count=1, label=2)
+    assert [row["index"] for row in advice["rows"]] == [len(texts)]
+    assert [(row["index"], row["label"], row["guess"]) for row in advice["suspects"]] == [
+        (4, -1, 2)
+    ]
+    (explained,) = classifier.explain("the orbit")
+    assert (explained["label"], next(iter(explained["weights"]))) == (-1, "orbit")
+    assert classifier.in_scope([texts[0], "a tax return"]).round().tolist() == [1, 0]
+
+    mixed, truths, twin = ["orbit comet guitar", "orbit comet lunar"], [2, -1], classifier.small()
+    assert classifier.threshold(2, mixed, truths, recall=0.9)["promised"] is False
+    assert pickle.loads(pickle.dumps(classifier)).predict(mixed).tolist() == truths
+    assert twin.predict(mixed).tolist() == [-1, -1]
+    page = classifier.report(mixed, truths, out=tmp_path / "a.html").read_text(encoding="utf-8")
+    assert "100.0% accuracy" in page and "for 90% recall" in page
+    for shown in (classifier._repr_html_(), classifier._repr_mimebundle_()["text/html"]):
+        assert "60 labelled" in shown and "for 90% recall" in shown
+    assert "labelled" not in clone(classifier)._repr_html_()
+    classifier.reset_threshold()
+    assert classifier.predict(mixed).tolist() == [-1, -1]
+    with pytest.raises(InputError, match="no label '7'"):
+        classifier.explain("orbit", label=7)

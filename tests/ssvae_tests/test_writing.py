@@ -66,3 +66,15 @@ def test_a_text_too_long_for_a_workbook_is_refused_and_not_cut(tmp_path):
     with pytest.raises(InputError, match="row 1 does not fit"):
         write_rows([{"text": "a" * 40_000}], {"text": str}, tmp_path / "out.xlsx")
     assert not any(tmp_path.iterdir())
+
+
+def test_a_drop_down_holds_any_names_allows_new_ones_and_is_not_read_as_rows(tmp_path):
+    names, path = ["a, b", "=1+1", "007", *(f"class {n}" for n in range(150))], tmp_path / "a.xlsx"
+    rows = [{"text": "some words"}, {"text": "more words"}]
+    write_rows(rows, dict.fromkeys(["text", "label"], str), path, {"label": names})
+    book = openpyxl.load_workbook(path)
+    (rule,) = book.active.data_validations.dataValidation
+    sheet, cells = rule.formula1.split("!")
+    assert [cell.value for (cell,) in book[sheet][cells.replace("$", "")]] == names
+    assert (str(rule.sqref), rule.type, rule.showErrorMessage) == ("B2:B3", "list", False)
+    assert open_data([path], ReadOptions()).summary().rows == 2

@@ -61,7 +61,7 @@ def write_workbook(
 
 
 def _drop_down(book: xlsxwriter.Workbook, offered: Sequence[str]) -> dict[str, Any]:
-    """It allows other values too. A list within the rule could hold no commas, and 255 characters."""
+    """It allows other values. A list within the rule would hold 255 characters, and no commas."""
     hidden = book.add_worksheet()
     hidden.hide()
     for row, text in enumerate(offered):
