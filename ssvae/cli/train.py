@@ -13,6 +13,7 @@ from ssvae.data.reading import open_data
 from ssvae.data.reading.account import describe_data
 from ssvae.evaluation.drift import findings
 from ssvae.evaluation.summary import describe_training
+from ssvae.storage.decisions import has_rules
 from ssvae.storage.folder import REPORT_NAME, check_destination, save_model
 from ssvae.storage.manifest import Contents
 from ssvae.training.preparing import prepare
@@ -46,6 +47,8 @@ def run(args: argparse.Namespace) -> None:
         divert_noise(logs / "ssvae.log" if logs else None) as terminal,
     ):
         print(describe_data(data), file=terminal)
+        if has_rules(args.out) or has_rules(Path(settings.start_from or args.out)):
+            print("Decision rules do not carry over: run `ssvae threshold` again.", file=terminal)
         from ssvae.report import training_report
         from ssvae.training.routine import train_on_examples
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from numbers import Real
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ssvae.base.errors import InputError
@@ -33,9 +34,9 @@ class Wish(NamedTuple):
             wish = cls(label, "recall", recall)
         else:
             raise InputError("give either a precision or a recall for the class to reach")
-        if not (isinstance(wish.target, float) and 0 < wish.target < 1):
+        if not (isinstance(wish.target, Real) and 0 < wish.target < 1):
             raise InputError(f"the {wish.aim} must be above 0 and below 1, such as 0.9")
-        return wish
+        return wish._replace(target=float(wish.target))
 
 
 class Evidence(NamedTuple):

@@ -8,9 +8,14 @@ from pydantic import TypeAdapter
 
 from ssvae.models.rules import Rule
 from ssvae.models.scored import Scored
-from ssvae.storage.manifest import Manifest, checked_part
+from ssvae.storage.manifest import MANIFEST_NAME, Manifest, checked_part, read_manifest
 
 RULEBOOK = TypeAdapter(dict[str, list[Rule]])
+
+
+def has_rules(folder: Path) -> bool:
+    """The folder need not exist."""
+    return (folder / MANIFEST_NAME).is_file() and read_manifest(folder).files.rules is not None
 
 
 def read_rulebook(folder: Path, manifest: Manifest) -> dict[str, list[Rule]]:
