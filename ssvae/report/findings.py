@@ -1,6 +1,7 @@
 """What to do next: at most three findings, each only where the figures support it."""
 
 import shlex
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -48,7 +49,7 @@ class Doubling(NamedTuple):
     most: float
 
 
-def weakest(answers: Answers, known: int) -> Weak | None:
+def weakest(answers: Answers, known: int, besides: Collection[str] = ()) -> Weak | None:
     """Of the first `known` classes, those whose recall Fisher's test finds below the others'."""
     expected = answers.expected[:, :known]
     rows, found = expected.sum(axis=0), (expected & answers.chosen[:, :known]).sum(axis=0)
@@ -64,6 +65,7 @@ def weakest(answers: Answers, known: int) -> Weak | None:
         for each in np.argsort(found / rows, kind="stable")
         if is_weak[each] and shortfalls[each] >= LEAST_SHORTFALL
     ]
+    ranked = [each for each in ranked if each.name not in besides]
     if not ranked:
         return None
     command = shlex.join(["ssvae", "suggest", "MODEL", "DATA", f"--label={ranked[0].name}"])

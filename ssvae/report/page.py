@@ -82,10 +82,12 @@ def _page(model: Model, answers: Answers | None, how: str, cautions: list[str]) 
     }
     if answers is not None:
         headline, known = headline_of(model, answers), len(model.classes)
+        pair = None if model.multi_label else findings.likest_pair(answers, known)
         content |= {
             "headline": headline,
-            "weak": findings.weakest(answers, known),
-            "pair": None if model.multi_label else findings.likest_pair(answers, known),
+            # More labels would not part two classes that are one.
+            "weak": findings.weakest(answers, known, besides=pair.names if pair else ()),
+            "pair": pair,
             "doubling": findings.doubling(model.record, known, 1 - headline.value),
             "class_curves": class_curves(answers),
             "cut_offs": tables.cut_offs(answers, known),

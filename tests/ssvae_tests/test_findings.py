@@ -42,6 +42,7 @@ def test_a_weak_class_and_a_class_with_two_names_are_found():
     answers = answers_of(true, given, 8)
     weak = findings.weakest(answers, 8)
     assert weak.classes == [("it's 0", 5, 40), ("it's 6", 20, 40), ("it's 7", 20, 40)]
+    assert len(findings.weakest(answers, 8, besides=["it's 6", "it's 7"]).classes) == 1
     assert weak.command.endswith("""'--label=it'"'"'s 0'""")
     assert findings.likest_pair(answers, 8) == (("it's 6", "it's 7"), 40, 80, 40 / 320)
 
