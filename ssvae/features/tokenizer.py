@@ -13,10 +13,10 @@ from ssvae.base.chunks import chunks
 TOKENIZER_VERSION = 2
 
 # Scripts written without spaces are read a character at a time, with its marks.
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]\pM*"
-_STANDS_ALONE = rf"{_UNSPACED}|[\pP\pS]"
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]\pM*"
+_STANDS_ALONE = rf"{UNSPACED}|[\pP\pS]"
 # Arabic's vowel marks, Quranic signs and tatweel; Hebrew's points and accents.
-_OPTIONAL_MARKS = (
+OPTIONAL_MARKS = (
     r"[\x{610}-\x{61A}\x{640}\x{64B}-\x{65F}\x{670}\x{6D6}-\x{6DC}\x{6DF}-\x{6E8}\x{6EA}-\x{6ED}"
     r"\x{8D3}-\x{8E1}\x{8E3}-\x{8FF}\x{591}-\x{5BD}\x{5BF}\x{5C1}\x{5C2}\x{5C4}\x{5C5}\x{5C7}]+"
 )
@@ -33,7 +33,7 @@ def split_words(texts: tf.Tensor, version: int = TOKENIZER_VERSION) -> tf.Ragged
     # This also drops soft hyphens, joiners such as Persian's ZWNJ, and direction marks.
     texts = tf_text.case_fold_utf8(texts)
     if version >= 2:
-        texts = tf.strings.regex_replace(texts, _OPTIONAL_MARKS, "")
+        texts = tf.strings.regex_replace(texts, OPTIONAL_MARKS, "")
         texts = tf.strings.regex_replace(texts, _OTHER_I, "i")
     texts = tf.strings.regex_replace(texts, _STANDS_ALONE, r" \0 ")
     return tf_text.WhitespaceTokenizer().tokenize(texts)

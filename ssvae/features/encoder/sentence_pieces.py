@@ -27,7 +27,7 @@ class SentencePieces(tf.Module):
         self._prefix, self._lower_case = spec.prefix, spec.lower_case
         self._room = spec.architecture.max_tokens - 2
         self._first, self._last = map(spec.vocabulary.index, (spec.first_token, spec.last_token))
-        self._splitter = tf_text.SentencepieceTokenizer(_model(spec, unigram))
+        self._splitter = tf_text.SentencepieceTokenizer(model_file(spec, unigram))
         self._drops_controls = not len(self._splitter.tokenize(_DROPPED))
 
     def __call__(self, texts: tf.Tensor) -> tf.RaggedTensor:
@@ -59,7 +59,7 @@ def _hinder_composition(texts: tf.Tensor) -> tf.Tensor:
     return tf.strings.regex_replace(texts, too_long, _DROPPED + r"\0")
 
 
-def _model(spec: EncoderSpec, unigram: Unigram) -> bytes:
+def model_file(spec: EncoderSpec, unigram: Unigram) -> bytes:
     """A model file with the pieces in the encoder's order, so that its ids need no mapping."""
     kinds = dict.fromkeys(
         (spec.first_token, spec.last_token, *_RESERVED), sentencepiece_model.CONTROL

@@ -12,7 +12,7 @@ _IDEOGRAPHS = (
     r"\x{3400}-\x{4DBF}\x{4E00}-\x{9FFF}\x{F900}-\x{FAFF}"
     r"\x{20000}-\x{2A6DF}\x{2A700}-\x{2CEAF}\x{2F800}-\x{2FA1F}"
 )
-_STANDS_ALONE = rf"[\pP[:punct:]{_IDEOGRAPHS}]"
+STANDS_ALONE = rf"[\pP[:punct:]{_IDEOGRAPHS}]"
 _LONGEST_WORD = 100
 
 
@@ -43,7 +43,7 @@ class WordPieces(tf.Module):
         if spec.lower_case:
             # Hugging Face lowers each letter alone, so a final sigma keeps its usual form.
             texts = tf.strings.lower(tf.strings.regex_replace(texts, "Σ", "σ"), "utf-8")
-        words = tf.strings.split(tf.strings.regex_replace(texts, _STANDS_ALONE, r" \0 "))
+        words = tf.strings.split(tf.strings.regex_replace(texts, STANDS_ALONE, r" \0 "))
         room = spec.architecture.max_tokens - 2
         words = words[:, :room]
         too_long = tf.strings.length(words.flat_values, "UTF8_CHAR") > _LONGEST_WORD

@@ -1,0 +1,1 @@
+"""A folder that predicts without TensorFlow. `predict.py` and `runtime/` are copied into it."""

@@ -1,0 +1,88 @@
+"""Writes a model as a folder that predicts without TensorFlow."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ssvae.base.errors import InputError
+from ssvae.base.files import locked, scratch_folder
+from ssvae.models.abilities import Ability, require
+from ssvae.models.committee import Committee
+from ssvae.models.members import NgramMember
+from ssvae.models.model import Model
+from ssvae.models.network_model import NetworkModel
+from ssvae.serving.portable import folder as layout
+from ssvae.serving.portable.characters import word_rules
+from ssvae.serving.portable.made_up import made_up_texts
+from ssvae.serving.portable.members import write_member, write_network
+from ssvae.serving.portable.runtime import Classifier
+from ssvae.serving.portable.trial import Trial
+
+# Made-up texts: the first choose an encoder's scales, and the rest try them.
+_SAMPLES, _TRIED = 100, 300
+# Without an encoder int8 saves only space, so n-grams of fewer weights than this stay exact.
+_FEW_WEIGHTS = 3_500_000
+
+
+class Export(NamedTuple):
+    int8: bool
+    trial: Trial | None
+
+
+def export_portable(
+    model: Model, folder: Path, weights: str = "auto", texts: Sequence[str] = ()
+) -> Export:
+    """With `weights="auto"`, int8 is tried on `texts`, or failing those on made-up ones."""
+    require(Ability.CLASSIFY, model.abilities)
+    layout.check_exportable(model.classifier is not None, weights)
+    layout.check_destination(folder)
+    ngrams = _ngrams_of(model)
+    if ngrams is None and weights == "int8":
+        raise InputError("int8 is for the default model's encoder and n-grams; use float32")
+    with locked(folder), scratch_folder(folder) as scratch:
+        draft, int8, trial = scratch / "int8", False, None
+        if ngrams and (weights == "int8" or (weights == "auto" and _gains_by_int8(model))):
+            made_up = made_up_texts(ngrams, model.record.length_counts, _SAMPLES + _TRIED)
+            _write(model, draft, made_up[:_SAMPLES])
+            if weights == "auto" or texts:
+                tried = list(texts or made_up[_SAMPLES:])
+                trial = Trial.of(model, Classifier(draft / layout.WEIGHTS), tried, bool(texts))
+            int8 = weights == "int8" or bool(trial and trial.passed)
+        if not int8:
+            _write(model, draft := scratch / "float32", None)
+        layout.move_into(draft, folder)
+    return Export(int8, trial)
+
+
+def _ngrams_of(model: Model) -> NgramMember | None:
+    members = model.members.values() if isinstance(model, Committee) else ()
+    return next((each for each in members if isinstance(each, NgramMember)), None)
+
+
+def _gains_by_int8(model: Model) -> bool:
+    voters = model.voters.values() if isinstance(model, Committee) else ()
+    sizes = (each.weights.count_params() for each in voters if isinstance(each, NgramMember))
+    return any(each.is_slow for each in voters) or sum(sizes) > _FEW_WEIGHTS
+
+
+def _write(model: Model, draft: Path, samples: Sequence[str] | None) -> None:
+    """In int8, given some texts as `samples`."""
+    weights = draft / layout.WEIGHTS
+    index: dict[str, Any] = {
+        "int8": samples is not None,
+        "classes": model.classes,
+        "multi_label": model.multi_label,
+        "rules": [[model.classes.index(rule.label), rule.threshold] for rule in model.rules],
+    }
+    if isinstance(model, Committee):
+        index["ballot"] = model.ballot.model_dump()
+        index["members"] = {
+            name: write_member(member, weights / name, samples)
+            for name, member in model.voters.items()
+        }
+    else:
+        assert isinstance(model, NetworkModel)
+        index |= {"ballot": None, "scope": model.scope and model.scope.model_dump()}
+        index["members"] = {"network": write_network(model, weights / "network")}
+    index |= {"tokenizer": word_rules(model.basis.tokenizer_version), "words": model.words}
+    layout.finish(draft, index)

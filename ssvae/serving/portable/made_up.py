@@ -1,0 +1,36 @@
+"""Texts like those that a model learnt from. It keeps none, but it knows which words follow which."""
+
+import random
+from collections import defaultdict
+
+import numpy as np
+
+from keras_models.tokens import RESERVED_TOKENS
+from ssvae.evaluation.drift import FEWEST_WORDS
+from ssvae.models.members import NgramMember
+
+_FEWEST, _MOST = 4, 60
+
+
+def made_up_texts(member: NgramMember, length_counts: list[int], count: int) -> list[str]:
+    """Walks along the known pairs of words, by their frequencies. The same ones every time."""
+    layer, chance = member.layer, random.Random(0)
+    of_words, of_pairs = np.split(np.exp(-layer.idf.numpy()), [layer.vocabulary_size])
+    following: dict[int, dict[int, float]] = defaultdict(dict)
+    for key, share in zip(layer.pairs.numpy().tolist(), of_pairs.tolist(), strict=True):
+        first, second = divmod(key, layer.vocabulary_size)
+        following[first - RESERVED_TOKENS][second - RESERVED_TOKENS] = share
+    shares = of_words[RESERVED_TOKENS:].astype(float).cumsum().tolist()
+    edges = np.clip([*FEWEST_WORDS, _MOST], _FEWEST, _MOST).tolist()
+
+    def made_up() -> str:
+        (band,) = chance.choices(range(len(FEWEST_WORDS)), length_counts or None)
+        ids: list[int] = []
+        for _ in range(chance.randint(edges[band], edges[band + 1])):
+            if ids and (after := following.get(ids[-1])):
+                ids += chance.choices(list(after), list(after.values()))
+            else:
+                ids += chance.choices(range(len(shares)), cum_weights=shares)
+        return " ".join(member.words[each] for each in ids)
+
+    return [made_up() if member.words else "" for _ in range(count)]

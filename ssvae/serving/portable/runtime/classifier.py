@@ -1,0 +1,106 @@
+"""Texts in, and the rows of `ssvae predict` out."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import compress, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .encoder import Encoder
+from .networks import BagNetwork, Outputs, SequenceNetwork
+from .ngrams import Ngrams
+from .voting import choose, vote, with_scope
+from .weights import INDEX_NAME, Weights
+from .words import RESERVED_TOKENS, UNKNOWN_ID, Text, WordSplitter
+
+_KINDS = {"ngrams": Ngrams, "encoder": Encoder, "sequences": SequenceNetwork, "bags": BagNetwork}
+_TEXTS_AT_ONCE = 2048
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Classifier:
+    def __init__(self, folder: Path) -> None:
+        self._index = index = json.loads((folder / INDEX_NAME).read_bytes())
+        self.classes: list[str] = index["classes"]
+        self.multi_label: bool = index["multi_label"]
+        self.has_scope = (index["ballot"] or index)["scope"] is not None
+        self.members: dict[str, Any] = {
+            name: _KINDS[config["kind"]](config, Weights(folder / name, config["arrays"]))
+            for name, config in index["members"].items()
+        }
+        self._split = WordSplitter(index["tokenizer"])
+        self._ids = {word: each for each, word in enumerate(index["words"], RESERVED_TOKENS)}
+
+    def predict(
+        self,
+        texts: Iterable[str],
+        *,
+        top_k: int | None = None,
+        min_confidence: float = 0.0,
+        in_scope: float = 0.0,
+    ) -> list[dict[str, Any]]:
+        """For each text: `text`, `prediction`, `confidence`, `probabilities` and `in_scope`.
+
+        `top_k` keeps the likeliest classes, in order. Below either limit, the prediction is None.
+        """
+        if isinstance(texts, str | bytes):
+            raise TypeError("predict takes a list of texts: write predict([text])")
+        if top_k is not None and top_k < 1:
+            raise ValueError("top_k must be at least 1")
+        if in_scope and not self.has_scope:
+            raise ValueError("this model has no in_scope: an earlier version trained it")
+        rows: list[dict[str, Any]] = []
+        remaining = iter(texts)
+        while batch := list(islice(remaining, _TEXTS_AT_ONCE)):
+            rows += self._rows(batch)
+        for row in rows:
+            if row["confidence"] < min_confidence or row.get("in_scope", 1) < in_scope:
+                row["prediction"] = None
+            if top_k:
+                row["probabilities"] = dict(Counter(row["probabilities"]).most_common(top_k))
+        return rows
+
+    def scores(self, texts: list[str]) -> Outputs:
+        """Arrays for one text or more: `probabilities`, the mask `chosen`, perhaps `in_scope`."""
+        batch, index = [self._read(text) for text in texts], self._index
+        if index["ballot"] is None:
+            (network,) = self.members.values()
+            outputs = with_scope(index["scope"], network.outputs(batch))
+        else:
+            logits = {name: member(batch) for name, member in self.members.items()}
+            outputs = vote(index["ballot"], logits, self.multi_label)
+        return outputs | {"chosen": choose(index["rules"], outputs)}
+
+    def _read(self, text: str) -> Text:
+        if not isinstance(text, str):
+            raise TypeError(f"a text must be a str, not {type(text).__name__}")
+        text = _SURROGATE.sub("\ufffd", text)
+        words = self._split(text)
+        return Text(text, words, [self._ids.get(word, UNKNOWN_ID) for word in words])
+
+    def _rows(self, texts: list[str]) -> Iterator[dict[str, Any]]:
+        outputs = self.scores(texts)
+        chances, chosen = outputs["probabilities"], outputs["chosen"]
+        # A set of labels must be right in every class.
+        rights = np.where(chosen, chances, 1 - chances if self.multi_label else 1).prod(axis=1)
+        names = [list(compress(self.classes, mask)) for mask in chosen.tolist()]
+        columns = {
+            "text": texts,
+            "prediction": names if self.multi_label else [each[0] for each in names],
+            "confidence": _short(rights),
+            "probabilities": [dict(zip(self.classes, row, strict=True)) for row in _short(chances)],
+        }
+        if self.has_scope:
+            columns["in_scope"] = _short(outputs["in_scope"])
+        return (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+
+
+def _short(values: np.ndarray) -> list[Any]:
+    """Nested lists of numbers with the seven digits that a float32 is sure of."""
+    exact = values.astype(np.float64)
+    units = 10.0 ** (6 - np.floor(np.log10(np.maximum(exact, 1e-16))))
+    return (np.round(exact * units) / units).tolist()

@@ -1,0 +1,68 @@
+"""The encoders' tokenisers. Each gives the ids of a text's pieces, up to the encoder's room."""
+
+import re
+import unicodedata
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from .words import between_spaces
+
+_LONGEST_WORD = 100
+_WORDS_REMEMBERED = 50_000
+_DROPPED = "\x01"
+
+
+class WordPieces:
+    def __init__(self, config: dict[str, Any]) -> None:
+        self._room, self._strips_accents = config["room"], config["strip_accents"]
+        self._ids = {piece: index for index, piece in enumerate(config["vocabulary"])}
+        self._unknown = [self._ids[config["unknown_token"]]]
+        self._lowering = str.maketrans(config["lowering"])
+        self._spaces, self._controls, self._accents, self._stands_alone = (
+            re.compile(config[name]) for name in ("spaces", "controls", "accents", "stands_alone")
+        )
+        self._pieces = lru_cache(_WORDS_REMEMBERED)(self._longest_first)
+
+    def __call__(self, text: str) -> list[int]:
+        text = self._controls.sub("", self._spaces.sub(" ", text))
+        if self._strips_accents:
+            text = self._accents.sub("", unicodedata.normalize("NFD", text))
+        words = between_spaces(self._stands_alone.sub(r" \g<0> ", text.translate(self._lowering)))
+        ids = []
+        for word in words[: self._room]:
+            ids += self._unknown if len(word) > _LONGEST_WORD else self._pieces(word)
+        return ids[: self._room]
+
+    def _longest_first(self, word: str) -> list[int]:
+        ids: list[int] = []
+        while word:
+            prefix = "##" if ids else ""
+            ends = range(len(word), 0, -1)
+            if not (end := next((end for end in ends if prefix + word[:end] in self._ids), 0)):
+                return self._unknown
+            ids.append(self._ids[prefix + word[:end]])
+            word = word[end:]
+        return ids
+
+
+class SentencePieces:
+    def __init__(self, config: dict[str, Any], model: Path) -> None:
+        from sentencepiece import SentencePieceProcessor  # Only such a model installs it.
+
+        self._room = config["room"]
+        self._lowering = str.maketrans(config["lowering"])
+        self._splitter = SentencePieceProcessor(model_proto=model.read_bytes())
+        self._drops_controls = not self._splitter.encode(_DROPPED)
+        self._second_accent = re.compile("({composed})[\u0300-\u036f](?!{marks})".format(**config))
+        self._too_long = re.compile("{marks}{{2,}}|{uncomposed}".format(**config))
+
+    def __call__(self, text: str) -> list[int]:
+        text = text.translate(self._lowering).replace("\v", "")
+        if self._drops_controls:
+            # Hugging Face composes a letter with only its first mark, and only if all fit in five
+            # bytes. A character that SentencePiece drops keeps the others apart.
+            text = self._too_long.sub(_DROPPED + r"\g<0>", self._second_accent.sub(r"\1", text))
+        # Twice the room, since a word of invisible characters gives no piece.
+        words = re.findall("[^ \t\n\f\r\x85]+", text)[: 2 * self._room]
+        return [each for word in words for each in self._splitter.encode(word)][: self._room]

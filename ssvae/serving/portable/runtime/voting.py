@@ -1,0 +1,57 @@
+"""From members' logits to answers."""
+
+from typing import Any
+
+import numpy as np
+
+from .maths import sigmoid, softmax
+from .networks import Outputs
+
+_CERTAINTY = 1e-6
+
+
+def vote(ballot: dict[str, Any], logits: Outputs, multi_label: bool) -> Outputs:
+    """`probabilities`, `in_scope` if the model has that, and a multi-label mask `selected`."""
+
+    def summed(votes: dict[str, float]) -> np.ndarray:
+        return np.sum([weight * logits[name] for name, weight in votes.items()], axis=0)
+
+    scores = summed(ballot["votes"]) + np.array(ballot["offset"], np.float32)
+    chances = (sigmoid if multi_label else softmax)(scores)
+    outputs = {"probabilities": chances}
+    if multi_label:
+        at_least_one = _at_largest(chances) & ballot["at_least_one"]
+        outputs["selected"] = (chances >= np.float32(ballot["threshold"])) | at_least_one
+    if ballot["scope"]:
+        outputs["in_scope"] = _in_scope(ballot["scope"], summed(ballot["scope_votes"]).max(axis=1))
+    return outputs
+
+
+def with_scope(scope: dict[str, float] | None, outputs: Outputs) -> Outputs:
+    """For a network that answers alone."""
+    if scope is None:
+        return outputs
+    best = outputs["probabilities"].max(axis=1)
+    strengths = np.log((best + _CERTAINTY) / (1 - best + _CERTAINTY))
+    return outputs | {"in_scope": _in_scope(scope, strengths)}
+
+
+def choose(rules: list[tuple[int, float]], outputs: Outputs) -> np.ndarray:
+    """A mask, `(texts, classes)`. A rule gives a class at its threshold, and only there.
+
+    For a single label the first rule that is met wins, or else the likeliest class with no rule.
+    """
+    chances, is_set = outputs["probabilities"], "selected" in outputs
+    merits = outputs["selected" if is_set else "probabilities"].copy()
+    for rank, (column, threshold) in enumerate(reversed(rules), start=2):
+        reached = chances[:, column] >= np.float32(threshold)
+        merits[:, column] = reached if is_set else np.where(reached, rank, -rank)
+    return merits if is_set else _at_largest(merits)
+
+
+def _at_largest(values: np.ndarray) -> np.ndarray:
+    return np.arange(values.shape[1]) == values.argmax(axis=1)[:, None]
+
+
+def _in_scope(scope: dict[str, float], strengths: np.ndarray) -> np.ndarray:
+    return sigmoid((strengths - scope["centre"]) / scope["width"])
