@@ -20,7 +20,7 @@ from ssvae.features.encoder.text_encoder import TextEncoder
 from ssvae.features.network_inputs import TEXTS, compiled
 
 ROWS = {"hwu": 1000, "ag_news": 500, "imdb": 100}
-_PEER = """
+PEER = """
 import json, sys
 from sentence_transformers import SentenceTransformer
 model = SentenceTransformer(sys.argv[1], device="cpu")
@@ -45,7 +45,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     args = parser.parse_args(argv)
     encoder = TextEncoder.pretrained(args.encoder, prefix="")
     encode, figures = compiled(encoder.__call__, TEXTS), {}
-    command = [args.peer, "-c", _PEER, fetch(args.encoder)]
+    command = [args.peer, "-c", PEER, fetch(args.encoder)]
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     ) as peer:

@@ -221,8 +221,29 @@ class TextClassifier(ClassifierMixin, Reviewing):
         require(Ability.PERPLEXITY, self._trained.abilities)
         return self.evaluate(X)["perplexity"]
 
-    def export(self, directory: str | Path) -> Path:
-        """Writes the next numbered SavedModel under `directory`, and returns its path."""
+    def export(
+        self,
+        directory: str | Path,
+        *,
+        format: str = "savedmodel",
+        weights: str = "auto",
+        check: Iterable[str] | None = None,
+    ) -> Path:
+        """Writes the next numbered SavedModel under `directory`, and returns its path.
+
+        With `format="portable"`, `directory` itself predicts without TensorFlow. `weights` is
+        then "auto", "int8" or "float32", and `check` has real texts to try int8 on.
+        """
+        if format == "portable":
+            from ssvae.serving.portable.export import export_portable
+
+            texts = [] if check is None else as_texts(check, "check")
+            export_portable(self._trained, Path(directory), weights, texts)
+            return Path(directory)
+        if format != "savedmodel":
+            raise InputError(f"format must be 'savedmodel' or 'portable', not {format!r}")
+        if weights != "auto" or check is not None:
+            raise InputError("weights and check need format='portable'")
         from ssvae.serving.export import export_version
 
         return export_version(self._trained, directory)

@@ -33,6 +33,9 @@ class SentencePieces(tf.Module):
     def __call__(self, texts: tf.Tensor) -> tf.RaggedTensor:
         texts = self._prefix + tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8")
         if self._lower_case:
+            texts = tf.strings.regex_replace(
+                texts, r"\x00", ""
+            )  # `lower` would end the text there.
             texts = tf.strings.lower(tf.strings.regex_replace(texts, "Σ", "σ"), "utf-8")
         # `split` takes a vertical tab for a space, and SentencePiece drops it.
         texts = tf.strings.regex_replace(texts, r"\x0B", "")

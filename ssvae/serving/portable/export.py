@@ -41,7 +41,7 @@ def export_portable(
         raise InputError("int8 is for the default model's encoder and n-grams; use float32")
     with locked(folder), scratch_folder(folder) as scratch:
         draft, int8, trial = scratch / "int8", False, None
-        if ngrams and (weights == "int8" or (weights == "auto" and _gains_by_int8(model))):
+        if ngrams and (weights == "int8" or (weights == "auto" and gains_by_int8(model))):
             made_up = made_up_texts(ngrams, model.record.length_counts, _SAMPLES + _TRIED)
             _write(model, draft, made_up[:_SAMPLES])
             if weights == "auto" or texts:
@@ -59,7 +59,7 @@ def _ngrams_of(model: Model) -> NgramMember | None:
     return next((each for each in members if isinstance(each, NgramMember)), None)
 
 
-def _gains_by_int8(model: Model) -> bool:
+def gains_by_int8(model: Model) -> bool:
     voters = model.voters.values() if isinstance(model, Committee) else ()
     sizes = (each.weights.count_params() for each in voters if isinstance(each, NgramMember))
     return any(each.is_slow for each in voters) or sum(sizes) > _FEW_WEIGHTS

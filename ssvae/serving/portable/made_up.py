@@ -1,4 +1,4 @@
-"""Texts like those that a model learnt from. It keeps none, but it knows which words follow which."""
+"""Texts like those that a model learnt from. It keeps none, but knows their pairs of words."""
 
 import random
 from collections import defaultdict

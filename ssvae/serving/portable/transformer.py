@@ -68,7 +68,7 @@ def _block(
     (mixed,) = graph.products(context, block.mixed)
     states = added(mixed, states, block.mixed, block.attention_norm)
     (widened,) = graph.products(states, block.widened, name=f"{name}_widened")
-    inner = graph.fused("BiasGelu", widened, block.widened.bias.numpy())
+    inner = graph.fused(graph.gelu, widened, block.widened.bias.numpy())
     (narrowed,) = graph.products(inner, block.narrowed, after_gelu=True)
     return added(narrowed, states, block.narrowed, block.output_norm)
 
@@ -76,6 +76,8 @@ def _block(
 class _Graph:
     def __init__(self, peaks: Peaks | None) -> None:
         self._peaks = peaks
+        # Beside int8's error, that of the approximation is nothing.
+        self.gelu = "BiasGelu" if peaks is None else "FastGelu"
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
         self._inputs: list[Any] = []

@@ -1,7 +1,6 @@
 """Texts in, and the rows of `ssvae predict` out."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import compress, islice
@@ -15,11 +14,10 @@ from .networks import BagNetwork, Outputs, SequenceNetwork
 from .ngrams import Ngrams
 from .voting import choose, vote, with_scope
 from .weights import INDEX_NAME, Weights
-from .words import RESERVED_TOKENS, UNKNOWN_ID, Text, WordSplitter
+from .words import RESERVED_TOKENS, UNKNOWN_ID, Text, WordSplitter, readable
 
 _KINDS = {"ngrams": Ngrams, "encoder": Encoder, "sequences": SequenceNetwork, "bags": BagNetwork}
 _TEXTS_AT_ONCE = 2048
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Classifier:
@@ -78,7 +76,7 @@ class Classifier:
     def _read(self, text: str) -> Text:
         if not isinstance(text, str):
             raise TypeError(f"a text must be a str, not {type(text).__name__}")
-        text = _SURROGATE.sub("\ufffd", text)
+        text = readable(text)
         words = self._split(text)
         return Text(text, words, [self._ids.get(word, UNKNOWN_ID) for word in words])
 

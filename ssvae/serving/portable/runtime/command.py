@@ -49,7 +49,7 @@ def probability(text: str) -> float:
 
 
 def _arriving_lines() -> Iterator[list[str]]:
-    """As many as have come, so that a file is read in batches and a lone line waits for no other."""
+    """As many as have come, so a file is read in batches, and a lone line waits for no other."""
     waiting = bytearray()
     while block := os.read(sys.stdin.fileno(), _BYTES_AT_ONCE):
         waiting += block

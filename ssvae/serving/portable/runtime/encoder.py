@@ -68,7 +68,7 @@ def graph_inputs(weights: Weights, ids: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def _of_equal_lengths(rows: list[list[int]]) -> list[list[int]]:
-    """Batches of indices, the longest texts first. No time goes to padding, and no mask is needed."""
+    """Batches of indices, the longest texts first. They need no padding and no mask."""
     by_length = defaultdict(list)
     for index, row in enumerate(rows):
         by_length[len(row)].append(index)

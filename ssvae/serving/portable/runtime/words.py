@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 
 UNKNOWN_ID = 1
 RESERVED_TOKENS = 4
+_PLANE_ENDS = "".join(chr(plane << 16 | end) for plane in range(17) for end in (0xFFFE, 0xFFFF))
+_NO_CHARACTER = re.compile(f"[\ud800-\udfff\ufdd0-\ufdef{_PLANE_ENDS}]")
 
 
 class Text(NamedTuple):
@@ -31,6 +33,11 @@ class WordSplitter:
         if not self._is_first_version:
             text = re.sub("[iı]\u0307|ı", "i", self._optional_marks.sub("", text))
         return between_spaces(self._stands_alone.sub(r" \g<0> ", text))
+
+
+def readable(text: str) -> str:
+    """Surrogates and noncharacters are replaced before any tokeniser, as TensorFlow does."""
+    return _NO_CHARACTER.sub("\ufffd", text)
 
 
 def between_spaces(text: str) -> list[str]:

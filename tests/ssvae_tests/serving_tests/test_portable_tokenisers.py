@@ -1,0 +1,79 @@
+"""The export's tokenisers give what the graph's do, over Unicode."""
+
+import random
+import unicodedata
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from ssvae.features.encoder.sentence_pieces import SentencePieces, model_file
+from ssvae.features.encoder.spec import read_spec
+from ssvae.features.encoder.word_pieces import WordPieces
+from ssvae.features.tokenizer import TOKENIZER_VERSION, split_documents
+from ssvae.serving.portable.characters import piece_rules, word_rules
+from ssvae.serving.portable.runtime import pieces
+from ssvae.serving.portable.runtime.fingerprint import fingerprint
+from ssvae.serving.portable.runtime.words import WordSplitter, readable
+
+from .. import encoder_reference
+
+AWKWARD = [
+    *"aAeEiIıİΣσςßẞǅﬁ½ＡｶﾞﾟーⅣ™'.$_<>#▁ \t\n\r\v\f\0\x01\x1c\x85\xa0\xad",
+    *"\u0301\u0302\u0307\u0323\u0345\u05b4\u0640\u064e\u0e31\u1112\u1161\u11ab\u3099",
+    *"\u200b\u200d\u2028\u3000\ufe0f\ufeff\ufffd\uffff\U000e0041\U0010fffdאبก東か한🙂",
+    *("card", "goes", "ing", "ja", "!!!", "[UNK]", "<s>"),
+]
+
+
+@pytest.fixture(scope="module")
+def texts():
+    """Random strings, in which each category of character is as likely as any other."""
+    chance, by_category = random.Random(0), {}
+    for code in [*range(0xD800), *range(0xE000, 0x20100), *range(0x2F800, 0x30100)]:
+        by_category.setdefault(unicodedata.category(chr(code)), []).append(chr(code))
+    kinds = [*by_category.values(), *[AWKWARD] * len(by_category)]
+    drawn = (chance.choices(kinds, k=chance.randint(1, 12)) for _ in range(3000))
+    return ["".join(map(chance.choice, each)) for each in drawn] + encoder_reference.TEXTS
+
+
+def differences(texts, split, expected):
+    found = (split(readable(text)) for text in texts)
+    rows = zip(texts, found, expected, strict=True)
+    return [ascii(row) for row in rows if row[1] != row[2]][:5]
+
+
+@pytest.mark.parametrize("version", range(1, TOKENIZER_VERSION + 1))
+def test_words_are_the_graphs(texts, version):
+    split = WordSplitter(word_rules(version))
+    assert differences(texts, split, split_documents(texts, version)) == []
+
+
+@pytest.mark.parametrize(
+    ("family", "lower_case"),
+    [("bert", True), ("bert", False), ("xlm-roberta", True), ("xlm-roberta", False)],
+)
+def test_pieces_are_the_graphs(tmp_path, texts, family, lower_case):
+    encoder_reference.write_tiny(tmp_path, family, np.load(encoder_reference.PATH), "current")
+    changes = {"lower_case": lower_case, "strip_accents": lower_case}
+    spec = read_spec(str(tmp_path), None).model_copy(update=changes)
+    if spec.unigram:
+        (tmp_path / "pieces").write_bytes(model_file(spec, spec.unigram))
+        graph = SentencePieces(spec, spec.unigram)
+        split = pieces.SentencePieces(piece_rules(spec), tmp_path / "pieces")
+    else:
+        # With a piece for every character, no difference can hide in an unknown word.
+        letters = {each for text in texts for each in text + unicodedata.normalize("NFD", text)}
+        letters = sorted(letters | {each.lower() for each in letters})
+        known = [*spec.vocabulary, *letters[1:], *(f"##{each}" for each in letters[1:])]
+        spec = spec.model_copy(update={"vocabulary": [each for each in known if "ß" not in each]})
+        graph, split = WordPieces(spec), pieces.WordPieces(piece_rules(spec))
+    expected = [row[1:-1] for row in graph(tf.constant(texts)).to_list()]
+    assert differences(texts, split, expected) == []
+
+
+def test_the_fingerprint_is_tensorflows():
+    chance, buckets = random.Random(0), 2**63 - 25
+    strings = [chance.randbytes(size) for size in range(1, 33) for _ in range(20)]
+    expected = tf.strings.to_hash_bucket_fast(strings, buckets).numpy().tolist()
+    assert [fingerprint(each) % buckets for each in strings] == expected
