@@ -11,7 +11,9 @@ from ssvae.models.predictions import Predictions
 from ssvae.models.scope import Scope
 
 
-def select_labels(probabilities: tf.Tensor, threshold: float, at_least_one: bool) -> tf.Tensor:
+def select_labels(
+    probabilities: tf.Tensor, threshold: float | np.ndarray, at_least_one: bool
+) -> tf.Tensor:
     """The labels that reach `threshold`, and the likeliest one if `at_least_one`."""
     likeliest = (
         tf.range(probabilities.shape[1], dtype=tf.int64)

@@ -64,6 +64,8 @@ def _write_encoder(member: EncoderMember, folder: Path, samples: Sequence[str] |
     spec, network = member.encoder.spec, member.encoder.network
     arrays = _table("words", [network.words, *network.more_words], samples is not None)
     arrays |= {"positions": network.positions.numpy(), **_dense("head", member.head)}
+    if member.resemblance is not None:
+        arrays["centre"], arrays["prototypes"] = member.resemblance.get_weights()
     if network.relative_bias is not None:
         bias = network.relative_bias(np.zeros((1, spec.architecture.max_tokens), np.int32)).numpy()
         # What the first token adds for each later one, and the last for each earlier one.

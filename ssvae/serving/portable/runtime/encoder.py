@@ -38,7 +38,12 @@ class Encoder:
 
     def __call__(self, texts: list[Text]) -> np.ndarray:
         """Logits, `(texts, classes)`."""
-        return self._weights.dense("head", self.vectors([text.raw for text in texts]))
+        weights, vectors = self._weights, self.vectors([text.raw for text in texts])
+        logits = weights.dense("head", vectors)
+        if "prototypes" in weights:
+            cosines = unit_length(vectors - weights["centre"]) @ weights["prototypes"]
+            logits += cosines.max(axis=1, keepdims=True)
+        return logits
 
     def token_ids(self, text: str) -> list[int]:
         config = self._config

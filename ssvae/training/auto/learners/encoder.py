@@ -7,17 +7,19 @@ from dataclasses import replace
 import numpy as np
 from sklearn.preprocessing import normalize
 
+from keras_models.resemblance import Resemblance
 from ssvae.features.encoder.cache import CachedEncoder
 from ssvae.features.encoder.text_encoder import TextEncoder
 from ssvae.models.committee import Committee
 from ssvae.models.members import EncoderMember
+from ssvae.models.scope import Scope
 from ssvae.settings.tree import resolved
 from ssvae.training.auto.encoding import read_texts
 from ssvae.training.auto.learners.learner import Learner
 from ssvae.training.auto.lesson import Lesson
-from ssvae.training.auto.panel import Opinion, Panel
+from ssvae.training.auto.panel import FEWEST_ROWS_FOR_SCOPE, Opinion, Panel
 from ssvae.training.auto.pool import texts_at
-from ssvae.training.auto.ridge import DenseRidge
+from ssvae.training.auto.ridge import DenseRidge, Linear
 from ssvae.training.auto.vector_heads import VectorHeads
 from ssvae.training.auto.word_evidence import shared_words
 from ssvae.training.devices import now
@@ -27,6 +29,7 @@ USUAL_VOTE = 3.0
 USUAL_VOTE_BESIDE_SSVAE = 1.0
 # Of the time that is left.
 ENCODING_AT_MOST = 0.6
+_LEAST_SPREAD = 0.02
 
 
 class EncoderLearner(Learner):
@@ -42,7 +45,7 @@ class EncoderLearner(Learner):
         super().__init__(lesson, others)
         settings = lesson.basis.settings
         encoder = TextEncoder.pretrained(resolved(settings.encoder), settings.auto.prefix)
-        self.member = EncoderMember(lesson.basis, encoder)
+        self.member = EncoderMember(lesson.basis, encoder, resembles=not lesson.basis.multi_label)
         cached = CachedEncoder(encoder)
         vectors, names = self._read(cached), cached(lesson.class_texts.texts)
         lesson.record.encoded = len(vectors)
@@ -79,6 +82,28 @@ class EncoderLearner(Learner):
     def join(self, committee: Committee, panel: Panel) -> None:
         self.member.head.set_weights(panel.summed(self.name)[:2])
         committee.members[self.name] = self.member
+        if self.member.resemblance is not None and len(panel.held_out) >= FEWEST_ROWS_FOR_SCOPE:
+            committee.ballot.scope = self._fit_scope(self.member.resemblance, panel)
+
+    def _fit_scope(self, resemblance: Resemblance, panel: Panel) -> Scope:
+        """The pool's strays shape the committee's scores, but not the labelled texts' centres."""
+        centre = self.ridge.features.mean(axis=0)
+        directions = normalize(self.ridge.features - centre)
+
+        def prototypes(
+            _: int, rows: np.ndarray, members: np.ndarray, weights: np.ndarray
+        ) -> Linear:
+            kernel = normalize(directions[rows].T @ (members * weights[:, None]), axis=0)
+            return Linear(kernel.astype(np.float32), np.zeros(members.shape[1], np.float32))
+
+        fits = self.training.cross_fit(directions, prototypes)
+        nearness, strengths = (
+            fits.held_out.max(axis=1),
+            panel.held_out.max(axis=1) - panel.votes.offset,
+        )
+        weight = strengths.std() / max(nearness.std(), _LEAST_SPREAD)  # so that both count alike
+        resemblance.set_weights([centre, weight * fits.linear.kernel])
+        return Scope.fit(strengths + weight * nearness)
 
     def _read(self, encoder: CachedEncoder) -> np.ndarray:
         lesson, corpus = self.lesson, self.lesson.task.corpus
