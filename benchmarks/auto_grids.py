@@ -51,7 +51,7 @@ AUTO_GRIDS = EVERYDAY_GRIDS | {
         rows=(
             Row("words and pairs, labels alone", {"auto": _LINEAR | {"piece_weight": 0}}),
             Row("+ character n-grams", {"auto": _LINEAR}),
-            replace(_AUTO, name="+ self-training", measure="ngrams_error"),
+            replace(_AUTO, name="+ self-training", measure="error_without_network"),
             replace(
                 _AUTO, name="+ a neural classifier", choices={"auto": {"network": "classifier"}}
             ),

@@ -3,8 +3,9 @@
 import hashlib
 import os
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +23,7 @@ class CachedEncoder:
 
     def __init__(self, encoder: TextEncoder) -> None:
         self.width = encoder.network.width
-        self.encode = compiled(encoder.__call__, TEXTS)
+        self.encoder = encoder
         identity = hashlib.sha256(encoder.spec.model_dump_json().encode())
         for weight in encoder.network.weights:
             # In place, and several times faster than SHA-256 of a copy.
@@ -30,6 +31,11 @@ class CachedEncoder:
         folder = Path(os.environ.get("SSVAE_CACHE") or platformdirs.user_cache_dir("ssvae"))
         folder.mkdir(parents=True, exist_ok=True)
         self.path = folder / f"vectors-{identity.hexdigest()[:16]}.sqlite"
+
+    @cached_property
+    def encode(self) -> Callable[[Sequence[str]], tf.Tensor]:
+        """Without the cache."""
+        return compiled(self.encoder.__call__, TEXTS)
 
     def missing(self, texts: Sequence[str]) -> list[str]:
         """The different ones that are not in the cache."""
