@@ -96,7 +96,7 @@ def table(runs: Sequence[Run]) -> str:
         )
         lines.append([task, str(len(some)), claimed, accuracy, *_tallies(some), ece])
     for name, some in {
-        "**all runs**": runs,
+        "**all runs**": list(runs),
         "**those that did not warn**": [run for run in runs if not run.warned],
         "**clean runs**": [run for run in runs if run.is_clean],
     }.items():

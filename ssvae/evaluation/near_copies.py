@@ -154,8 +154,8 @@ def _are_copies(one: _Text, other: _Text, texts: int) -> bool:
         n for each, n in zip(one.phrases, one.spreads, strict=True) if each in common
     )
     usual = max(2 * spread, _LEAST_SHARE_OF_DRESS * texts)
-    shares, *ends = zip(_parts(one, common, usual), _parts(other, common, usual), strict=True)
-    shared = min(shares)
+    (ours, our_ends), (theirs, their_ends) = (_parts(each, common, usual) for each in (one, other))
+    shared, ends = min(ours, theirs), list(zip(our_ends, their_ends, strict=True))
     slack = min(shared // _TELLING_WORDS, 1 + shared // 50)
     if shared < 2:
         return False
@@ -167,7 +167,7 @@ def _are_copies(one: _Text, other: _Text, texts: int) -> bool:
     return shared > 3 or any(end.is_set_off for pair in ends for end in pair)
 
 
-def _parts(text: _Text, common: set[int], usual: float) -> tuple[int, _End, _End]:
+def _parts(text: _Text, common: set[int], usual: float) -> tuple[int, list[_End]]:
     """How many words are in rare `common` phrases, and the ends around their longest run.
 
     Usual dress is on more texts than `usual`.
@@ -196,8 +196,5 @@ def _parts(text: _Text, common: set[int], usual: float) -> tuple[int, _End, _End
             len(own.intersection(places) - dress), bool(places and nearby & (breaks | numbers))
         )
 
-    return (
-        len(rare - numbers),
-        end_of(range(start), start),
-        end_of(range(end, len(text.words)), end),
-    )
+    ends = [end_of(range(start), start), end_of(range(end, len(text.words)), end)]
+    return len(rare - numbers), ends
