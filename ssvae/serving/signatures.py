@@ -4,6 +4,7 @@ Every input and output has a batch dimension, which TF Serving's batching and RE
 """
 
 from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 import tensorflow as tf
@@ -17,7 +18,9 @@ GENERATED_WORDS = 40
 Outputs = dict[str, tf.Tensor]
 
 
-def signatures_of(model: Model) -> dict[str, Callable[..., Any]]:
+def signatures_of(model: Model) -> dict[str, Any]:
+    """Each is a `tf.function`."""
+
     def from_text(text: tf.Tensor) -> Outputs:
         return _classify(model, text) if model.can(Ability.CLASSIFY) else embed(text)
 
@@ -32,15 +35,28 @@ def signatures_of(model: Model) -> dict[str, Callable[..., Any]]:
         return {"text": model.write(_indices(model, label), seed, temperature, GENERATED_WORDS)}
 
     signatures = {
-        "serving_default": compiled(from_text, _column("text")),
-        "examples": compiled(from_examples, _column("examples")),
+        "serving_default": _signature(from_text, _column("text")),
+        "examples": _signature(from_examples, _column("examples")),
     }
     if model.can(Ability.EMBED):
-        signatures["embed"] = compiled(embed, _column("text"))
+        signatures["embed"] = _signature(embed, _column("text"))
     if model.can(Ability.GENERATE):
         inputs = _column("label"), _column("seed", tf.int64), _column("temperature", tf.float32)
-        signatures["generate"] = compiled(generate, *inputs)
+        signatures["generate"] = _signature(generate, *inputs)
     return signatures
+
+
+def _signature(function: Callable[..., Outputs], *inputs: tf.TensorSpec) -> Callable[..., Any]:
+    """TF Serving does not check shapes, and nested texts would shift the answers of their batch.
+
+    A test of `tf.rank` would be folded away, since the declared rank is known when tracing.
+    """
+
+    @wraps(function)
+    def checked(*columns: tf.Tensor) -> Outputs:
+        return function(*(tf.ensure_shape(column, [None]) for column in columns))
+
+    return compiled(checked, *inputs)
 
 
 def _column(name: str, dtype: tf.DType = tf.string) -> tf.TensorSpec:
@@ -50,9 +66,10 @@ def _column(name: str, dtype: tf.DType = tf.string) -> tf.TensorSpec:
 def _classify(model: Model, texts: tf.Tensor) -> Outputs:
     outputs = model.classify(texts)
     classes = tf.constant(model.classes)
+    best = outputs.pop("best") if "best" in outputs else tf.argmax(outputs["probabilities"], -1)
     return {
         **outputs,
-        "label": tf.gather(classes, tf.argmax(outputs["probabilities"], axis=-1)),
+        "label": tf.gather(classes, best),
         "classes": tf.tile(classes[tf.newaxis], [tf.shape(texts)[0], 1]),
     }
 
