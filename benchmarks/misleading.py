@@ -4,13 +4,14 @@ import random
 from collections.abc import Collection
 from pathlib import Path
 
-from benchmarks.labelling import hidden, suggested
+from benchmarks.labelling import hidden
 from benchmarks.measures import claims_of
 from benchmarks.tasks import load_task
 from ssvae.data.examples import DataSummary, Example, text_hash
 from ssvae.evaluation.scoring import evaluate
 from ssvae.models.model import Model
 from ssvae.settings.presets import make_settings
+from ssvae.suggesting.advice import advise
 from ssvae.training.preparing import prepare
 from ssvae.training.routine import train_on_examples
 
@@ -45,7 +46,9 @@ def run_case(way: str, data_set: str, seed: int, data: Path) -> dict[str, float]
         scores = {"accuracy": 1 - scores["error"], "ece": scores["ece"], **claims_of(model)}
         found |= {f"{number}.{name}": value for name, value in scores.items()}
         if count:
-            chosen |= suggested(model, shown, count - len(known | chosen))
+            labeled = len(known | chosen)
+            advice = advise(model, enumerate(shown), len(shown) - labeled, count - labeled)
+            chosen |= {each.key for each in advice.suggestions}
     return found
 
 
