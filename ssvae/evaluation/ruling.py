@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ssvae.base.errors import InputError
 from ssvae.base.wording import counted, listed
 from ssvae.data.examples import Example
+from ssvae.evaluation.near_copies import near_copy_numbers
 from ssvae.evaluation.thresholds import Figures, Trial, rows_to_promise, try_rule
 from ssvae.models.record import Interval, Record
 from ssvae.models.rules import FULL, SMALL, Aim, Rule
@@ -49,7 +51,8 @@ class Evidence(NamedTuple):
     def from_training(cls, by_size: Mapping[str, Scored], record: Record) -> Evidence:
         if not by_size:
             raise InputError("this model keeps no held-out predictions; give it labelled rows")
-        cautions = []
+        # What casts doubt on the accuracy does so on a threshold from the same rows.
+        cautions = list(record.estimate.warnings) if record.estimate else []
         if record.committee and record.committee.network and record.committee.network.kept:
             cautions.append(
                 "The held-out predictions lack the neural network's vote. New labelled rows give "
@@ -71,6 +74,7 @@ class Evidence(NamedTuple):
         for size, each in model.with_rules({}).sizes.items():
             if (answers := answers_to(each, examples(), keep_texts=True)) is None:
                 raise InputError("there are no labelled rows to choose a threshold by")
+            answers = replace(answers, units=near_copy_numbers(answers.texts))
             by_size[size] = Scored.of(answers).without(model.record.learnt)
             if (learnt := len(answers.texts) - len(by_size[size].hashes)) == len(answers.texts):
                 raise InputError(

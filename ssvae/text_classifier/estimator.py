@@ -20,7 +20,7 @@ from ssvae.base.errors import InputError
 from ssvae.base.forks import check_not_forked
 from ssvae.base.wording import listed
 from ssvae.data.class_table import read_classes
-from ssvae.data.examples import DataSummary, Example
+from ssvae.data.examples import DataSummary, Example, text_hash
 from ssvae.data.python_input import LabelNames, Value, as_texts, in_groups, weighed
 from ssvae.evaluation.scoring import evaluate
 from ssvae.models.abilities import Ability, require
@@ -108,11 +108,13 @@ class TextClassifier(ClassifierMixin, Reviewing):
         *,
         groups: Iterable[Any] | None = None,
         sample_weight: Iterable[float] | None = None,
+        suggested: Iterable[str] = (),
     ) -> TextClassifier:
         """Trains on the texts `X` and `unlabeled`.
 
         Lists of labels in `y`, or a matrix of 0 and 1, mean multi-label. Rows of `X` with the same
         value in `groups` are held out together. A row whose `sample_weight` is 0 is left out.
+        `suggested` are the texts that `suggest` chose, which the accuracy then leaves out.
         """
         check_not_forked()
         names = LabelNames({}, self.unlabeled_value)
@@ -126,6 +128,8 @@ class TextClassifier(ClassifierMixin, Reviewing):
         if alike := names.alike():
             message = f"these labels differ only in case or spaces, and stay apart: {listed(alike)}"
             warnings.warn(message, stacklevel=2)
+        offered = set(map(text_hash, as_texts(suggested, "suggested")))
+        offered &= {text_hash(row.text) for row in examples if row.label is not None}
         if unlabeled is not None:
             examples += [Example(text, None) for text in as_texts(unlabeled, "unlabeled")]
         settings = make_settings(self.settings or {}, self._changed_settings(), described)
@@ -142,6 +146,7 @@ class TextClassifier(ClassifierMixin, Reviewing):
             classifier=None if self.classifier is None else copy_of(self.classifier, settings.seed),
             progress=sys.stderr if self.verbose else None,
             weights=weights,
+            suggested=offered,
         )
         trained.record.label_values = names.values
         trained.record.indicator_columns = names.indicator_columns

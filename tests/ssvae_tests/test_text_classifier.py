@@ -30,7 +30,9 @@ def opened(model, tmp_path):
 
 
 def test_labels_keep_their_type_and_order_through_saving(numbered, tiny_settings, tmp_path):
-    fitted = TextClassifier(model="nvdm", settings=tiny_settings, verbose=False).fit(*numbered)
+    fitted = TextClassifier(model="nvdm", settings=tiny_settings, verbose=False)
+    fitted.fit(*numbered, suggested=[numbered[0][0], numbered[0][-1]])  # The last has no label.
+    assert len(fitted.trained_model_.record.suggested) == 1
     fitted.save(tmp_path)
     for classifier in (fitted, TextClassifier.load(tmp_path), pickle.loads(pickle.dumps(fitted))):
         assert classifier.classes_.tolist() == [-1, 2, 10]

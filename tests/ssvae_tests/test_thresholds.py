@@ -14,7 +14,7 @@ from ssvae.data.examples import Example
 from ssvae.evaluation.ruling import Evidence, Wish, add_rule
 from ssvae.evaluation.thresholds import choose, least_share, try_rule
 from ssvae.models.predictions import Predictions
-from ssvae.models.record import Record
+from ssvae.models.record import Estimate, Record
 from ssvae.models.rules import FULL, SMALL, Rule, follow
 from ssvae.models.scored import Scored
 from ssvae.storage.folder import load_model, save_model, save_rules
@@ -99,8 +99,10 @@ def test_each_size_gets_its_own_threshold_and_a_later_rule_leaves_an_earlier_one
         add_rule(first, ABC, Wish("b", "recall", 0.99), evidence)
 
 
-def test_suggested_rows_do_not_choose_a_threshold():
-    evidence = Evidence.from_training({FULL: scored_rows(10)}, Record(suggested=[2, 3, 2**63 + 1]))
+def test_suggested_rows_do_not_choose_a_threshold_and_trainings_warnings_are_repeated():
+    record = Record(suggested=[2, 3, 2**63 + 1], estimate=Estimate(warnings=["Unlike the pool."]))
+    evidence = Evidence.from_training({FULL: scored_rows(10)}, record)
+    assert evidence.cautions[0] == "Unlike the pool."
     assert evidence.by_size[FULL].hashes.tolist() == [0, 1, 4, 5, 6, 7, 8, 9]
 
 
