@@ -22,7 +22,7 @@ from ssvae.models.model import Model
 from ssvae.models.scope import CUT_OFF, SHARE_CUT_OFF
 from ssvae.report import findings, tables
 from ssvae.report.curves import class_curves
-from ssvae.report.headline import headline_of, verdict_of
+from ssvae.report.headline import headline_of, training_cautions, verdict_of
 
 _TELLING_WORDS = 8
 
@@ -32,8 +32,7 @@ def training_report(model: Model) -> str:
     if committee := model.record.committee:
         network_votes = committee.network is not None and committee.network.kept
         how = ", by cross-validation" + " without the neural network" * network_votes
-    cautions = describe_suggested(model, model.held_out, model.record.suggested)
-    return _page(model, model.held_out, how, cautions)
+    return _page(model, model.held_out, how, training_cautions(model))
 
 
 def data_report(model: Model, data: Data) -> str:
@@ -82,10 +81,12 @@ def _page(model: Model, answers: Answers | None, how: str, cautions: list[str]) 
     }
     if answers is not None:
         headline, known = headline_of(model, answers), len(model.classes)
+        pair = None if model.multi_label else findings.likest_pair(answers, known)
         content |= {
             "headline": headline,
-            "weak": findings.weakest(answers, known),
-            "pair": None if model.multi_label else findings.likest_pair(answers, known),
+            # More labels would not part two classes that are one.
+            "weak": findings.weakest(answers, known, besides=pair.names if pair else ()),
+            "pair": pair,
             "doubling": findings.doubling(model.record, known, 1 - headline.value),
             "class_curves": class_curves(answers),
             "cut_offs": tables.cut_offs(answers, known),
