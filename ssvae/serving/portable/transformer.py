@@ -124,9 +124,9 @@ class _Graph:
         peaks = self.add("ReduceMax", inputs if after_gelu else self.add("Abs", inputs), axes=[2])
         peaks = self.add("Max", peaks, np.float32(least))
         scales = self.add("Mul", peaks, np.float32(1 / (255 - zero)))
-        flat = self.add("Reshape", scales, np.int64([-1]))
+        flat = self.add("Reshape", scales, np.array([-1], np.int64))
         zeros = self.add("Expand", np.uint8(zero), self.add("Shape", flat))
-        tokens = self.add("Reshape", inputs, np.int64([-1, width]))
+        tokens = self.add("Reshape", inputs, np.array([-1, width], np.int64))
         rounded = self.add("QuantizeLinear", tokens, flat, zeros, axis=0)
         return self.add("Reshape", rounded, self.add("Shape", inputs)), np.uint8(zero), scales
 
