@@ -66,7 +66,8 @@ def _lower(texts: tf.Tensor) -> tf.Tensor:
 
 @cache
 def _characters() -> tf.Tensor:
-    return tf.strings.unicode_encode(_CODES[:, None], "UTF-8")
+    # Not `unicode_encode`, which replaces noncharacters such as U+FFFF.
+    return tf.constant([chr(code) for code in _CODES.tolist()])
 
 
 @cache

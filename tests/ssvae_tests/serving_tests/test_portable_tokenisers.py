@@ -6,6 +6,7 @@ import unicodedata
 import numpy as np
 import pytest
 import tensorflow as tf
+import tensorflow_text as tf_text
 
 from ssvae.features.encoder.sentence_pieces import SentencePieces, model_file
 from ssvae.features.encoder.spec import read_spec
@@ -14,7 +15,7 @@ from ssvae.features.tokenizer import TOKENIZER_VERSION, split_documents
 from ssvae.serving.portable.characters import piece_rules, word_rules
 from ssvae.serving.portable.runtime import pieces
 from ssvae.serving.portable.runtime.fingerprint import fingerprint
-from ssvae.serving.portable.runtime.words import WordSplitter, readable
+from ssvae.serving.portable.runtime.words import WordSplitter
 
 from .. import encoder_reference
 
@@ -34,19 +35,24 @@ def texts():
         by_category.setdefault(unicodedata.category(chr(code)), []).append(chr(code))
     kinds = [*by_category.values(), *[AWKWARD] * len(by_category)]
     drawn = (chance.choices(kinds, k=chance.randint(1, 12)) for _ in range(3000))
-    return ["".join(map(chance.choice, each)) for each in drawn] + encoder_reference.TEXTS
+    texts = ["".join(map(chance.choice, each)) for each in drawn] + encoder_reference.TEXTS
+    # The runtime leaves normal forms to Python, whose Unicode may be newer than the graph's.
+    forms = zip(texts, tf_text.normalize_utf8(texts, "NFD").numpy(), strict=True)
+    agreed = [text for text, form in forms if unicodedata.normalize("NFD", text) == form.decode()]
+    assert len(agreed) > 0.995 * len(texts)
+    return agreed
 
 
-def differences(texts, split, expected):
-    found = (split(readable(text)) for text in texts)
-    rows = zip(texts, found, expected, strict=True)
-    return [ascii(row) for row in rows if row[1] != row[2]][:5]
+def assert_splits(split, texts, expected):
+    rows = zip(texts, map(split, texts), expected, strict=True)
+    wrong = [ascii(row) for row in rows if row[1] != row[2]]
+    assert not wrong, "\n".join([f"{len(wrong)} texts differ:", *wrong[:5]])
 
 
 @pytest.mark.parametrize("version", range(1, TOKENIZER_VERSION + 1))
 def test_words_are_the_graphs(texts, version):
     split = WordSplitter(word_rules(version))
-    assert differences(texts, split, split_documents(texts, version)) == []
+    assert_splits(split, texts, split_documents(texts, version))
 
 
 @pytest.mark.parametrize(
@@ -69,7 +75,7 @@ def test_pieces_are_the_graphs(tmp_path, texts, family, lower_case):
         spec = spec.model_copy(update={"vocabulary": [each for each in known if "ß" not in each]})
         graph, split = WordPieces(spec), pieces.WordPieces(piece_rules(spec))
     expected = [row[1:-1] for row in graph(tf.constant(texts)).to_list()]
-    assert differences(texts, split, expected) == []
+    assert_splits(split, texts, expected)
 
 
 def test_the_fingerprint_is_tensorflows():
