@@ -17,6 +17,7 @@ from tfx.types import artifact_utils
 
 from ssvae.data.examples import text_hash
 from ssvae_tfx.components import features, label_metrics
+from ssvae_tfx.components.ingestion import read_originals
 from ssvae_tfx.components.label_metrics import CANDIDATE, SERVED, Scores
 from ssvae_tfx.components.served_model import contents_of
 from ssvae_tfx.components.splits import EVAL
@@ -86,7 +87,7 @@ class Evaluator(tfx.components.Evaluator):
 
 
 def _learnt_by_baseline(input_dict: dict[str, list[tfx.dsl.Artifact]]) -> list[int] | None:
-    """The evaluation texts that it trained on. None if no fair comparison can be made."""
+    """The evaluation texts that it trained on, in any dress. None if none is left to compare."""
     served = next(map(contents_of, input_dict.get("baseline_model", [])), None)
     if served is None or not served.manifest.classes:
         return None
@@ -97,7 +98,9 @@ def _learnt_by_baseline(input_dict: dict[str, list[tfx.dsl.Artifact]]) -> list[i
             tf.train.Example.FromString(record).features.feature[features.TEXT].bytes_list.value
         )
         texts.add(text_hash(text.decode()))
-    learnt = texts.intersection(served.record.learnt)
+    originals = read_originals(artifact_utils.get_single_uri(input_dict["examples"]))
+    known = {originals.get(text, text) for text in served.record.learnt}
+    learnt = {text for text in texts if originals.get(text, text) in known}
     return None if learnt == texts else sorted(learnt)
 
 

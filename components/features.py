@@ -4,5 +4,6 @@ TEXT = "text"
 LABEL = "label"  # one name, or any number of them in multi-label data
 LABELED = "labeled"  # 0 or 1; it tells an unlabelled row from one with no topics
 GROUP = "group"  # optional; empty for a row in no group
+POSITION = "position"  # optional; it rises from row to row, since Beam keeps no order
 LENGTH = "length"  # the name of a band of lengths, for the Evaluator to slice by
 TOKEN_IDS = "token_ids"  # Transform adds these

@@ -43,7 +43,8 @@ class Executor(executor.Executor):
         config = json.loads(exec_properties["custom_config"])
         saved_model = mounted(self.GetModelPath(input_dict))
         model, serving = mounted(config["model_folder"]), mounted(config["serving_folder"])
-        if not config["replace"] and (lost := _lost_classes(saved_model, model)):
+        is_evaluated = bool(input_dict.get("model_blessing"))
+        if not config["replace"] and (lost := _lost_classes(saved_model, model, is_evaluated)):
             self._MarkNotPushed(push)
             push.set_string_custom_property(LOST_CLASSES, listed(lost))
             return
@@ -76,11 +77,15 @@ class Pusher(tfx.components.Pusher):
         super().__init__(model=model, model_blessing=blessing, custom_config=config)
 
 
-def _lost_classes(saved_model: Path, model_folder: Path) -> list[str]:
+def _lost_classes(saved_model: Path, model_folder: Path, is_evaluated: bool) -> list[str]:
     """The Evaluator cannot see that a class is gone, since the evaluation rows lack it too."""
     with suppress(InputError):  # There is no model yet.
         candidate = Contents.read(saved_model.with_name(MODEL_FOLDER))
-        return lost_classes(Contents.read(model_folder), candidate)
+        served = Contents.read(model_folder)
+        if not (candidate.record.labeled or is_evaluated):  # Names alone may be far worse.
+            labeled = [name for name, count in served.record.class_counts.items() if count]
+            return labeled or lost_classes(served, candidate)
+        return lost_classes(served, candidate)
     return []
 
 

@@ -1,7 +1,7 @@
 """Which rows are trained on, and which are kept for the Evaluator."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from ssvae.data.examples import Example, Label, label_names, text_hash
 from ssvae.data.reading import ReadOptions, open_data
 from ssvae.data.reading.labels import Spellings
 from ssvae.data.reading.source import Source, open_source
+from ssvae.evaluation.near_copies import near_copy_numbers
 from ssvae.storage.manifest import Contents
 
 TRAIN = "train"
@@ -46,18 +47,40 @@ def open_file(
 
 
 class Mark(NamedTuple):
-    """All that the choice of splits needs to know of a labelled row."""
+    """A labelled row, and what its file is for."""
 
     role: str
-    text: int
-    unit: int
-    label: Label
+    example: Example
 
 
 def marks_of(role: str, examples: Iterable[Example]) -> Iterator[Mark]:
     for row in examples:
         if row.label is not None:
-            yield Mark(role, text_hash(row.text), unit_hash(row), row.label)
+            yield Mark(role, row)
+
+
+class Keys(NamedTuple):
+    """Hashes. A near-copy has those of its original."""
+
+    text: int
+    unit: int  # of what is held out as a whole: the row's group, or else its text
+
+    @classmethod
+    def of(cls, row: Example, originals: Mapping[int, int]) -> "Keys":
+        own = text_hash(row.text)
+        text = originals.get(own, own)
+        return cls(text, text if row.group is None else text_hash(f"\0{row.group}"))
+
+
+def originals_of(texts: Iterable[str]) -> dict[int, int]:
+    """From the hash of each near-copy to that of the shortest text like it.
+
+    Replies and signatures lengthen a text, so as they arrive it stays on its side of the split.
+    """
+    distinct = sorted(set(texts), key=lambda text: (len(text), text))
+    hashes = list(map(text_hash, distinct))
+    pairs = zip(hashes, (hashes[first] for first in near_copy_numbers(distinct)), strict=True)
+    return {copy: original for copy, original in pairs if copy != original}
 
 
 class Earlier(NamedTuple):
@@ -80,32 +103,36 @@ class Division:
     """Made from the labelled rows of all the files. With it, each file can be split on its own."""
 
     spellings: Spellings
+    originals: dict[int, int]  # of the labelled texts
     held_out: set[int]
     taken: set[int]  # the texts and groups that training must not see
-    learnt: frozenset[int]  # the texts that evaluation must not see
+    learnt: set[int]  # the texts that evaluation must not see
 
     @classmethod
     def of(cls, marks: list[Mark], earlier: Earlier) -> "Division":
-        spellings = Spellings.of((mark.label for mark in marks), earlier.classes)
-        learnt = earlier.learnt
+        spellings = Spellings.of((row.label for _, row in marks), earlier.classes)
+        originals = originals_of(row.text for _, row in marks)
+        learnt = {originals.get(text, text) for text in earlier.learnt}
+        rows = [(role, Keys.of(row, originals), row.label) for role, row in marks]
         held_out = set()
-        if any(mark.role == EVAL for mark in marks):
-            evaluated = [mark for mark in marks if mark.role == EVAL and mark.text not in learnt]
+        if any(role == EVAL for role, _ in marks):
+            evaluated = [keys for role, keys, _ in rows if role == EVAL and keys.text not in learnt]
         else:
-            labels = ((mark.unit, spellings.label(mark.label)) for mark in marks)
-            held_out = choose_held_out(labels, {mark.unit for mark in marks if mark.text in learnt})
-            evaluated = [mark for mark in marks if mark.unit in held_out]
-        taken = {key for mark in evaluated for key in (mark.text, mark.unit)}
-        return cls(spellings, held_out, taken, learnt)
+            labels = ((keys.unit, spellings.label(label)) for _, keys, label in rows)
+            barred = {keys.unit for _, keys, _ in rows if keys.text in learnt}
+            held_out = choose_held_out(labels, barred)
+            evaluated = [keys for _, keys, _ in rows if keys.unit in held_out]
+        taken = {key for keys in evaluated for key in keys}
+        return cls(spellings, originals, held_out, taken, learnt)
 
     def split(self, role: str, examples: Iterable[Example]) -> Iterator[tuple[str, Example]]:
-        """Each row with the name of its split. No text or group is in both splits."""
+        """Each row after its split's name. No text, group or labelled near-copy is in both."""
         for row in map(self.spellings.example, examples):
-            text, unit = text_hash(row.text), unit_hash(row)
-            if row.label is not None and (role == EVAL or unit in self.held_out):
-                if text not in self.learnt:
+            keys = Keys.of(row, self.originals)
+            if row.label is not None and (role == EVAL or keys.unit in self.held_out):
+                if keys.text not in self.learnt:
                     yield EVAL, row
-            elif role != EVAL and self.taken.isdisjoint((text, unit)):
+            elif role != EVAL and self.taken.isdisjoint(keys):
                 yield TRAIN, row
 
 
@@ -134,7 +161,7 @@ class Splits:
 
 
 def choose_held_out(labels: Iterable[tuple[int, Label]], barred: Collection[int] = ()) -> set[int]:
-    """Of the labelled rows' `unit_hash`es, those to evaluate on: the lowest 15% of the range.
+    """Of the labelled rows' units, those to evaluate on: the lowest 15% of the range.
 
     None of them is `barred`. Two exceptions matter only with very few labels. Training keeps an
     example of every class, and more texts are taken if they are needed to evaluate on two classes.
@@ -155,8 +182,3 @@ def choose_held_out(labels: Iterable[tuple[int, Label]], barred: Collection[int]
             evaluated |= names
             in_training.subtract(names)
     return held_out
-
-
-def unit_hash(example: Example) -> int:
-    """Of what is held out as a whole: the row's group, or else its text."""
-    return text_hash(example.text if example.group is None else f"\0{example.group}")

@@ -4,16 +4,14 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
-from itertools import chain, repeat
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, TextIO
 
-import tensorflow as tf
 from tfx import v1 as tfx
 
 from ssvae.base.cluster import place
 from ssvae.base.workspace import workspace
-from ssvae.data.examples import DataSummary, Label
 from ssvae.features.encoder.spec import fetch
 from ssvae.report import training_report
 from ssvae.serving.export import write_saved_model
@@ -21,29 +19,19 @@ from ssvae.settings.presets import make_settings
 from ssvae.settings.tree import Settings
 from ssvae.storage.folder import save_model
 from ssvae.storage.manifest import MANIFEST_NAME
-from ssvae.training.corpus import Corpus
 from ssvae.training.preparing import prepare
 from ssvae.training.routine import start_clock, train
 from ssvae.tuning.space import with_values
-from ssvae_tfx.components import features
+from ssvae_tfx.components.corpus import read_corpus, summarize
 from ssvae_tfx.components.fingerprints import hash_files, hash_folder
 from ssvae_tfx.components.locations import mounted
 from ssvae_tfx.components.splits import TRAIN
-from ssvae_tfx.components.transform import read_vocabulary
 
 # In the Model artifact. The first name is TFX's.
 SAVED_MODEL_FOLDER = "Format-Serving"
 MODEL_FOLDER = "Format-Ssvae"
 
 _progress: ContextVar[TextIO | None] = ContextVar("progress", default=None)
-_FEATURE_SPEC = {
-    features.TOKEN_IDS: tf.io.RaggedFeature(tf.int64, row_splits_dtype=tf.int64),
-    features.LABEL: tf.io.RaggedFeature(tf.string),
-    features.LABELED: tf.io.FixedLenFeature([], tf.int64),
-    features.TEXT: tf.io.FixedLenFeature([], tf.string),
-    features.GROUP: tf.io.FixedLenFeature([], tf.string, default_value=""),
-}
-_ROWS_PER_READ = 1024
 
 
 def make_trainer(
@@ -104,11 +92,14 @@ def run_fn(fn_args: tfx.components.FnArgs) -> None:
     """
     started = start_clock(progress_stream())
     config = fn_args.custom_config
-    corpus = read_corpus(fn_args.train_files, fn_args.transform_graph_path, config["multi_label"])
     tuned = (fn_args.hyperparameters or {}).get("values", {})
-    settings = prepare(make_settings(with_values(config["settings"], tuned)), summarize(corpus))
     folder = workspace_of(fn_args)
-    with workspace(folder) if folder else nullcontext() as checkpoints:
+    with (
+        workspace(folder) if folder else nullcontext() as checkpoints,
+        TemporaryDirectory(prefix="ssvae-") as scratch,
+    ):
+        corpus = read_corpus(fn_args, Path(scratch))
+        settings = prepare(make_settings(with_values(config["settings"], tuned)), summarize(corpus))
         model = train(corpus, settings, None, progress_stream(), started, checkpoints)
         if not place().is_chief:
             return
@@ -124,48 +115,3 @@ def workspace_of(fn_args: tfx.components.FnArgs) -> Path | None:
     if not (folder := fn_args.custom_config.get("workspace")):
         return None
     return Path(os.path.normpath(mounted(fn_args.transform_graph_path) / mounted(folder)))
-
-
-def read_corpus(patterns: list[str], transform_graph: str, multi_label: bool) -> Corpus:
-    """Holds the labelled rows in memory, and leaves the others to stream from disk."""
-    files = sorted(file for pattern in patterns for file in tf.io.gfile.glob(pattern))
-    batches = (
-        tf.data.TFRecordDataset(files, compression_type="GZIP")
-        .batch(_ROWS_PER_READ)
-        .map(lambda records: tf.io.parse_example(records, _FEATURE_SPEC))
-    )
-    labeled_ids = []
-    labels: list[Label] = []
-    texts: list[str] = []
-    groups: list[str | None] = []
-    for batch in batches:
-        labeled_ids.append(_token_ids(batch, labeled=True))
-        for row in _select(batch, features.LABEL, labeled=True).to_list():
-            names = tuple(name.decode() for name in row)
-            labels.append(names if multi_label else names[0])
-        texts += map(bytes.decode, _select(batch, features.TEXT, labeled=True).numpy())
-        groups += (
-            name.decode() or None for name in _select(batch, features.GROUP, labeled=True).numpy()
-        )
-    return Corpus(
-        words=read_vocabulary(transform_graph),
-        labeled_ids=tf.concat(labeled_ids, axis=0),
-        labels=labels,
-        unlabeled=batches.map(lambda batch: _token_ids(batch, labeled=False)),
-        groups=groups,
-        labeled_texts=texts,
-        unlabeled_texts=batches.map(lambda batch: _select(batch, features.TEXT, labeled=False)),
-    )
-
-
-def summarize(corpus: Corpus) -> DataSummary:
-    unlabeled = sum(int(batch.nrows()) for batch in corpus.unlabeled)
-    return DataSummary.of(chain(corpus.labels, repeat(None, unlabeled)))
-
-
-def _token_ids(batch: dict[str, Any], labeled: bool) -> tf.RaggedTensor:
-    return tf.cast(_select(batch, features.TOKEN_IDS, labeled), tf.int32)
-
-
-def _select(batch: dict[str, Any], feature: str, labeled: bool) -> tf.RaggedTensor:
-    return tf.ragged.boolean_mask(batch[feature], batch[features.LABELED] == int(labeled))

@@ -32,7 +32,7 @@ def make_transform(
 
 
 def preprocessing_fn(inputs: Mapping[str, Any], custom_config: Mapping[str, Any]) -> dict[str, Any]:
-    """Adds `token_ids` to `text`, `label`, `labeled` and, if there is one, `group`.
+    """Adds `token_ids` to `text`, `label`, `labeled` and any `group` and `position`.
 
     `custom_config["vocabulary_size"]` is the number of words to keep.
     """
@@ -47,7 +47,7 @@ def preprocessing_fn(inputs: Mapping[str, Any], custom_config: Mapping[str, Any]
         vocab_filename=_VOCABULARY,
         file_format="tfrecord_gzip",
     )
-    passed_on = (features.TEXT, features.LABEL, features.LABELED, features.GROUP)
+    passed_on = (features.TEXT, features.LABEL, features.LABELED, features.GROUP, features.POSITION)
     return {
         features.TOKEN_IDS: (ranks + RESERVED_TOKENS).to_sparse(),
         **{name: inputs[name] for name in passed_on if name in inputs},

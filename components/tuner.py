@@ -1,6 +1,10 @@
 """Tuner: the search of `ssvae tune`, on Transform's token ids."""
 
+import atexit
 import hashlib
+import shutil
+from pathlib import Path
+from tempfile import mkdtemp
 from typing import Any
 
 from tfx import v1 as tfx
@@ -8,9 +12,10 @@ from tfx import v1 as tfx
 from ssvae.settings.presets import make_settings
 from ssvae.tuning.space import Space
 from ssvae.tuning.tuner import TextTuner
+from ssvae_tfx.components.corpus import read_corpus, summarize
 from ssvae_tfx.components.locations import mounted
 from ssvae_tfx.components.splits import TRAIN
-from ssvae_tfx.components.trainer import progress_stream, read_corpus, summarize, workspace_of
+from ssvae_tfx.components.trainer import progress_stream, workspace_of
 
 
 def make_tuner(transform: tfx.components.Transform, config: dict[str, Any]) -> tfx.components.Tuner:
@@ -27,7 +32,9 @@ def make_tuner(transform: tfx.components.Transform, config: dict[str, Any]) -> t
 def tuner_fn(fn_args: tfx.components.FnArgs) -> tfx.components.TunerFnResult:
     """Searches on the output of `preprocessing_fn`. `custom_config` is as for `run_fn`."""
     config = fn_args.custom_config
-    corpus = read_corpus(fn_args.train_files, fn_args.transform_graph_path, config["multi_label"])
+    scratch = Path(mkdtemp(prefix="ssvae-"))  # The search begins after this function returns.
+    atexit.register(shutil.rmtree, scratch, ignore_errors=True)
+    corpus = read_corpus(fn_args, scratch)
     settings = make_settings(config["settings"])
     space = Space.of(settings, summarize(corpus))
     # TFX's working folder is new each time, so a search there could not resume.

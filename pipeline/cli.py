@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib import metadata
 from pathlib import Path
 
@@ -11,8 +11,9 @@ from ssvae.base.files import locked
 from ssvae.cli import options
 from ssvae.cli.noise import divert_noise
 from ssvae.cli.running import run_command
+from ssvae.settings.tree import NO_ENCODER
 from ssvae_tfx.components.splits import Sources
-from ssvae_tfx.pipeline import layout
+from ssvae_tfx.pipeline import beam_options, layout, predict
 from ssvae_tfx.pipeline.plan import Request, make_plan, with_its_encoder
 
 REFUSED = 3
@@ -38,9 +39,14 @@ def _parser() -> argparse.ArgumentParser:
     )
     run.set_defaults(run=_run)
     _add_pipeline_options(run)
+    predicting = commands.add_parser(
+        "predict", help="label any number of files, on Beam", description=predict.__doc__
+    )
+    predicting.set_defaults(run=_predict)
+    predict.add_arguments(predicting)
     compiling = commands.add_parser(
         "compile",
-        help="write a spec for Kubeflow Pipelines v2 or Vertex AI",
+        help="write a spec for Vertex AI Pipelines",
         description="Checks DATA here, which may be a sample, and writes DIR/pipeline.json and "
         "DIR/Dockerfile. The cluster reads the same relative paths and patterns under --root.",
     )
@@ -52,7 +58,7 @@ def _parser() -> argparse.ArgumentParser:
         metavar="URI",
         type=_root,
         default="/mnt/ssvae",
-        help="gs://BUCKET/FOLDER, or a folder that every stage mounts; default: %(default)s",
+        help="gs://BUCKET/FOLDER. A folder, such as the default %(default)s, gets a warning",
     )
     add(
         "--image", metavar="NAME", default="ssvae", help="built from the Dockerfile; default: ssvae"
@@ -83,13 +89,7 @@ def _add_pipeline_options(parser: argparse.ArgumentParser) -> None:
     )
     add("--tune", action="store_true", help="first search for settings, for tune.minutes (20)")
     add("--replace", action="store_true", help="do not compare with the model in service")
-    add(
-        "--beam",
-        metavar="NAME=VALUE",
-        action="append",
-        default=[],
-        help="an option for Beam, such as direct_num_workers=4; may be repeated",
-    )
+    beam_options.add_option(add)
 
 
 def _root(text: str) -> str:
@@ -105,9 +105,8 @@ def _request(args: argparse.Namespace) -> Request:
         evaluation=(args.eval,) if args.eval else (),
         options=options.read_options(args),
     )
-    beam_args = [f"--{option.lstrip('-')}" for option in args.beam]
     return Request(
-        sources, options.settings_from(args), args.out, args.tune, args.replace, beam_args
+        sources, options.settings_from(args), args.out, args.tune, args.replace, args.beam
     )
 
 
@@ -126,6 +125,11 @@ def _run(args: argparse.Namespace) -> int:
     return 0
 
 
+def _predict(args: argparse.Namespace) -> None:
+    _require("tfx", extra="tfx")
+    predict.run(args)
+
+
 def _compile(args: argparse.Namespace) -> None:
     for package in ("tfx", "kfp"):
         _require(package, extra="kubeflow")
@@ -142,7 +146,22 @@ def _compile(args: argparse.Namespace) -> None:
         from ssvae_tfx.pipeline.kubeflow import Cluster, write_spec
 
         written = write_spec(plan, request, Cluster(args.root, args.image, gpu_type, args.gpus))
+    for warning in _cluster_warnings(args.root, plan.settings.encoder):
+        print(f"warning: {warning}", file=sys.stderr)
     print(*written, sep="\n")
+
+
+def _cluster_warnings(root: str, encoder: str | None) -> Iterator[str]:
+    if not root.startswith("gs://"):
+        yield (
+            "neither Vertex AI nor Kubeflow Pipelines keeps artifacts in a folder; "
+            "to submit the spec, compile it with --root gs://BUCKET/FOLDER"
+        )
+    if encoder and encoder != NO_ENCODER and not Path(encoder).is_dir():
+        yield (
+            "the Trainer will download its encoder from Hugging Face; if the cluster has no "
+            "network, give --encoder a folder, and copy that to the same path under --root"
+        )
 
 
 def _require(package: str, extra: str) -> None:

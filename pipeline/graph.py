@@ -1,7 +1,7 @@
 """The TFX graph."""
 
 import posixpath
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +16,8 @@ from ssvae_tfx.components.data_validation import (
 )
 from ssvae_tfx.components.drift_validator import DriftValidator
 from ssvae_tfx.components.evaluator import Evaluator
-from ssvae_tfx.components.example_gen import ExampleGen, Reading
+from ssvae_tfx.components.example_gen import ExampleGen
+from ssvae_tfx.components.ingestion import Reading
 from ssvae_tfx.components.pusher import Pusher
 from ssvae_tfx.components.served_model import ServedModel
 from ssvae_tfx.components.splits import EVAL, TRAIN
@@ -24,14 +25,8 @@ from ssvae_tfx.components.trainer import make_trainer, stage_config
 from ssvae_tfx.components.transform import make_transform
 from ssvae_tfx.components.tuner import make_tuner
 from ssvae_tfx.pipeline import layout
+from ssvae_tfx.pipeline.beam_options import with_a_runner
 from ssvae_tfx.pipeline.plan import Plan
-
-_DIRECT_RUNNER_ARGS = (
-    # Recent versions of Beam would otherwise download their Prism runner.
-    "--runner=apache_beam.runners.portability.fn_api_runner.FnApiRunner",
-    # No container starts. Naming one stops TFX from packaging itself anew for every stage.
-    "--sdk_container_image=unused",
-)
 
 
 @dataclass(frozen=True)
@@ -49,14 +44,10 @@ class Site:
     served_hash: str | None  # None if nothing is in service
 
 
-def names_a_runner(beam_args: Sequence[str]) -> bool:
-    return any(arg.partition("=")[0] == "--runner" for arg in beam_args)
-
-
 def build_graph(plan: Plan, site: Site, **options: Any) -> tfx.dsl.Pipeline:
     """`options` are more arguments of the `Pipeline`."""
     request, data = plan.request, plan.data
-    evaluated = plan.evaluation.rows > 0  # all but an NVDM with no labels
+    evaluated = plan.evaluation.rows > 0  # all but data with no labels
     reading = Reading(
         patterns=site.patterns,
         options=request.sources.options,
@@ -103,12 +94,11 @@ def build_graph(plan: Plan, site: Site, **options: Any) -> tfx.dsl.Pipeline:
         pusher.add_upstream_node(fetching)
     stages.append(pusher)
 
-    usual = () if names_a_runner(request.beam_args) else _DIRECT_RUNNER_ARGS
     return tfx.dsl.Pipeline(
         pipeline_name="ssvae",
         pipeline_root=posixpath.join(site.root, layout.ARTIFACTS),
         components=stages,
-        beam_pipeline_args=[*usual, *request.beam_args],
+        beam_pipeline_args=with_a_runner(request.beam_args),
         **options,
     )
 

@@ -1,4 +1,4 @@
-"""The graph as a Kubeflow Pipelines v2 spec, which Vertex AI also runs, and its image."""
+"""The graph as a spec for Vertex AI, in the format of Kubeflow Pipelines v2, and its image."""
 
 import posixpath
 from importlib import resources

@@ -20,7 +20,7 @@ from tfx.proto.orchestration import pipeline_pb2
 
 from ssvae_tfx.components.trainer import progress_to
 from ssvae_tfx.pipeline import layout
-from ssvae_tfx.pipeline.graph import names_a_runner
+from ssvae_tfx.pipeline.beam_options import names_a_runner
 from ssvae_tfx.pipeline.local_pipeline import local_pipeline
 from ssvae_tfx.pipeline.outcome import Outcome, Outputs
 from ssvae_tfx.pipeline.plan import Plan

@@ -70,7 +70,7 @@ class Outcome:
             return (
                 f"refused: the data has no labels of {self.lost_classes}, which the model in "
                 f"service predicts. Nothing was pushed to {out}. Add the files that have them, or "
-                "pass --replace to drop them."
+                "pass --replace to push it all the same."
             )
         overall = self.scores[()]
         if losses := self._losses(SLICE_SIGNIFICANCE):

@@ -68,7 +68,7 @@ def make_plan(request: Request) -> Plan:
     labels: dict[str, Counter[Label]] = {TRAIN: Counter(), EVAL: Counter()}
     for split, example in splits:
         labels[split][example.label] += 1
-    training = DataSummary.of(labels[TRAIN].elements())
+    training = DataSummary.of(labels[TRAIN].elements()).with_classes(request.settings.auto.classes)
     evaluation = DataSummary.of(labels[EVAL].elements())
 
     if splits.division.learnt and training.labeled and len(evaluation.classes) < 2:

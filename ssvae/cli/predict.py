@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import chain, compress, islice
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +30,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_small_option(parser)
     options.add_data_arguments(parser)
     options.add_rows_output_option(parser)
+    add_answer_options(parser)
+
+
+def add_answer_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "--top-k",
@@ -58,38 +63,58 @@ def probability(text: str) -> float:
     return float(text)
 
 
+@dataclass(frozen=True)
+class Answering:
+    """The columns that a prediction adds to a row. The pipeline's Beam job has the same."""
+
+    columns: dict[str, Any]
+    ranks: int
+    top_k: int | None
+    min_confidence: float
+    in_scope: float
+
+    @classmethod
+    def of(cls, args: argparse.Namespace, extension: str | None) -> Answering:
+        manifest = read_manifest(args.model, Ability.CLASSIFY)
+        if args.in_scope:
+            require(Ability.SCOPE, manifest.abilities, args.model)
+        columns = {
+            "prediction": list[str] if manifest.multi_label else str,
+            "confidence": float,
+            "probabilities": dict[str, float],
+        }
+        # A spreadsheet cannot sort by what is inside a cell.
+        is_sheet = extension in (".csv", ".tsv", ".xlsx")
+        ranks = min(args.top_k or 0, len(manifest.classes)) if is_sheet else 0
+        for rank in range(1, ranks + 1):
+            columns |= {f"class_{rank}": str, f"probability_{rank}": float}
+        if Ability.SCOPE in manifest.abilities:
+            columns["in_scope"] = float
+        return cls(columns, ranks, args.top_k, args.min_confidence, args.in_scope)
+
+    def values(self, model: Model, texts: list[str]) -> Iterator[tuple[Any, ...]]:
+        for prediction, confidence, by_name, *scope in _predict(model, self.top_k, texts):
+            if confidence < self.min_confidence or (scope and scope[0] < self.in_scope):
+                prediction = None
+            ranked = chain.from_iterable(islice(by_name.items(), self.ranks))
+            yield prediction, confidence, by_name, *ranked, *scope
+
+
 def run(args: argparse.Namespace) -> None:
-    manifest = read_manifest(args.model, Ability.CLASSIFY)
-    if args.in_scope:
-        require(Ability.SCOPE, manifest.abilities, args.model)
+    answering = Answering.of(args, args.out and format_extension(args.out))
     data = open_data_for_model(args, labeled=False)
     if args.out:
         check_output(args.out, data.paths)
-    columns = {
-        "prediction": list[str] if manifest.multi_label else str,
-        "confidence": float,
-        "probabilities": dict[str, float],
-    }
-    # A spreadsheet cannot sort by what is inside a cell.
-    is_sheet = args.out and format_extension(args.out) in (".csv", ".tsv", ".xlsx")
-    ranks = min(args.top_k or 0, len(manifest.classes)) if is_sheet else 0
-    for rank in range(1, ranks + 1):
-        columns |= {f"class_{rank}": str, f"probability_{rank}": float}
-    if Ability.SCOPE in manifest.abilities:
-        columns["in_scope"] = float
     answered = Counter[bool]()
 
     def annotate(texts: list[str]) -> Iterator[tuple[Any, ...]]:
-        for prediction, confidence, by_name, *scope in _predict(model, args.top_k, texts):
-            if confidence < args.min_confidence or (scope and scope[0] < args.in_scope):
-                prediction = None
-            answered[prediction is not None] += 1
-            ranked = chain.from_iterable(islice(by_name.items(), ranks))
-            yield prediction, confidence, by_name, *ranked, *scope
+        for values in answering.values(model, texts):
+            answered[values[0] is not None] += 1
+            yield values
 
     with divert_noise() as terminal:
         model = load_chosen_model(args)
-        write_annotated(data, columns, annotate, args.out, terminal)
+        write_annotated(data, answering.columns, annotate, args.out, terminal)
     if args.out:
         limits = compress(["--min-confidence", "--in-scope"], [args.min_confidence, args.in_scope])
         named = " or ".join(limits)

@@ -86,13 +86,13 @@ def build_corpus(examples: Iterable[Example], settings: Settings, scratch: Path)
     rows = 0
     shards = [str(scratch / f"words-{index}") for index in range(SHARDS)]
     text_shards = [f"{shard}-raw" for shard in shards] if settings.encoder != NO_ENCODER else []
-    dealer = random.Random(settings.seed)
+    dealer = dealing(settings.seed)
     with ExitStack() as stack:
         writers = [stack.enter_context(tf.io.TFRecordWriter(name)) for name in shards + text_shards]
         for line, example in _split_and_count(examples, counts):
             rows += 1
             if example.label is None:
-                shard = dealer.randrange(SHARDS)
+                shard = next(dealer)
                 writers[shard].write(line)
                 if text_shards:
                     writers[SHARDS + shard].write(example.text.encode())
@@ -115,6 +115,13 @@ def build_corpus(examples: Iterable[Example], settings: Settings, scratch: Path)
         unlabeled = unlabeled.cache(str(scratch / "ids"))
     texts = tf.data.TFRecordDataset(text_shards).batch(CHUNK_ROWS) if text_shards else None
     return Corpus(words, labeled_ids, labels, unlabeled, groups, labeled_texts, texts)
+
+
+def dealing(seed: int) -> Iterator[int]:
+    """The shard of each unlabelled row in turn."""
+    chooser = random.Random(seed)
+    while True:
+        yield chooser.randrange(SHARDS)
 
 
 def require_words(words: list[str]) -> None:

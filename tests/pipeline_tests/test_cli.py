@@ -1,16 +1,20 @@
 """Whatever can be answered without running the pipeline."""
 
+import shutil
 import subprocess
 import sys
 from importlib import metadata
 from pathlib import Path
 
 import pytest
+from release_tests.interface import RELEASE
 
 from ssvae.base.files import locked
 from ssvae.data.examples import Example
-from ssvae.storage.folder import save_model
+from ssvae.settings.presets import make_settings
+from ssvae_tfx.components.splits import Sources
 from ssvae_tfx.pipeline.cli import main
+from ssvae_tfx.pipeline.plan import Request, make_plan
 
 
 @pytest.fixture(autouse=True)
@@ -50,9 +54,39 @@ def test_bad_input_gets_one_line_and_writes_nothing(arguments, cause, capsys):
     assert sorted(Path().rglob("*")) == before
 
 
-def test_a_learnt_file_or_a_damaged_model_is_refused_before_the_run(nvdm_model, capsys):
-    save_model(nvdm_model, "out/model")
-    assert main(["run", "data.jsonl", "--out=out", "--from=out/model"]) == 2
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("used/model data.jsonl --out out", "used/model"),
+        ("MODEL absent.csv --out out", "absent.csv: no such file"),
+        ("MODEL data.jsonl --out used", "used is not empty"),
+        ("MODEL data.jsonl --out data.jsonl", "is not a folder"),
+        ("MODEL data.jsonl --out out --text-column body", "'body'"),
+    ],
+)
+def test_bad_input_to_predict_gets_one_line_and_writes_nothing(arguments, cause, capsys):
+    before = sorted(Path().rglob("*"))
+    words = [word.replace("MODEL", str(RELEASE / "auto")) for word in arguments.split()]
+    assert main(["predict", *words]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line
+    assert sorted(Path().rglob("*")) == before
+
+
+@pytest.mark.parametrize(("evaluation", "rows"), [((), 0), ((Path("three.jsonl"),), 3)])
+def test_class_names_stand_in_for_labels(evaluation, rows):
+    settings = make_settings(
+        {"auto": {"classes": dict.fromkeys(["Cooking", "Music", "Space"], "")}}
+    )
+    sources = Sources(data=(Path("plain.jsonl"),), evaluation=evaluation)
+    plan = make_plan(Request(sources, settings, Path("out")))
+    assert (plan.training.labeled, plan.evaluation.rows) == (0, rows)
+    assert "count as errors" not in plan.describe()
+
+
+def test_a_learnt_file_or_a_damaged_model_is_refused_before_the_run(capsys):
+    shutil.copytree(RELEASE / "nvdm", "out/model")
+    assert main(["run", str(RELEASE / "texts.csv"), "--out=out", "--from=out/model"]) == 2
     assert "out/model has learnt the others" in capsys.readouterr().err
     next(Path("out/model").glob("*.vocabulary.json")).write_text("[]")
     assert main(["run", "data.jsonl", "--out=out"]) == 2

@@ -9,11 +9,13 @@ from types import SimpleNamespace
 
 import pytest
 import tensorflow as tf
+import tomli_w
 from google.protobuf import json_format
 from kfp.pipeline_spec import pipeline_spec_pb2 as kfp
-from notebook_runner import run_notebook
+from pyarrow import parquet, table
+from release_tests.interface import RELEASE
 
-from ssvae.data.examples import Example
+from ssvae.data.examples import Example, text_hash
 from ssvae.evaluation.scoring import evaluate
 from ssvae.storage.folder import load_model
 from ssvae.storage.manifest import read_manifest, read_record
@@ -59,7 +61,7 @@ def in_service(out: Path) -> SimpleNamespace:
     manifest = read_manifest(out / "model")
     return SimpleNamespace(
         model=hash_folder(out / "model"),
-        kind=manifest.settings.model,
+        penalty=manifest.settings.auto.penalty,
         record=read_record(out / "model", manifest),
         versions={path.name: hash_folder(path) for path in versions},
     )
@@ -78,6 +80,7 @@ def story(in_tfx_process, workplace, source_copy, config, make_corpus, write_exa
     rows = rename(make_corpus() + ODD_ROWS, accented)
     unseen = [*rename(make_corpus(30, 0, seed=1), accented), Example("the orbit", "new")]
     leaks = [unseen[0], Example(unseen[1].text.upper(), None)]
+    leaks.append(Example(f"RE: {unseen[2].text}", unseen[2].label))
     data = write_examples(workplace / "texts [1].jsonl", rows + leaks)
     write_examples(workplace / "unseen.jsonl", unseen)
     story = SimpleNamespace(rows=rows, unseen=unseen, out=workplace / "out")
@@ -88,7 +91,13 @@ def story(in_tfx_process, workplace, source_copy, config, make_corpus, write_exa
         return result, in_service(story.out)
 
     story.first = run()
-    story.corpus = in_tfx_process(worker.corpus_of_transform, story.out)
+    (workplace / "classes.csv").write_text("name,description\nmusic,songs\nsport,a match\n")
+    more = ["--classes=classes.csv", f"--encoder={RELEASE / 'bert'}", "--seed=3", "--out=unused"]
+    transform = story.out / "artifacts/Transform"
+    story.given = in_tfx_process(worker.given_by_the_trainer, transform, *arguments, *more)
+    story.options = [config, *more]
+    examples = story.out / "artifacts/ExampleGen/examples/1"
+    story.left_out = in_tfx_process(worker.learnt_by, [text_hash(leaks[2].text)], examples)
 
     story.out = story.out.rename(workplace / "moved [*] 100%")
     script = Path(sys.executable).with_name("ssvae-pipeline")
@@ -98,7 +107,7 @@ def story(in_tfx_process, workplace, source_copy, config, make_corpus, write_exa
         done = subprocess.run(command, cwd=workplace, capture_output=True, encoding="utf-8")
     story.unchanged = worker.Run(done.returncode, done.stdout, done.stderr), in_service(story.out)
 
-    story.new_settings = run("--model=ssvae")
+    story.new_settings = run("--set=auto.penalty=0.5")
     story.old_settings = run()
     swapped = {"music": "space", "space": "music"}
     added = rename(make_corpus(150, 0, seed=2), swapped | {"cooking": "baking"})
@@ -133,9 +142,20 @@ def test_the_evaluator_counts_a_label_unknown_to_training_as_an_error(story):
     assert "count as errors: 'new'" in run.stderr
 
 
-def test_both_routes_give_the_same_vocabulary_and_token_ids(story, in_tfx_process):
-    assert story.corpus == in_tfx_process(worker.corpus_of_train, story.rows, VOCABULARY_SIZE)
-    assert story.corpus[0][24:] == ["🙂", "東", "京", "مرحبا", "ёж", "ωμέγα", "zebra"]
+def test_both_routes_give_the_training_routine_the_same(
+    story, in_tfx_process, tmp_path, write_examples
+):
+    data = str(write_examples(tmp_path / "rows.jsonl", story.rows))
+    assert story.given == in_tfx_process(worker.given_by_the_command, data, *story.options)
+    assert story.given["words"][24:] == ["🙂", "東", "京", "مرحبا", "ёж", "ωμέγα", "zebra"]
+    assert ODD_ROWS[2].text.encode() in story.given["texts"][0]
+    settings = story.given["settings"]
+    assert settings["encoder"] == str(RELEASE / "bert")
+    assert settings["auto"]["classes"] == {"music": "songs", "sport": "a match"}
+
+
+def test_a_near_copy_of_what_the_served_model_learnt_is_not_compared(story):
+    assert story.left_out == [text_hash(story.unseen[2].text)]
 
 
 def test_an_unchanged_rerun_uses_the_cache_though_the_folder_has_moved(story):
@@ -143,21 +163,22 @@ def test_an_unchanged_rerun_uses_the_cache_though_the_folder_has_moved(story):
     assert (run.status, run.executed) == (0, COMPARING)
     assert service == story.first[1]
     assert "span 1" in run.stdout and "better on 0, worse on 0" in run.stdout
-    # Five lines on the data, and two for each stage: the libraries' noise is in the log.
-    assert len(run.stderr.splitlines()) == 5 + 2 * 10
+    # On the data, the encoder and each stage: the libraries' noise is in the log.
+    assert "Going on without an encoder" in run.stderr
+    assert len(run.stderr.splitlines()) == 5 + 2 + 2 * 10, run.stderr
     assert (story.out / "pipeline.log").stat().st_size > 0
 
 
 def test_new_settings_retrain_on_the_cached_data(story):
     run, service = story.new_settings
     assert (run.status, run.executed) == (0, ["Trainer", "DriftValidator", "Evaluator", "Pusher"])
-    assert (service.kind, list(service.versions)) == ("ssvae", ["1", "2"])
+    assert (service.penalty, list(service.versions)) == (0.5, ["1", "2"])
 
 
 def test_going_back_to_old_settings_puts_the_old_model_into_service_again(story):
     run, service = story.old_settings
     assert (run.status, run.executed) == (0, COMPARING)
-    assert (service.kind, service.record) == ("auto", story.first[1].record)
+    assert (service.penalty, service.record) == (story.first[1].penalty, story.first[1].record)
     assert service.versions["3"] == service.versions["1"] != service.versions["2"]
 
 
@@ -177,6 +198,44 @@ def test_with_no_comparison_a_model_must_beat_the_majority_class(story):
     assert (run.status, run.executed) == (3, ["Evaluator", "Pusher"])
     assert "does not beat the majority class" in run.stderr
     assert service == story.old_settings[1]
+
+
+def test_class_names_alone_do_not_replace_labels_unchecked(story, in_tfx_process):
+    model = story.out / "model"
+    assert in_tfx_process(worker.lost_to_names_alone, model, False) == ["café ☕", "music", "space"]
+    assert in_tfx_process(worker.lost_to_names_alone, model, True) == []
+
+
+def test_the_beam_job_writes_the_rows_and_columns_of_ssvae_predict(story, in_tfx_process, tmp_path):
+    texts = [text for text, *_ in story.unseen]
+    parquet.write_table(table({"id": range(31), "text": texts}), tmp_path / "a.parquet")
+    (tmp_path / "b.csv").write_text('text,confidence\n"orbit,\n=rocket",mine\n,\n,no text\n')
+    (tmp_path / "c.jsonl").write_text('{"text": "oven", "extra": {"price": 1.10}}\n')
+    files = sorted(map(str, tmp_path.iterdir()))
+    arguments = [str(story.out / "model"), *files, "--small", "--top-k=2", "--min-confidence=0.6"]
+    run, loads = in_tfx_process(worker.predict_both_ways, *arguments, out=tmp_path)
+    assert run.stdout == f"Wrote 35 rows to {tmp_path}/parts, in 7 parts.\n", run.stderr
+    assert "'confidence' is kept as 'input_confidence'" in run.stderr
+    assert loads == [{"small": True}]
+    marker, *parts = sorted((tmp_path / "parts").iterdir())
+    assert marker.name == "_SUCCESS"
+    whole = parquet.read_table(tmp_path / "whole.parquet")
+    assert all(parquet.read_schema(part) == whole.schema for part in parts)
+    rows = [row for part in parts for row in parquet.read_table(part).to_pylist()]
+    assert rows == whole.to_pylist()
+    assert {row["prediction"] for row in rows} == {"café ☕", "music", "space", None}
+
+
+@pytest.mark.parametrize("changed", ["texts.txt", "model/manifest.json"])
+def test_a_job_whose_input_changes_leaves_no_parts(changed, story, in_tfx_process, tmp_path):
+    model = shutil.copytree(story.out / "model", tmp_path / "model")
+    (tmp_path / "texts.txt").write_text("the orbit\nthe oven\n")
+    arguments = [str(model), str(tmp_path / "texts.txt"), f"--out={tmp_path}/out"]
+    run = in_tfx_process(worker.predict_while_changing, tmp_path / changed, *arguments)
+    culprit = tmp_path / Path(changed).parts[0]
+    assert run.status == 2
+    assert run.stderr.endswith(f"error: {culprit} changed while the job ran; run it again\n")
+    assert not any((tmp_path / "out").iterdir())
 
 
 def test_a_full_disk_pushes_neither_the_model_nor_the_version(story, in_tfx_process, tmp_path):
@@ -228,27 +287,50 @@ def test_the_compiled_spec_fits_kfps_schema(in_tfx_process, workplace, make_corp
         "Tuner",
     }
     assert "--runner=FlinkRunner" in containers["Transform"].args
+    (warning,) = run.stderr.splitlines()
+    assert "the Trainer will download its encoder" in warning
 
 
-def test_a_search_on_multi_label_rows_without_the_unlabelled_ones(
-    in_tfx_process, workplace, config, make_corpus, write_examples
+def test_a_spec_finds_an_encoders_folder_under_its_root(
+    in_tfx_process, workplace, make_corpus, write_examples
+):
+    write_examples(workplace / "sample.jsonl", make_corpus())
+    shutil.copytree(RELEASE / "bert", workplace / "bert")
+    arguments = ["sample.jsonl", "--out=offline", "--encoder=bert"]
+    run = in_tfx_process(worker.run_command, *arguments, command="compile")
+    assert "/mnt/ssvae/bert" in (workplace / "offline/pipeline.json").read_text()
+    (warning,) = run.stderr.splitlines()
+    assert "compile it with --root gs://" in warning
+
+
+def test_the_notebooks_search_on_multi_label_rows_without_the_unlabelled_ones(
+    in_tfx_process, tmp_path, make_corpus, write_examples
 ):
     no_topics = [Example("the a of " + "and " * count, ()) for count in range(20)]
     rows = [*make_corpus(150, 0, multi_label=True), *no_topics, Example("zebra " * 99, None)]
-    data = write_examples(workplace / "topics.jsonl", rows)
-    search = ["auto.penalty=1e5", "tune.space.auto.penalty=[0.25]", "auto.piece_weight=1"]
-    options = ["--supervised", "--tune", "--set=tune.search=random", config]
-    options += [f"--set={each}" for each in search]
-    run = in_tfx_process(worker.run_command, data.name, "--out=topics", *options)
-    assert run.status == 0, run.stderr
-    assert "trial 2: Brier score" in run.stderr
-    assert len(list(workplace.glob("topics/artifacts/trials/*/oracle.json"))) == 1  # to resume from
-    assert read_manifest(workplace / "topics/model").settings.auto.penalty == 0.25
+    data, out = write_examples(tmp_path / "topics.jsonl", rows), tmp_path / "run"
+    settings = {
+        "auto": {"network": "none", "penalty": 1e5, "piece_weight": 1},
+        "tune": {"search": "random", "space": {"auto": {"penalty": [0.25]}}},
+    }
+    cells = {"DATA": data, "SETTINGS": settings | {"supervised": True}}
+    progress = in_tfx_process(worker.run_notebook_aloud, "pipeline_and_tuner", tmp_path, **cells)
+    assert (out / "serving/1/saved_model.pb").exists()
+    assert "trial 2: Brier score" in progress
+    assert len(list(out.glob("artifacts/trials/*/oracle.json"))) == 1  # to resume from
+    assert read_manifest(out / "model").settings.auto.penalty == 0.25
+
+    # The command's flags ask for the same stages, which it then takes from the cache.
+    (tmp_path / "search.toml").write_text(tomli_w.dumps(settings))
+    options = ["--supervised", "--tune", "--replace", f"--config={tmp_path}/search.toml"]
+    run = in_tfx_process(worker.run_command, str(data), f"--out={out}", *options)
+    assert (run.status, run.executed) == (0, ["ServedModel", "DriftValidator", "Pusher"])
+    assert "] Tuner" in run.stderr
 
     splits = Splits(Sources(data=(data,)))
     held_out = [example for split, example in splits if split == EVAL]
     assert any(label == () for _, label, _ in held_out)
-    model = load_model(workplace / "topics/model")
+    model = load_model(out / "model")
     assert (model.record.labeled, model.record.unlabeled) == (170 - len(held_out), 0)
     assert "zebra" not in model.words
     score = evaluate(model, held_out)["micro_f1"]
@@ -272,13 +354,6 @@ def test_a_model_without_labels_replaces_a_classifier_only_on_request(
     run = in_tfx_process(worker.run_command, *arguments, "--replace")
     assert (run.status, run.executed, in_service(out).record.unlabeled) == (0, ["Pusher"], 40)
     assert "pushed unchecked" in run.stdout
-
-
-def test_the_notebook_runs(in_tfx_process, tmp_path, make_corpus, write_examples):
-    data = write_examples(tmp_path / "a.jsonl", make_corpus())
-    settings = {"auto": {"network": "none"}, "tune": {"trials": 2}}
-    in_tfx_process(run_notebook, "pipeline_and_tuner", tmp_path, DATA=data, SETTINGS=settings)
-    assert (tmp_path / "run/serving/1/saved_model.pb").exists()
 
 
 def test_the_cache_is_keyed_by_the_vectors_file_and_by_the_code(

@@ -1,18 +1,20 @@
+import random
+
 import pytest
+from release_tests.interface import RELEASE
 
 from ssvae.data.examples import Example, text_hash
-from ssvae.data.reading import ReadOptions
-from ssvae.storage.folder import save_model
-from ssvae_tfx.components.splits import EVAL, TRAIN, Sources, Splits, unit_hash
+from ssvae.data.reading import ReadOptions, open_data
+from ssvae_tfx.components.splits import EVAL, TRAIN, Sources, Splits
 from ssvae_tfx.components.splits import choose_held_out as choose
 
 
 def numbered(count: int, start: int = 0) -> list[Example]:
-    return [Example(f"text number {index}", "ab"[index % 2]) for index in range(start, count)]
+    return [Example(f"text{index}", "ab"[index % 2]) for index in range(start, count)]
 
 
 def choose_held_out(rows: list[Example]) -> set[int]:
-    return choose((unit_hash(row), row.label) for row in rows)
+    return choose((text_hash(row.text), row.label) for row in rows)
 
 
 def test_the_hash_never_changes():
@@ -64,6 +66,37 @@ def test_an_eval_file_gives_its_labelled_rows_and_takes_their_copies(tmp_path, w
     assert splits == [(TRAIN, row) for row in rows[1:]] + [(EVAL, row) for row in unseen]
 
 
+def tickets(count: int) -> list[Example]:
+    """No two share a word."""
+    chooser = random.Random(0)
+    words = ["".join(chooser.choices("abcdefghiklmnop", k=7)) for _ in range(8 * count)]
+    return [Example(" ".join(words[row::count]), "ab"[row % 2]) for row in range(count)]
+
+
+def dressed(rows: list[Example]) -> list[Example]:
+    forms = ("RE: {}", "{} (case 48213)", "{}\nKind regards, Ana")
+    return [row._replace(text=form.format(row.text)) for form in forms for row in rows]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_near_copies_join_their_ticket_on_the_side_that_it_had(order, tmp_path, write_examples):
+    def split(rows: list[Example]) -> dict[str, set[Example]]:
+        splits = list(Splits(Sources(data=(write_examples(tmp_path / "a.jsonl", rows[::order]),))))
+        return {name: {row for side, row in splits if side == name} for name in (TRAIN, EVAL)}
+
+    rows = tickets(100)
+    before, after = split(rows), split(rows + dressed(rows))
+    assert after == {name: {*side, *dressed(list(side))} for name, side in before.items()}
+
+
+def test_near_copies_of_an_eval_files_rows_are_not_trained_on(tmp_path, write_examples):
+    rows = tickets(30)
+    data = write_examples(tmp_path / "data.jsonl", rows)
+    eval_file = write_examples(tmp_path / "eval.jsonl", dressed(rows[:4]))
+    splits = Splits(Sources(data=(data,), evaluation=(eval_file,)))
+    assert [row for split, row in splits if split == TRAIN] == rows[4:]
+
+
 def test_a_group_is_on_one_side_only(tmp_path, write_examples):
     rows = [row._replace(group=f"g{index // 4}") for index, row in enumerate(numbered(200))]
     data = write_examples(tmp_path / "data.jsonl", rows)
@@ -75,14 +108,16 @@ def test_a_group_is_on_one_side_only(tmp_path, write_examples):
 
 @pytest.mark.parametrize("eval_file", [False, True])
 def test_what_an_earlier_model_learnt_is_not_evaluated_and_its_spellings_stay(
-    eval_file, nvdm_model, tmp_path, make_corpus, write_examples
+    eval_file, tmp_path, make_corpus, write_examples
 ):
-    save_model(nvdm_model, tmp_path / "model")
-    learnt, new = make_corpus(60, 0), make_corpus(60, 0, seed=1)
+    learnt = [
+        row for row in open_data([RELEASE / "texts.csv"], ReadOptions()).examples() if row.label
+    ]
+    new = make_corpus(60, 0, seed=1)
     rows = [Example(text, label.upper()) for text, label, _ in learnt + new]
     data = write_examples(tmp_path / "data.jsonl", rows)
     sources = Sources(data=(data,), evaluation=(data,) * eval_file)
-    splits = list(Splits(sources, str(tmp_path / "model")))
+    splits = list(Splits(sources, str(RELEASE / "nvdm")))
     evaluated = {row for split, row in splits if split == EVAL}
     assert evaluated and evaluated <= set(new)
     assert {row for split, row in splits if split == TRAIN} == {*learnt, *new} - evaluated

@@ -2,6 +2,7 @@
 
 import gc
 import io
+import json
 import os
 import re
 import sys
@@ -9,6 +10,7 @@ from contextlib import redirect_stderr, redirect_stdout, suppress
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from types import SimpleNamespace
 from typing import NamedTuple
 from unittest import mock
 
@@ -26,12 +28,15 @@ class Run(NamedTuple):
 
 
 def start(source: Path, workplace: Path) -> None:
-    gc.set_threshold(100_000)
+    gc.disable()  # Imports and graphs make millions of objects, and little garbage.
     os.chdir(workplace)
     sys.path[:0] = [str(workplace), str(source)]
     # The order that breaks TensorFlow Probability, unless `ssvae_tfx` mends it.
     for name in ("tensorflow", "tensorflow_transform", "ssvae_tfx"):
         import_module(name)
+    # Beam has dill set its log level after every pickle, which walks all of the process's loggers.
+    with suppress(ImportError, AttributeError):
+        import_module("dill._dill").log.setLevel = lambda level: None
 
 
 def run_command(*arguments: str, command: str = "run") -> Run:
@@ -104,26 +109,126 @@ def ingested(data: str, out: Path, beam_args: list[str]) -> tuple[dict, int]:
     return rows, started.call_count
 
 
-def corpus_of_transform(out: Path) -> tuple:
-    """What the first Transform in `out` gave to the Trainer."""
-    from ssvae_tfx.components.trainer import read_corpus
+def run_notebook_aloud(*args, **kwargs) -> str:
+    """What its stages reported."""
+    from notebook_runner import run_notebook
+
+    from ssvae_tfx.components.trainer import progress_to
+
+    with progress_to(progress := io.StringIO()):
+        run_notebook(*args, **kwargs)
+    return progress.getvalue()
+
+
+def predict_both_ways(*arguments: str, out: Path) -> tuple[Run, list]:
+    """To `out`/whole.parquet and `out`/parts. Also gives the job's calls of `load_model`."""
+    from ssvae.cli import main
+    from ssvae_tfx.components import bulk_prediction as bulk
+
+    assert main(["predict", *arguments, f"--out={out}/whole.parquet"]) == 0
+    more = [f"--out={out}/parts", "--format=parquet", "--beam=direct_num_workers=4"]
+    with (
+        mock.patch.object(bulk, "PART_ROWS", 7),
+        mock.patch.object(bulk, "load_model", wraps=bulk.load_model) as load,
+    ):
+        run = run_command(*arguments, *more, command="predict")
+    return run, [call.kwargs for call in load.call_args_list]
+
+
+def predict_while_changing(path: Path, *arguments: str) -> Run:
+    """`path` gains a line once the command has checked it."""
+    from ssvae_tfx.components import bulk_prediction as bulk
+
+    def change(*args, predict=bulk.predict):
+        path.write_text(path.read_text() + ("\n" if path.suffix == ".json" else "more\n"))
+        predict(*args)
+
+    with mock.patch.object(bulk, "predict", change):
+        return run_command(*arguments, command="predict")
+
+
+class _Reached(BaseException):
+    """Stops a run once it has shown what it would train on."""
+
+
+def _stop_with_lists(corpus, settings, *_) -> None:
+    raise _Reached(
+        {
+            "settings": settings.model_dump(),
+            "words": corpus.words,
+            "labeled": (corpus.labeled_ids.to_list(), corpus.labeled_texts, corpus.labels),
+            "groups": corpus.groups,
+            "unlabeled": [batch.to_list() for batch in corpus.unlabeled],
+            "texts": [batch.numpy().tolist() for batch in corpus.unlabeled_texts],
+        }
+    )
+
+
+def _reached(target: str, stop, function, *args):
+    with mock.patch(target, stop):
+        try:
+            function(*args)
+        except _Reached as reached:
+            return reached.args[0]
+    raise AssertionError(f"{target} was not called")
+
+
+def given_by_the_command(*arguments: str) -> dict:
+    """What `ssvae train` hands to the training routine."""
+    from ssvae.cli import main
+
+    return _reached("ssvae.training.routine.train", _stop_with_lists, main, ["train", *arguments])
+
+
+def given_by_the_trainer(transform: Path, *arguments: str) -> dict:
+    """The same, from the first output of `transform`, with its rows reversed as a runner may."""
+    import tensorflow as tf
+
+    from ssvae_tfx import run_fn
+    from ssvae_tfx.pipeline.local_pipeline import local_pipeline
 
     def first(name: str) -> Path:
-        return min((out / "artifacts/Transform" / name).iterdir(), key=lambda path: int(path.name))
+        return min((transform / name).iterdir(), key=lambda path: int(path.name))
 
-    pattern = first("transformed_examples") / "Split-train/*"
-    return _as_lists(read_corpus([str(pattern)], str(first("transform_graph")), multi_label=False))
+    def stop(plan, _):
+        raise _Reached(plan)
 
-
-def corpus_of_train(examples: list, vocabulary_size: int) -> tuple:
-    from ssvae.settings.presets import make_settings
-    from ssvae.training.corpus import build_corpus
-
-    settings = make_settings({"model": "ssvae", "text": {"vocabulary_size": vocabulary_size}})
+    plan = _reached("ssvae_tfx.pipeline.local_runner.run_locally", stop, run_command, *arguments)
+    stages = {stage.id: stage for stage in local_pipeline(plan, "unused").components}
+    config = json.loads(stages["Trainer"].exec_properties["custom_config"])
     with TemporaryDirectory() as scratch:
-        return _as_lists(build_corpus(examples, settings, Path(scratch)))
+        files = sorted(map(str, first("transformed_examples").glob("Split-train/*")))
+        with tf.io.TFRecordWriter(f"{scratch}/reversed", "GZIP") as writer:
+            for record in reversed(list(tf.data.TFRecordDataset(files, "GZIP"))):
+                writer.write(record.numpy())
+        fn_args = SimpleNamespace(
+            train_files=[f"{scratch}/reversed"],
+            transform_graph_path=str(first("transform_graph")),
+            custom_config=config | {"workspace": None},
+            hyperparameters=None,
+        )
+        return _reached("ssvae_tfx.components.trainer.train", _stop_with_lists, run_fn, fn_args)
 
 
-def _as_lists(corpus) -> tuple:
-    unlabeled = sorted(ids for batch in corpus.unlabeled for ids in batch.to_list())
-    return corpus.words, corpus.labeled_ids.to_list(), corpus.labels, unlabeled
+def lost_to_names_alone(model: Path, is_evaluated: bool) -> list[str]:
+    """What the Pusher would miss in a model with the same classes and no label."""
+    from ssvae.storage.manifest import Contents
+    from ssvae_tfx.components.pusher import _lost_classes
+
+    served = Contents.read(model)
+    candidate = served._replace(record=served.record.updated(labeled=0))
+    with mock.patch.object(Contents, "read", lambda path: served if path == model else candidate):
+        return _lost_classes(Path("candidate"), model, is_evaluated)
+
+
+def learnt_by(served: list[int], examples: Path) -> list[int] | None:
+    """The evaluation texts that are left out of a comparison with a model that learnt `served`."""
+    from tfx.types import standard_artifacts
+
+    from ssvae_tfx.components import evaluator
+
+    artifact = standard_artifacts.Examples()
+    artifact.uri, artifact.split_names = str(examples), '["train", "eval"]'
+    contents = mock.Mock(**{"record.learnt": served})
+    with mock.patch.object(evaluator, "contents_of", lambda _: contents):
+        return evaluator._learnt_by_baseline({"examples": [artifact], "baseline_model": [None]})
