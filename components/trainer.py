@@ -100,7 +100,8 @@ def run_fn(fn_args: tfx.components.FnArgs) -> None:
     ):
         corpus = read_corpus(fn_args, Path(scratch))
         settings = prepare(make_settings(with_values(config["settings"], tuned)), summarize(corpus))
-        model = train(corpus, settings, None, progress_stream(), started, checkpoints)
+        suggested = config.get("record", {}).get("suggested", ())
+        model = train(corpus, settings, None, progress_stream(), started, checkpoints, suggested)
         if not place().is_chief:
             return
         model.record = model.record.updated(**config.get("record", {}))
