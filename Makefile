@@ -10,7 +10,7 @@ export UV_SYSTEM_CERTS ?= 1
 OLD_GLIBC := $(shell getconf GNU_LIBC_VERSION 2>/dev/null | awk -F'[ .]' '$$2 == 2 && $$3 < 39')
 PYTHON := $(if $(OLD_GLIBC),3.10)
 
-.PHONY: setup test lint demo lock
+.PHONY: setup test lint demo flink lock
 
 setup: $(INSTALLED)
 
@@ -25,6 +25,15 @@ lint: $(INSTALLED)
 
 demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py $(ARGS)
+
+# Beam downloads its Flink job server from Maven Central, and starts a Flink in it for each job.
+# Flink's serialisers reach into packages that Java 17 closes.
+flink: export FLINK_CONF_DIR := $(CURDIR)/deploy/flink
+flink: export JDK_JAVA_OPTIONS := $(foreach package,lang util util.concurrent.atomic nio, \
+	--add-opens=java.base/java.$(package)=ALL-UNNAMED)
+flink: $(INSTALLED)
+	$(BIN)/python -m benchmarks.runners runner=FlinkRunner 'flink_master=[local]' parallelism=2 \
+		environment_type=LOOPBACK sdk_container_image=unused $(ARGS)
 
 lock: | $(UV)
 	$(UV) pip compile --quiet --universal --python-version 3.10 --extra kubeflow --extra dev \

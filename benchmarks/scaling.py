@@ -19,6 +19,7 @@ SIZES = (100_000, 1_000_000)
 LABELS = 8000
 # An epoch's time is projected from this many steps.
 STEPS = 200
+SSVAE = (sys.executable, "-m", "ssvae")
 
 
 def write_rows(data: Path, path: Path, count: int) -> None:
@@ -35,10 +36,10 @@ def write_rows(data: Path, path: Path, count: int) -> None:
             print(json.dumps({"text": text, "label": label if index < LABELS else None}), file=file)
 
 
-def run(*arguments: object) -> tuple[float, float]:
-    """An `ssvae` command's seconds, and its peak memory in GB (on Linux)."""
+def run(*arguments: object, program: Sequence[str] = SSVAE) -> tuple[float, float]:
+    """A command's seconds, and its peak memory in GB (on Linux)."""
     started = time.monotonic()
-    command = [sys.executable, "-m", "ssvae", *map(str, arguments)]
+    command = [*program, *map(str, arguments)]
     _, status, usage = os.wait4(subprocess.Popen(command, stdout=sys.stderr).pid, 0)
     if status:
         sys.exit(f"{command} failed")
@@ -49,7 +50,7 @@ def measure(data: Path, count: int) -> dict[str, float]:
     with TemporaryDirectory() as scratch:
         rows, model = Path(scratch, "rows.jsonl"), Path(scratch, "model")
         write_rows(data, rows, count)
-        options = ["--minutes=60", f"--set=auto.network_steps={STEPS}"]
+        options = ["--minutes=60", "--encoder=none", f"--set=auto.network_steps={STEPS}"]
         train_seconds, train_gb = run("train", rows, "--out", model, *options)
         predict_seconds, predict_gb = run("predict", model, rows, "--out", f"{scratch}/out.jsonl")
         network = resolved(read_record(model, read_manifest(model)).run)

@@ -118,7 +118,7 @@ def _run(args: argparse.Namespace) -> int:
         from ssvae_tfx.pipeline.local_runner import run_locally
 
         outcome = run_locally(with_its_encoder(plan, terminal), terminal)
-    print(outcome.describe(args.out))
+    print(outcome.describe(args.out, has_eval_file=args.eval is not None))
     if outcome.version is None:
         print(outcome.explain_refusal(args.out), file=sys.stderr)
         return REFUSED

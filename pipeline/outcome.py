@@ -7,8 +7,10 @@ from pathlib import Path
 from tfx import v1 as tfx
 
 from ssvae.base.wording import counted, listed, measure_of
+from ssvae.evaluation.estimate import estimate_of
 from ssvae.evaluation.summary import describe_training
 from ssvae.models.model import Model
+from ssvae.models.record import Estimate
 from ssvae.storage.folder import REPORT_NAME, load_model
 from ssvae_tfx.components import features
 from ssvae_tfx.components.drift_validator import read_anomalies
@@ -56,9 +58,9 @@ class Outcome:
             lost_classes=push.get_string_custom_property(LOST_CLASSES),
         )
 
-    def describe(self, out: Path) -> str:
+    def describe(self, out: Path, has_eval_file: bool) -> str:
         lines = [f"The data is span {self.span}.", *(f"  {each}" for each in self.anomalies)]
-        lines += [describe_training(self.model), *self._describe_scores()]
+        lines += [describe_training(self.model), *self._describe_scores(has_eval_file)]
         if self.version is not None:
             lines.append(f"Report:  {out / layout.MODEL / REPORT_NAME}")
             lines.append(f"Model:   {out / layout.MODEL}")
@@ -90,7 +92,7 @@ class Outcome:
     def _majority(self) -> str:
         return "the commonest label" if self.model.multi_label else "the majority class"
 
-    def _describe_scores(self) -> list[str]:
+    def _describe_scores(self, has_eval_file: bool) -> list[str]:
         if not self.scores:
             unchecked = ", so it was pushed unchecked" if self.version else ""
             return [f"With no labels there is nothing to evaluate against{unchecked}."]
@@ -100,6 +102,8 @@ class Outcome:
             f"Evaluator: {measure} {overall.micro_f1:.1%} on {overall.rows:,.0f} unseen rows, "
             f"against {overall.majority_micro_f1:.1%} for {self._majority}."
         ]
+        if not has_eval_file:
+            lines += (f"  {each}" for each in doubts(estimate_of(self.model.record)))
         if overall.compared_rows:
             rows = counted(int(overall.compared_rows), "row")
             lines.append(
@@ -119,6 +123,16 @@ class Outcome:
             if scores.loss_p_value < (significance_of_slices if key else OVERALL_SIGNIFICANCE)
         ]
         return lost[:_MOST_SLICES_SHOWN]
+
+
+def doubts(estimate: Estimate) -> list[str]:
+    """Rows that are held out of the labels are as unlike the other texts as the labels are."""
+    if estimate.accuracy is None:
+        return []
+    lines = [f"Warning, for this figure too: {warning}" for warning in estimate.warnings]
+    if estimate.notes:
+        lines.append("It is the plain score of labelled rows, without the adjustment above.")
+    return lines
 
 
 def _slice_name(key: tuple[str, ...]) -> str:

@@ -110,7 +110,7 @@ def story(in_tfx_process, workplace, source_copy, config, make_corpus, write_exa
     story.new_settings = run("--set=auto.penalty=0.5")
     story.old_settings = run()
     swapped = {"music": "space", "space": "music"}
-    added = rename(make_corpus(150, 0, seed=2), swapped | {"cooking": "baking"})
+    added = rename(make_corpus(300, 0, seed=2), swapped | {"cooking": "baking"})
     arguments.insert(0, write_examples(workplace / "more.jsonl", added).name)
     story.wrong_labels = run()
     story.replaced = run("--replace")
@@ -236,6 +236,13 @@ def test_a_job_whose_input_changes_leaves_no_parts(changed, story, in_tfx_proces
     assert run.status == 2
     assert run.stderr.endswith(f"error: {culprit} changed while the job ran; run it again\n")
     assert not any((tmp_path / "out").iterdir())
+
+
+def test_warnings_about_the_labels_follow_a_score_on_rows_of_theirs(story, in_tfx_process):
+    own_rows, eval_file = in_tfx_process(worker.described, story.out / "model", "Skewed.")
+    assert own_rows[-2].startswith("Evaluator: accuracy 90.0%")
+    assert own_rows[-1] == "  Warning, for this figure too: Skewed."
+    assert "Warning: Skewed." in eval_file and eval_file == own_rows[:-1]
 
 
 def test_a_full_disk_pushes_neither_the_model_nor_the_version(story, in_tfx_process, tmp_path):

@@ -221,6 +221,18 @@ def lost_to_names_alone(model: Path, is_evaluated: bool) -> list[str]:
         return _lost_classes(Path("candidate"), model, is_evaluated)
 
 
+def described(folder: Path, warning: str) -> list[list[str]]:
+    """The outcome's lines for a model with that warning, without and with --eval."""
+    from ssvae.storage.folder import load_model
+    from ssvae_tfx.components.label_metrics import Scores
+    from ssvae_tfx.pipeline.outcome import Outcome
+
+    model = load_model(folder)
+    model.record.estimate.warnings, model.record.estimate.notes = [warning], []
+    outcome = Outcome(model, 1, [], {(): Scores(10, 0.9, 0.5, 0.4, 0, 0, 0, 1)}, None, "")
+    return [outcome.describe(folder, has_file).splitlines() for has_file in (False, True)]
+
+
 def learnt_by(served: list[int], examples: Path) -> list[int] | None:
     """The evaluation texts that are left out of a comparison with a model that learnt `served`."""
     from tfx.types import standard_artifacts
