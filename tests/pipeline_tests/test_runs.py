@@ -222,7 +222,12 @@ def test_the_beam_job_writes_the_rows_and_columns_of_ssvae_predict(story, in_tfx
     whole = parquet.read_table(tmp_path / "whole.parquet")
     assert all(parquet.read_schema(part) == whole.schema for part in parts)
     rows = [row for part in parts for row in parquet.read_table(part).to_pylist()]
-    assert rows == whole.to_pylist()
+    for row, expected in zip(rows, whole.to_pylist(), strict=True):
+        # The last digit depends on the batch, and these parts are shorter than real ones.
+        assert dict(row.pop("probabilities")) == pytest.approx(
+            dict(expected.pop("probabilities")), abs=1e-5
+        )
+        assert row == pytest.approx(expected, abs=1e-5)
     assert {row["prediction"] for row in rows} == {"café ☕", "music", "space", None}
 
 
