@@ -9,6 +9,7 @@ from pathlib import Path
 from benchmarks.tasks import load_task
 from ssvae.data.examples import DataSummary, Example
 from ssvae.evaluation.scoring import evaluate
+from ssvae.features.encoder.pins import MINILM
 from ssvae.models.model import Model
 from ssvae.settings.presets import make_settings
 from ssvae.suggesting.advice import advise
@@ -16,7 +17,6 @@ from ssvae.suggesting.cached import through_cache
 from ssvae.training.preparing import prepare
 from ssvae.training.routine import train_on_examples
 
-ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 # The first are random on both sides. 300 is 40% fewer than 500.
 SUGGESTED_COUNTS = (100, 200, 300)
 RANDOM_COUNTS = (300, 500)
@@ -59,7 +59,7 @@ def parser_of(name: str, description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog=f"python -m benchmarks.{name}", description=description)
     parser.add_argument("data", metavar="DATA", type=Path)
     parser.add_argument("name", metavar="SET", help="such as hwu or stackoverflow")
-    parser.add_argument("--encoder", default=ENCODER, help="default: %(default)s")
+    parser.add_argument("--encoder", default=MINILM, help="default: %(default)s")
     parser.add_argument("--rows", type=int, help="use only this many of the training rows")
     parser.add_argument("--seed", type=int, default=0)
     return parser

@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.encoder_speed import PEER, ask
+from benchmarks.predict_speed import PEER, ask, start
 from benchmarks.tasks import load_task
 from benchmarks.timing import seconds_in_turn
 from ssvae.data.examples import Example, label_names
@@ -79,7 +79,6 @@ def speed(base: Path, texts: list[str], peer: list[Any]) -> dict[str, Any]:
         for weights in ("float32", "int8")
     }
     with ExitStack() as stack:
-        start = partial(subprocess.Popen, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
         processes = {
             name: stack.enter_context(start(command))
             for name, command in (commands | {"sentence_transformers": peer}).items()

@@ -3,6 +3,7 @@
 import json
 import multiprocessing
 import os
+import subprocess
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -33,11 +34,20 @@ class Results:
         """Call `measure` in a process of its own, unless its result is here already."""
         if self.get(name) is not None:
             return
+        code = code_version()
         context = multiprocessing.get_context("spawn")
         with ProcessPoolExecutor(1, context, _limit_threads, (threads,)) as process:
             scores = process.submit(measure, *arguments).result()
+        result = {"of": repr(arguments[0]), "code": code, "scores": scores}
         with replacing(self.folder / f"{name}.json") as draft:
-            draft.write_text(json.dumps({"of": repr(arguments[0]), "scores": scores}, indent=1))
+            draft.write_text(json.dumps(result, indent=1))
+
+
+def code_version() -> str:
+    """The commit of this clone, marked if files differ from it."""
+    command = ["git", "describe", "--always", "--dirty"]
+    found = subprocess.run(command, cwd=Path(__file__).parent, capture_output=True, text=True)
+    return found.stdout.strip() or "unknown"
 
 
 def _limit_threads(threads: int) -> None:

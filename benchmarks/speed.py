@@ -1,39 +1,29 @@
-"""Measures the speed of training steps and of prediction on `ag_news-8000`, as ratios."""
+"""Measures the speed of training steps on `ag_news-8000`, as ratios."""
 
 import argparse
 import json
 from collections.abc import Callable, Sequence
-from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import cast
 
 import numpy as np
 import tensorflow as tf
 
-from benchmarks import baselines
 from benchmarks.grid import Choices
 from benchmarks.plain_ssvae import PlainSSVAE
 from benchmarks.tasks import Task, load_task
 from benchmarks.timing import Batch, seconds_in_turn, training_steps
 from keras_models.tokens import RESERVED_TOKENS
 from ssvae.data.examples import DataSummary, Example
-from ssvae.features.encoder.text_encoder import TextEncoder
-from ssvae.features.network_inputs import TEXTS, compiled
-from ssvae.models.committee import Committee
-from ssvae.models.model import Model
 from ssvae.settings.presets import make_settings
 from ssvae.settings.tree import Settings, resolved
 from ssvae.training.corpus import build_corpus
 from ssvae.training.preparing import prepare
-from ssvae.training.routine import train_on_examples
 
-MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 # No text is cropped, so both sides read the same words.
 WHOLE_TEXTS: Choices = {"model": "ssvae", "text": {"window": 400}}
 PLAIN_STEPS = 3
 MATMUL_SIZE = 4096
-MINILM_TEXTS = 400
 
 
 def step_speedup(task: Task) -> dict[str, float]:
@@ -89,35 +79,6 @@ def many_classes_cost(task: Task) -> dict[str, float]:
     return {"many_classes_cost": seconds["many"] / seconds["few"]}
 
 
-def voting_model(task: Task) -> Model:
-    """The default model. How long it trained does not change its speed, if its network votes."""
-    brief = {"auto": {"rounds": 1, "network_steps": 10}, "training": {"warmup_steps": 10}}
-    model = train_on_examples(task.train, _settings(task.train, brief))
-    cast(Committee, model).ballot.votes["network"] = 0.5
-    return model
-
-
-def predict_speedup(task: Task) -> dict[str, float]:
-    model = voting_model(task)
-    texts = [row.text for row in task.test]
-    minilm = compiled(TextEncoder.pretrained(MINILM).__call__, TEXTS)
-    works: dict[str, Callable[[], object]] = {
-        "auto": lambda: model.predict(texts),
-        "minilm": lambda: minilm(tf.constant(texts[:MINILM_TEXTS])),
-    }
-    if find_spec("fasttext"):
-        peer = baselines.train_fasttext(task.train, 0)
-        works["fasttext"] = lambda: peer.predict(list(map(baselines.fasttext_line, texts)))
-    rates = {
-        name: (MINILM_TEXTS if name == "minilm" else len(texts)) / seconds
-        for name, seconds in seconds_in_turn(works).items()
-    }
-    figures = {"predict_speedup": rates["auto"] / rates["minilm"]}
-    if "fasttext" in rates:
-        figures["fasttext_speedup"] = rates["fasttext"] / rates["minilm"]
-    return figures | {f"{name}_texts_per_second": rate for name, rate in rates.items()}
-
-
 def _plain_steps(task: Task, settings: Settings) -> Callable[[], object]:
     with TemporaryDirectory() as scratch:
         corpus = build_corpus(task.train, settings, Path(scratch))
@@ -141,9 +102,7 @@ def _settings(rows: list[Example], choices: Choices) -> Settings:
     return prepare(make_settings(choices), DataSummary.of(row.label for row in rows))
 
 
-MEASURES = {
-    each.__name__: each for each in (step_speedup, matmul_share, many_classes_cost, predict_speedup)
-}
+MEASURES = {each.__name__: each for each in (step_speedup, matmul_share, many_classes_cost)}
 
 
 def main(argv: Sequence[str] | None = None) -> None:
