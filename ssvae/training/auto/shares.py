@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import log_softmax
 from scipy.stats import chi2
+from sklearn.preprocessing import normalize
 
 TOO_EVEN = 0.01
 SIGNIFICANT = 0.05
@@ -15,6 +16,10 @@ _USUAL_LEANING = 0.3
 _ALLOWANCE_FOR_CHOSEN_LABELS = 0.35
 _ROWS_OF_SMOOTHING = 10  # a class
 _LABELS_THAT_A_NAME_IS_WORTH = 5.0
+# Of the way from chance to no error: below the first a mixture is ignored, and past the second not
+# doubted at all.
+_SEPARATION = (0.2, 0.6)
+_MOST_ROWS_TO_JUDGE_BY = 2000
 
 
 def pool_shares(counts: np.ndarray, guesses: np.ndarray) -> np.ndarray:
@@ -61,6 +66,43 @@ class Shares(NamedTuple):
 
     of_labels: np.ndarray  # among texts that are chosen as the labelled ones were
     of_pool: np.ndarray
+
+
+class ShareJudge(NamedTuple):
+    """How far to believe a mixture model's counts of the pool.
+
+    Where the classes are hardly apart, as moods are, a mixture finds the texts' topics instead.
+    """
+
+    counts: np.ndarray  # of the labels
+    belief: float
+
+    @classmethod
+    def of(
+        cls, counts: np.ndarray, vectors: np.ndarray, labels: np.ndarray, is_name: np.ndarray
+    ) -> "ShareJudge":
+        """By how often a labelled vector is nearest to its class's centre, which leaves it out."""
+        classes, directions = len(counts), normalize(vectors)
+        rows = np.flatnonzero(~is_name & (np.bincount(labels)[labels] > 1))
+        if not len(rows := rows[:: len(rows) // _MOST_ROWS_TO_JUDGE_BY + 1]):
+            return cls(counts, 1.0)
+        sums = np.zeros((classes, vectors.shape[1]))
+        np.add.at(sums, labels, directions)
+        asked, own = directions[rows], labels[rows]
+        nearness = asked @ normalize(sums).T
+        nearness[np.arange(len(rows)), own] = np.sum(asked * normalize(sums[own] - asked), axis=1)
+        separation = (classes * np.mean(nearness.argmax(axis=1) == own) - 1) / (classes - 1)
+        return cls(counts, float(np.interp(separation, _SEPARATION, (0, 1))))
+
+    @property
+    def usual(self) -> np.ndarray:
+        """The shares by the labels alone."""
+        smoothed = evened(self.counts) + 1
+        return smoothed / smoothed.sum()
+
+    def estimate(self, pool_counts: np.ndarray) -> np.ndarray:
+        counts = pool_counts + self.counts
+        return self.belief * counts / counts.sum() + (1 - self.belief) * self.usual
 
 
 def reconciled(counts: np.ndarray, estimate: np.ndarray) -> Shares:

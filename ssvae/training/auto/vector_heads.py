@@ -6,13 +6,14 @@ import keras
 import numpy as np
 import tensorflow as tf
 from scipy import sparse
+from scipy.stats import ortho_group
 
 from keras_models.objective_model import UNLABELED
 from keras_models.vector_ssvae import VectorSSVAE
 from ssvae.features.network_inputs import compiled
 from ssvae.training.auto.ridge import Linear
 from ssvae.training.auto.self_training import Fits, SelfTraining
-from ssvae.training.auto.shares import Mixture, Shares, evened, reconciled
+from ssvae.training.auto.shares import Mixture, ShareJudge, Shares, reconciled
 from ssvae.training.auto.strays import Strays, find_strays
 from ssvae.training.auto.word_evidence import word_evidence
 
@@ -50,7 +51,8 @@ class VectorHeads:
     ) -> None:
         self.training, self.features, self.words, self.seed = training, features, words, seed
         (labeled, self.classes), self.pool = training.members.shape, training.pool_rows(features)
-        self.mean, self.axes = _principal_axes(features[: self.pool.stop])
+        self.axes = _principal_axes(features[: self.pool.stop])
+        self.mean = _centre(features[: self.pool.stop], training.members)
         self.inputs = (features - self.mean) @ self.axes
         given, pool = self.inputs[:labeled], self.inputs[self.pool]
         self.strays: Strays = find_strays(given, links, pool, self.classes, seed)
@@ -103,8 +105,8 @@ class VectorHeads:
         memberships = np.zeros((len(self.inputs), model.class_count), np.float32)
         memberships[rows, labels] = LABEL_WEIGHT * weights
         evidence = np.zeros_like(memberships)
-        smoothed = evened(counts) + 1
-        shares = Shares(*[smoothed / smoothed.sum()] * 2)
+        judge = ShareJudge.of(counts, self.inputs[rows], labels, is_name)
+        shares = Shares(judge.usual, judge.usual)
 
         for number in range(ROUNDS):
             unlabeled = UNLABELED_BATCH if use_pool and number >= ROUNDS_ON_LABELS else 0
@@ -112,7 +114,7 @@ class VectorHeads:
                 memberships[self.pool] = self._guesses(number == ROUNDS_ON_LABELS)
                 model.decoder.adapt(self.inputs, memberships)
                 evidence = word_evidence(self.words, memberships)
-                shares = self._adapt_prior(evidence, counts, number >= FIRST_RECONCILED_ROUND)
+                shares = self._adapt_prior(evidence, judge, number >= FIRST_RECONCILED_ROUND)
             model.optimizer.learning_rate = LEARNING_RATE * min(
                 1, 2 * (1 - (number + 0.5) / ROUNDS)
             )
@@ -136,12 +138,12 @@ class VectorHeads:
             guesses[self.strays.rows, self.classes + self.strays.groups] = 1
         return guesses
 
-    def _adapt_prior(self, evidence: np.ndarray, counts: np.ndarray, reconcile: bool) -> Shares:
+    def _adapt_prior(self, evidence: np.ndarray, judge: ShareJudge, reconcile: bool) -> Shares:
         model, stray_share = self.model, self.strays.share
         likelihoods = model.decoder(self.inputs[self.pool]).numpy() + evidence[self.pool]
         known, background = np.split(model.expected_counts(likelihoods) + 1, [self.classes])
-        estimate = (known + counts) / (known + counts).sum()
-        shares = reconciled(counts, estimate) if reconcile else Shares(estimate, estimate)
+        estimate = judge.estimate(known)
+        shares = reconciled(judge.counts, estimate) if reconcile else Shares(estimate, estimate)
         prior = np.append(
             (1 - stray_share) * shares.of_pool, stray_share * background / background.sum()
         )
@@ -149,8 +151,22 @@ class VectorHeads:
         return shares
 
 
-def _principal_axes(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The mean, and a projection under which the vectors' variances sum to `WIDTH`."""
-    mean = vectors.mean(axis=0)
-    variances, axes = np.linalg.eigh((vectors - mean).T @ (vectors - mean) / len(vectors))
-    return mean, axes[:, -WIDTH:] * np.float32(np.sqrt(WIDTH / max(variances[-WIDTH:].sum(), 1e-9)))
+def _principal_axes(vectors: np.ndarray) -> np.ndarray:
+    """A projection under which the vectors' variances sum to `WIDTH`.
+
+    It is turned at random. Adam moves every weight as far, so along the axes themselves it would
+    trust the faintest as much as the strongest.
+    """
+    centred = vectors - vectors.mean(axis=0)
+    variances, axes = np.linalg.eigh(centred.T @ centred / len(vectors))
+    variances, axes = variances[-WIDTH:], axes[:, -WIDTH:]
+    turned = axes @ ortho_group.rvs(len(variances), random_state=0)
+    return (turned * np.sqrt(WIDTH / max(variances.sum(), 1e-9))).astype(np.float32)
+
+
+def _centre(vectors: np.ndarray, members: np.ndarray) -> np.ndarray:
+    """Between the classes. The pool's mean lies in the largest, whose texts would seem strays."""
+    if not len(members):
+        return vectors.mean(axis=0)
+    weights = 1 / members.sum(axis=0)[members.argmax(axis=1)]
+    return np.average(vectors[: len(members)], 0, weights).astype(np.float32)

@@ -5,6 +5,7 @@ import pytest
 import tensorflow as tf
 from scipy import sparse
 from scipy.special import expit
+from sklearn.neighbors import NearestCentroid
 
 from ssvae.evaluation.folds import Folds
 from ssvae.training.auto import voting
@@ -12,7 +13,7 @@ from ssvae.training.auto import word_evidence as words_module
 from ssvae.training.auto.class_texts import class_texts
 from ssvae.training.auto.learners.encoder import names_mislead
 from ssvae.training.auto.self_training import SelfTraining
-from ssvae.training.auto.shares import reconciled
+from ssvae.training.auto.shares import ShareJudge, reconciled
 from ssvae.training.auto.strays import find_strays
 from ssvae.training.auto.vector_heads import VectorHeads
 from ssvae.training.auto.word_evidence import shared_words, word_evidence
@@ -35,15 +36,18 @@ def test_unlabelled_rows_lift_the_accuracy_and_show_their_own_shares():
     ids = np.where(random.random(own.shape) < 1 / 3, own, random.integers(400, size=own.shape))
     words = shared_words(tf.RaggedTensor.from_tensor(ids + 10))
     training = SelfTraining(np.eye(4, dtype=bool)[labels], False, Folds([], labels[:0]), 0.3)
-    heads = VectorHeads(training, vectors_of(classes, 2.2, 2), words, np.arange(8), seed=0)
+    heads = VectorHeads(training, vectors_of(classes, 1.7, 2), words, np.arange(8), seed=0)
     alone, taught = heads.fit(use_pool=False), heads.fit(use_pool=True)
 
-    fresh = vectors_of(pool, 2.2, 3)
+    fresh = vectors_of(pool, 1.7, 3)
     before, after = (
         np.mean((fresh @ kernel + bias).argmax(axis=1) == pool)
         for kernel, bias, _ in (alone.fits.linear, taught.fits.linear)
     )
-    assert before < 0.8 and after > 0.93
+    # The first bound keeps the comparison fair: the labels alone must do as a simple rule does.
+    nearest = NearestCentroid().fit(vectors_of(classes, 1.7, 2)[:8], labels).score(fresh, pool)
+    assert nearest - 0.1 < before < after - 0.05 and after > 0.95
+    assert taught.mixture.stray_share == 0
     np.testing.assert_allclose(taught.mixture.shares[-1].of_pool, [0.7, 0.15, 0.1, 0.05], atol=0.08)
     np.testing.assert_allclose(taught.mixture.shares[-1].of_labels, 0.25, atol=0.01)
 
@@ -86,6 +90,14 @@ def test_strays_are_found_where_there_are_some_and_only_there(copies):
 def test_the_estimate_overrules_the_labels_only_when_far_from_them(counts, estimate, of_pool):
     found = reconciled(np.array(counts), np.array(estimate))
     np.testing.assert_allclose(found.of_pool, of_pool, atol=0.02)
+
+
+@pytest.mark.parametrize(("noise", "shares"), [(0.5, [0.8, 0.2]), (100, [0.5, 0.5])])
+def test_a_mixture_is_believed_only_where_the_classes_are_apart(noise, shares):
+    labels = np.arange(200) % 2
+    vectors, is_name = vectors_of(labels, noise, 1), np.zeros(200, bool)
+    judge = ShareJudge.of(np.bincount(labels), vectors, labels, is_name)
+    np.testing.assert_allclose(judge.estimate(np.array([700, 100])), shares)
 
 
 @pytest.mark.parametrize(
