@@ -35,8 +35,12 @@ def run(args: argparse.Namespace) -> None:
     labels = args.label or manifest.classes
     if unknown := [label for label in labels if label not in manifest.classes]:
         raise InputError(f"no label {listed(unknown)}; the model has {listed(manifest.classes)}")
-    with divert_noise():
+    with divert_noise() as terminal:
+        from ssvae.evaluation.generation import doubt_about_decoder
+
         model = load_model(args.model)
+        if doubt := doubt_about_decoder(model):
+            print(doubt, file=terminal)
         groups = model.generate(labels, args.count, args.temperature, args.max_words, args.seed)
     blocks = (
         "\n".join(f"{label}\t{text}" for label, text in zip(labels, texts, strict=True))

@@ -214,6 +214,11 @@ class TextClassifier(ClassifierMixin, Reviewing):
         names = [known.name(label) for label in wanted]
         if count < 1 or max_words < 1 or temperature < 0:
             raise InputError("count and max_words must be positive, and temperature not negative")
+
+        from ssvae.evaluation.generation import doubt_about_decoder
+
+        if doubt := doubt_about_decoder(trained):
+            warnings.warn(doubt, stacklevel=2)
         groups = trained.generate(names, count, temperature, max_words, seed)
         return [dict(zip(wanted, texts, strict=True)) for texts in groups]
 

@@ -42,7 +42,8 @@ def test_labels_keep_their_type_and_order_through_saving(numbered, tiny_settings
     assert fitted.predict([]).shape == (0,)
     assert fitted.transform(TEXTS).shape == (3, 4)
     assert [len(topic) for topic in fitted.topics(5)] == [5] * 4
-    assert fitted.perplexity(TEXTS) < fitted.perplexity(["butter guitar orbit tempo flour comet"])
+    pure, mixed = [f"{text} " * 3 for text in TEXTS], [" ".join(TEXTS)]
+    assert fitted.perplexity(pure) < fitted.perplexity(mixed)
 
 
 def test_labels_that_a_file_would_merge_get_a_warning():
@@ -102,6 +103,15 @@ def test_a_multi_label_model_predicts_lists(multi_label_model, tmp_path):
     assert predictions.tolist() == [["cooking"], ["music", "space"]]
 
 
+def test_a_decoder_that_has_learnt_nothing_says_so(ssvae_model, tmp_path):
+    classifier = opened(ssvae_model, tmp_path)
+    for weight in classifier.trained_model_.network.decoder.weights:
+        weight.assign(np.zeros(weight.shape))
+    with pytest.warns(match="decoder is too little trained"):
+        classifier.generate("music")
+
+
+@pytest.mark.filterwarnings("error:.*too little trained")
 def test_generate(ssvae_model, tmp_path):
     classifier = opened(ssvae_model, tmp_path)
     assert [list(texts) for texts in classifier.generate("music", count=2)] == [["music"]] * 2
