@@ -79,9 +79,10 @@ class NetworkModel(Model):
         return [(kernel, 1, self.classes), (bias, 0, self.classes)]
 
     def score(self, texts: tf.Tensor) -> Outputs:
-        outputs = self.classify_ids(self.tokenizer(texts))
+        outputs = self.classify_ids(token_ids := self.tokenizer(texts))
         if self.scope is not None:
-            outputs["in_scope"] = self.scope.of(strengths_of(outputs["probabilities"]))
+            strengths = strengths_of(outputs["probabilities"])
+            outputs["in_scope"] = self.scope.of(strengths) * _familiarity(token_ids)
         return outputs
 
     def classify_ids(self, token_ids: tf.RaggedTensor) -> Outputs:
@@ -116,6 +117,13 @@ def strengths_of(probabilities: tf.Tensor) -> tf.Tensor:
     """The log-odds of the likeliest class."""
     best = tf.reduce_max(probabilities, axis=1)
     return tf.math.log((best + _CERTAINTY) / (1.0 - best + _CERTAINTY))
+
+
+def _familiarity(token_ids: tf.RaggedTensor) -> tf.Tensor:
+    """1 if half of the words are known. A network can be sure of a text that it cannot read."""
+    known = tf.reduce_sum(tf.cast(token_ids >= RESERVED_TOKENS, tf.float32), axis=1)
+    lengths = tf.cast(token_ids.row_lengths(), tf.float32)
+    return tf.minimum(tf.math.divide_no_nan(2 * known, lengths), 1)
 
 
 def token_names(words: Sequence[str]) -> list[Hashable]:

@@ -33,4 +33,4 @@ class Predictions(NamedTuple):
         return cls._make(None if each[0] is None else np.concatenate(each) for each in fields)
 
     def take(self, rows: np.ndarray) -> "Predictions":
-        return self._make(None if each is None else each[rows] for each in self)
+        return Predictions._make(None if each is None else each[rows] for each in self)

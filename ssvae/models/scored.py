@@ -37,7 +37,7 @@ class Scored(NamedTuple):
         return Predictions(self.probabilities, self.selected)
 
     def take(self, rows: np.ndarray) -> "Scored":
-        return self._make(None if each is None else each[rows] for each in self)
+        return Scored._make(None if each is None else each[rows] for each in self)
 
     def without(self, text_hashes: Collection[int]) -> "Scored":
         return self.take(~np.isin(self.hashes, np.array(list(text_hashes), np.uint64)))

@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from itertools import permutations
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -24,6 +25,7 @@ from ssvae_tfx.components.splits import EVAL, Sources, Splits
 
 from . import worker
 
+FILLER = ["the", "a", "of", "and", "with"]
 # The synthetic corpus has 24 words, so this limit falls among the tied words of ODD_ROWS.
 VOCABULARY_SIZE = 31
 ODD_ROWS = [
@@ -146,7 +148,8 @@ def test_both_routes_give_the_training_routine_the_same(
     story, in_tfx_process, tmp_path, write_examples
 ):
     data = str(write_examples(tmp_path / "rows.jsonl", story.rows))
-    assert story.given == in_tfx_process(worker.given_by_the_command, data, *story.options)
+    arguments = [data, *story.options, f"--out={tmp_path}/unused"]
+    assert story.given == in_tfx_process(worker.given_by_the_command, *arguments)
     assert story.given["words"][24:] == ["🙂", "東", "京", "مرحبا", "ёж", "ωμέγα", "zebra"]
     assert ODD_ROWS[2].text.encode() in story.given["texts"][0]
     settings = story.given["settings"]
@@ -318,7 +321,7 @@ def test_a_spec_finds_an_encoders_folder_under_its_root(
 def test_the_notebooks_search_on_multi_label_rows_without_the_unlabelled_ones(
     in_tfx_process, tmp_path, make_corpus, write_examples
 ):
-    no_topics = [Example("the a of " + "and " * count, ()) for count in range(20)]
+    no_topics = [Example(" ".join(words), ()) for words in permutations(FILLER, 2)]
     rows = [*make_corpus(150, 0, multi_label=True), *no_topics, Example("zebra " * 99, None)]
     data, out = write_examples(tmp_path / "topics.jsonl", rows), tmp_path / "run"
     settings = {

@@ -153,7 +153,7 @@ def test_predict_keeps_rows_and_columns(run, ssvae_model):
     assert [row["id"] for row in rows] == ["007", "8", "9"]
     assert [row["prediction"] for row in rows[::2]] == ["space", "cooking"]
     for row in rows:
-        assert list(row) == ["id", "text", "label", "prediction", "confidence", "probabilities"]
+        assert " ".join(row) == "id text label prediction confidence probabilities in_scope"
         assert row["confidence"] == row["probabilities"][row["prediction"]]
         assert sum(row["probabilities"].values()) == pytest.approx(1)
 
@@ -167,8 +167,10 @@ def test_predict_gives_the_top_classes_and_abstains(run, auto_model):
     said = run("predict model data.csv --top-k 2 --min-confidence 0.7 --out top.csv").out
     assert said.startswith("Wrote 3 rows to top.csv; ")
     header, row, *_ = Path("top.csv").read_text(encoding="utf-8").splitlines()
-    assert header.endswith("class_1,probability_1,class_2,probability_2")
-    assert row.endswith(f",space,{first},{list(sure['probabilities'])[1]},{second}")
+    assert header.endswith("class_1,probability_1,class_2,probability_2,in_scope")
+    assert row.endswith(
+        f",space,{first},{list(sure['probabilities'])[1]},{second},{sure['in_scope']}"
+    )
 
 
 def test_parquet_keeps_its_types_through_predict(run, auto_model):

@@ -160,8 +160,10 @@ def test_a_second_run_on_one_folder_is_refused(capsys):
 
 def test_a_first_save_that_was_cut_off_does_not_block_the_next(nvdm_model):
     Path("model/manifest.json").unlink()
-    save_model(nvdm_model, "model")
-    assert len(list(Path("model").iterdir())) == 5
+    for folder in ("model", "clean"):
+        save_model(nvdm_model, folder)
+    left, clean = ({path.name for path in Path(name).iterdir()} for name in ("model", "clean"))
+    assert left == clean
 
 
 def test_loading_runs_no_code_that_a_folder_names():

@@ -60,11 +60,11 @@ def in_browser(folder: Path, width: int) -> dict:
 def test_77_classes_chinese_text_and_markup_in_a_browser(tmp_path, write_examples):
     names = [MARKUP, "长" * 150, "שאלה על חיוב", *(f"类别{number}" for number in range(74))]
     rows = [
-        Example(f"{chr(0x4E00 + number) * 3}的问题{copy}", name)
+        Example(chr(0x5000 + 4 * number + copy).center(3, chr(0x4E00 + number)), name)
         for number, name in enumerate(names)
         for copy in range(4)
     ]
-    rows.append(Example(f"{rows[20].text}{MARKUP}{'x' * 300}", names[9]))
+    rows.append(Example(f"{rows[20].text[0] * 3}{MARKUP}{'x' * 300}", names[9]))
     data = write_examples(tmp_path / "a.jsonl", rows)
     assert main(["train", str(data), f"--out={tmp_path / 'm'}", "--set=auto.network=none"]) == 0
     desktop, phone = (in_browser(tmp_path / "m", width) for width in (1100, 400))

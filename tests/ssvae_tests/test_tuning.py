@@ -138,12 +138,12 @@ def test_settings_that_fail_are_reported_but_a_bug_stops_the_search(tune, monkey
 def test_each_row_is_scored_by_a_model_that_never_saw_it(make_corpus, tmp_path, monkeypatch):
     class Memoriser:
         def __init__(self, corpus, settings):
-            self.classes, self.seen = sorted(set(corpus.labels)), corpus.labeled_ids.to_list()
+            self.classes, self.seen = sorted(set(corpus.labels)), corpus.labeled_texts
             assert len(self.seen) == len(corpus.labels) == 40
 
-        def predict_ids(self, token_ids):
-            assert not any(row in self.seen for row in token_ids.to_list())
-            return Predictions(np.tile([0.5, 0.5, 0.0], (token_ids.nrows(), 1)), None)
+        def predict(self, texts):
+            assert not any(text in self.seen for text in texts)
+            return Predictions(np.tile([0.5, 0.5, 0.0], (len(texts), 1)), None)
 
     monkeypatch.setattr(scoring, "train", Memoriser)
     settings = space_of(model="nvdm").settings({})

@@ -69,7 +69,7 @@ class Classifier:
         batch, index = [self._read(text) for text in texts], self._index
         if index["ballot"] is None:
             (network,) = self.members.values()
-            outputs = with_scope(index["scope"], network.outputs(batch))
+            outputs = with_scope(index["scope"], network.outputs(batch), batch)
         else:
             logits = {name: member(batch) for name, member in self.members.items()}
             outputs = vote(index["ballot"], logits, self.multi_label)

@@ -6,6 +6,7 @@ import numpy as np
 
 from .maths import sigmoid, softmax
 from .networks import Outputs
+from .words import UNKNOWN_ID, Text
 
 _CERTAINTY = 1e-6
 
@@ -27,13 +28,14 @@ def vote(ballot: dict[str, Any], logits: Outputs, multi_label: bool) -> Outputs:
     return outputs
 
 
-def with_scope(scope: dict[str, float] | None, outputs: Outputs) -> Outputs:
+def with_scope(scope: dict[str, float] | None, outputs: Outputs, texts: list[Text]) -> Outputs:
     """For a network that answers alone."""
     if scope is None:
         return outputs
     best = outputs["probabilities"].max(axis=1)
     strengths = np.log((best + _CERTAINTY) / (1 - best + _CERTAINTY))
-    return outputs | {"in_scope": _in_scope(scope, strengths)}
+    known = [sum(each != UNKNOWN_ID for each in text.ids) / max(len(text.ids), 1) for text in texts]
+    return outputs | {"in_scope": _in_scope(scope, strengths) * np.minimum(2 * np.array(known), 1)}
 
 
 def choose(rules: list[tuple[int, float]], outputs: Outputs) -> np.ndarray:
