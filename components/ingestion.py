@@ -4,7 +4,7 @@ import json
 import uuid
 from bisect import bisect
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 import apache_beam as beam
 import tensorflow as tf
@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from ssvae.data.examples import Example, label_names
 from ssvae.data.reading import ReadOptions
+from ssvae.data.reading.source import Source
 from ssvae_tfx.components import features
 from ssvae_tfx.components.locations import local_copy, matching
 from ssvae_tfx.components.splits import Division, Earlier, Mark, marks_of, open_file
@@ -33,9 +34,10 @@ class Reading(BaseModel):
     earlier_hash: str | None  # for the cache
     classes: tuple[str, ...] = ()  # the stage adds those of the model at `start_from`
 
-    def examples(self, role: str, uri: str) -> Iterator[Example]:
+    @contextmanager
+    def opened(self, role: str, uri: str) -> Iterator[Source]:
         with local_copy(uri) as path:
-            yield from open_file(role, path, self.options, self.preferred, self.classes).examples()
+            yield open_file(role, path, self.options, self.preferred, self.classes)
 
 
 def ingest(pipeline: beam.Pipeline, reading: Reading, folders: dict[str, str], root: str) -> None:
@@ -62,7 +64,8 @@ def read_originals(root: str) -> dict[int, int]:
 @beam.typehints.no_annotations
 def _marks(file: File, reading: Reading) -> Iterator[Mark]:
     _, (role, uri) = file
-    return marks_of(role, reading.examples(role, uri))
+    with reading.opened(role, uri) as source:
+        yield from marks_of(role, source)
 
 
 @beam.typehints.no_annotations
@@ -83,8 +86,8 @@ def _write(file: File, reading: Reading, division: Division, folders: dict[str, 
     number, (role, uri) = file
     drafts = {split: f"{folder}.{uuid.uuid4().hex}" for split, folder in folders.items()}
     writers: dict[str, tf.io.TFRecordWriter] = {}
-    with ExitStack() as stack:
-        rows = division.split(role, reading.examples(role, uri))
+    with reading.opened(role, uri) as source, ExitStack() as stack:
+        rows = division.split(role, source.examples())
         for position, (split, example) in enumerate(rows, number * _MOST_ROWS_IN_A_FILE):
             if example.label is not None or not reading.labeled_only:
                 if split not in writers:

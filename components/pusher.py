@@ -17,6 +17,7 @@ from ssvae.base.files import locked, scratch_folder
 from ssvae.base.wording import listed
 from ssvae.evaluation.drift import lost_classes
 from ssvae.serving.export import versions_in
+from ssvae.storage.decisions import has_rules
 from ssvae.storage.folder import load_model, save_model
 from ssvae.storage.manifest import Contents
 from ssvae_tfx.components.fingerprints import hash_folder
@@ -93,6 +94,9 @@ def push_model(saved_model: Path, model_folder: Path, base: Path) -> Path:
     """Returns the newest version. It appears whole, since a server may be watching."""
     versions = versions_in(base)
     newest = max(versions, default=0)
+    # An export with the user's rules differs from the Trainer's, though the model is the same.
+    if versions and has_rules(model_folder) and _is_in(saved_model, model_folder):
+        return versions[newest]
     if versions and hash_folder(versions[newest]) == hash_folder(saved_model):
         _save_model_of(saved_model, model_folder)
         return versions[newest]
@@ -104,8 +108,12 @@ def push_model(saved_model: Path, model_folder: Path, base: Path) -> Path:
 
 
 def _save_model_of(saved_model: Path, destination: Path) -> None:
-    model = load_model(saved_model.with_name(MODEL_FOLDER))
+    if not _is_in(saved_model, destination):
+        save_model(load_model(saved_model.with_name(MODEL_FOLDER)), destination)
+
+
+def _is_in(saved_model: Path, model_folder: Path) -> bool:
     with suppress(InputError):  # There is no model yet, or a damaged one.
-        if load_model(destination).record == model.record:
-            return
-    save_model(model, destination)
+        candidate = Contents.read(saved_model.with_name(MODEL_FOLDER))
+        return load_model(model_folder).record == candidate.record
+    return False

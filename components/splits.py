@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from ssvae.data.examples import Example, Label, label_names, text_hash
 from ssvae.data.reading import ReadOptions, open_data
+from ssvae.data.reading.data import is_suggested
 from ssvae.data.reading.labels import Spellings
 from ssvae.data.reading.source import Source, open_source
 from ssvae.evaluation.near_copies import near_copy_numbers
@@ -18,6 +19,8 @@ from ssvae.storage.manifest import Contents
 TRAIN = "train"
 EVAL = "eval"
 EVAL_SHARE = 0.15
+# With this many others, the rows that `ssvae suggest` chose are not held out. They are harder.
+FEWEST_ORDINARY_ROWS = 50
 
 # What a file is for. The third role is EVAL.
 DATA = "data"
@@ -51,12 +54,13 @@ class Mark(NamedTuple):
 
     role: str
     example: Example
+    is_suggested: bool
 
 
-def marks_of(role: str, examples: Iterable[Example]) -> Iterator[Mark]:
-    for row in examples:
-        if row.label is not None:
-            yield Mark(role, row)
+def marks_of(role: str, source: Source) -> Iterator[Mark]:
+    for row in source.rows():
+        if (example := source.example(row)).label is not None:
+            yield Mark(role, example, is_suggested(row))
 
 
 class Keys(NamedTuple):
@@ -110,16 +114,19 @@ class Division:
 
     @classmethod
     def of(cls, marks: list[Mark], earlier: Earlier) -> "Division":
-        spellings = Spellings.of((row.label for _, row in marks), earlier.classes)
-        originals = originals_of(row.text for _, row in marks)
+        spellings = Spellings.of((mark.example.label for mark in marks), earlier.classes)
+        originals = originals_of(mark.example.text for mark in marks)
         learnt = {originals.get(text, text) for text in earlier.learnt}
-        rows = [(role, Keys.of(row, originals), row.label) for role, row in marks]
+        rows = [(role, Keys.of(row, originals), row.label) for role, row, _ in marks]
         held_out = set()
-        if any(role == EVAL for role, _ in marks):
+        if any(mark.role == EVAL for mark in marks):
             evaluated = [keys for role, keys, _ in rows if role == EVAL and keys.text not in learnt]
         else:
             labels = ((keys.unit, spellings.label(label)) for _, keys, label in rows)
             barred = {keys.unit for _, keys, _ in rows if keys.text in learnt}
+            suggested = [Keys.of(row, originals).unit for _, row, chosen in marks if chosen]
+            if len(marks) - len(suggested) >= FEWEST_ORDINARY_ROWS:
+                barred.update(suggested)
             held_out = choose_held_out(labels, barred)
             evaluated = [keys for _, keys, _ in rows if keys.unit in held_out]
         taken = {key for keys in evaluated for key in keys}
@@ -152,7 +159,7 @@ class Splits:
             (EVAL, open_file(EVAL, path, sources.options, preferred, earlier.classes))
             for path in sources.evaluation
         )
-        marks = [mark for role, file in self._files for mark in marks_of(role, file.examples())]
+        marks = [mark for role, file in self._files for mark in marks_of(role, file)]
         self.division = Division.of(marks, earlier)
 
     def __iter__(self) -> Iterator[tuple[str, Example]]:

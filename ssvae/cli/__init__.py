@@ -7,6 +7,7 @@ and every mistake are answered at once.
 import argparse
 from collections.abc import Sequence
 from importlib.metadata import version
+from pathlib import Path
 
 from ssvae.cli import (
     check,
@@ -35,7 +36,13 @@ _COMMANDS = (
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = _parser().parse_args(argv)
+    parser = _parser()
+    args, rest = parser.parse_known_args(argv)
+    # Where DATA is optional, argparse looks for it only before the first option.
+    if getattr(args, "data", None) == [] and not any(word.startswith("-") for word in rest):
+        args.data = list(map(Path, rest))
+    elif rest:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
     return run_command(lambda: args.run(args))
 
 

@@ -9,7 +9,7 @@ from ssvae.cli import options
 from ssvae.cli.model_input import load_chosen_model, open_data_for_model
 from ssvae.cli.noise import divert_noise
 from ssvae.models.abilities import Ability
-from ssvae.storage.manifest import read_manifest
+from ssvae.storage.manifest import read_manifest, read_record
 
 HELP = "score a model on labelled texts"
 _LINES = {
@@ -41,6 +41,8 @@ def run(args: argparse.Namespace) -> None:
         scores = evaluate(load_chosen_model(args), data.examples())
         if manifest.classes and (unlabeled := summary.rows - summary.labeled):
             print(f"No label to compare with in {counted(unlabeled, 'row')}.", file=terminal)
+        if seen := len(data.given.keys() & read_record(args.model, manifest).learnt):
+            print(f"The model was trained on {seen:,} of these texts.", file=terminal)
         if unknown := [name for name in summary.classes if name not in manifest.classes]:
             print(
                 f"Counted as wrong: {counted(int(scores['unknown_label_rows']), 'row')} with "

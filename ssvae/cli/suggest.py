@@ -98,8 +98,12 @@ def _next_command(
     if not all(source.label_column for source in data.sources):  # They would fail --label-column.
         labeled = [source.name for source in data.sources if source.label_column]
         unlabeled = [source.name for source in data.sources if not source.label_column]
+    # A pipeline's model is replaced only through its gate.
+    folder = args.model.parent
+    in_pipeline = args.model.name == "model" and (folder / "pipeline.log").exists()
+    program = ["ssvae-pipeline", "run"] if in_pipeline else ["ssvae", "train"]
     flags = [
-        ("out", args.model),
+        ("out", folder if in_pipeline else args.model),
         *(("unlabeled", path) for path in unlabeled),
         *(("text-column", name) for name in first.text_columns),
         ("label-column", label_column),
@@ -110,7 +114,7 @@ def _next_command(
         *manifest.settings.model_dump(include=_KIND_OF_MODEL, exclude_defaults=True).items(),
     ]
     words = (f"--{name}={value}" for name, value in flags if value)
-    return shlex.join(["ssvae", "train", *map(str, [*labeled, args.out]), *words])
+    return shlex.join([*program, *map(str, [*labeled, args.out]), *words])
 
 
 def _write_sheet(

@@ -63,6 +63,9 @@ def _add(
             raise InputError("no labelled rows to choose by; name their column with --label-column")
         with divert_noise():
             evidence = Evidence.from_examples(load_model(args.model), data.examples)
+        if data.suggested:
+            rows = counted(len(data.suggested), "row")
+            evidence.cautions.append(f"{rows} came from `ssvae suggest`, and may not be typical.")
     else:
         scored, record = read_scored(args.model, manifest), read_record(args.model, manifest)
         evidence = Evidence.from_training(scored, record)

@@ -13,7 +13,7 @@ from ssvae.cli.noise import divert_noise
 from ssvae.data.reading import open_data
 from ssvae.data.reading.account import describe_data
 from ssvae.evaluation.drift import findings
-from ssvae.storage.decisions import has_rules
+from ssvae.storage.decisions import RULES_ARE_LOST, has_rules
 from ssvae.storage.folder import REPORT_NAME, check_destination, save_model
 from ssvae.storage.manifest import Contents
 from ssvae.training.preparing import prepare
@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> None:
     ):
         print(describe_data(data), file=terminal)
         if has_rules(args.out) or has_rules(Path(settings.start_from or args.out)):
-            print("Decision rules do not carry over: run `ssvae threshold` again.", file=terminal)
+            print(RULES_ARE_LOST, file=terminal)
         from ssvae.evaluation.summary import describe_training, training_figures
         from ssvae.report import training_report
         from ssvae.training.routine import train_on_examples

@@ -4,6 +4,7 @@ import argparse
 import hashlib
 import os
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import get_args
@@ -48,11 +49,17 @@ def run(args: argparse.Namespace) -> None:
     with lock, divert_noise() as terminal, TemporaryDirectory(prefix="ssvae-") as scratch:
         print(describe_data(data), file=terminal)
         from ssvae.training.corpus import build_corpus
+        from ssvae.training.encoder_choice import with_encoder
         from ssvae.tuning.table import table_of
         from ssvae.tuning.tuner import TextTuner
 
-        tuner = TextTuner(space, settings.tune, folder, terminal)
-        tuner.search(build_corpus(data.examples(), space.settings({}), Path(scratch)))
+        corpus = build_corpus(data.examples(), space.settings({}), Path(scratch))
+        # Once, so that every trial has the same one.
+        rows = len(corpus.labels), corpus.counts.unlabeled_rows
+        encoder = with_encoder(space.settings({}), corpus.some_texts(), *rows, terminal).encoder
+        settled = replace(space, chosen=space.chosen | {"encoder": encoder})
+        tuner = TextTuner(settled, settings.tune, folder, terminal)
+        tuner.search(corpus)
     if _is_worker():
         return
     print(table_of(tuner.oracle.trials.values(), space))

@@ -16,8 +16,11 @@ class Contents(NamedTuple):
     is_dataset: bool = False  # which holds texts and labels side by side
 
 
-def contents_of(values: Any, argument: str) -> Contents:
-    """Iterating would often succeed, and give letters, column names or whole columns."""
+def contents_of(values: Any, argument: str, in_order: bool = True) -> Contents:
+    """Iterating would often succeed, and give letters, column names or whole columns.
+
+    A set is refused if the rows must be `in_order`, to be matched with others.
+    """
     if _is_a(values, "tensorflow", "data", "Dataset"):
         return _tf_dataset(values, argument)
     if _is_a(values, "datasets", "Dataset") or _is_a(values, "datasets", "IterableDataset"):
@@ -38,8 +41,7 @@ def contents_of(values: Any, argument: str) -> Contents:
     if hasattr(values, "__array__"):
         return _array(values, argument)
     is_table = any(hasattr(type(values), name) for name in ("columns", "column_names", "shape"))
-    # A set has no order, so nothing could be matched with its rows.
-    is_unordered = isinstance(values, set | frozenset) and argument != "unlabeled"
+    is_unordered = in_order and isinstance(values, set | frozenset)
     is_iterable = isinstance(values, Iterable) and not isinstance(values, str | bytes | Mapping)
     if is_table or is_unordered or not is_iterable:
         raise InputError(f"{argument} must be a list, not of type {type(values).__name__}")

@@ -24,7 +24,7 @@ Value = str | bool | int | float
 
 def as_texts(texts: Iterable[str], argument: str = "X") -> list[str]:
     """A missing value is an empty text, and a table's columns are joined, as for a file."""
-    return _texts(contents_of(texts, argument), argument)
+    return _texts(contents_of(texts, argument, in_order=False), argument)
 
 
 def as_column(values: Any, argument: str) -> list[Any]:
@@ -82,7 +82,8 @@ class LabelNames:
 
     def examples(self, X: Iterable[str], y: Iterable[Any] | None) -> list[Example]:
         """Without `y`, a data set gives its own labels."""
-        given = contents_of(X, "X")  # Once only, since a data set may shuffle itself.
+        # Once only, since a data set may shuffle itself.
+        given = contents_of(X, "X", in_order=y is not None)
         texts = _texts(given, "X")
         if y is not None:
             labels = self._labels(contents_of(y, "y"))

@@ -6,11 +6,11 @@ from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import chi2
 
 from ssvae.base.wording import counted, listed
 from ssvae.data.examples import text_hash
 from ssvae.evaluation.comparison import score
+from ssvae.evaluation.evenness import look_chosen
 from ssvae.evaluation.intervals import independent_rows, wilson_interval
 from ssvae.evaluation.shift import FEWEST_ROWS, Shift
 from ssvae.models.answers import Answers
@@ -19,7 +19,7 @@ from ssvae.models.record import Estimate, Interval, Record
 MOST_COMPARED_ROWS = 4000
 # A model's own leanings can move this much of the pool from class to class.
 _LEAST_SHIFT = 0.15
-_TOO_EVEN = 0.01
+_LEAST_SHARE_UNSCORED = 0.05
 # The rows were scored by other fits than the final one, and a fit that errs does so on many rows.
 _WIDENING = 1.3
 
@@ -107,7 +107,8 @@ def estimate(
             figures = _allow_for_rare_classes(figures, labels, ordinary, found)
     else:
         figures = [weighted_accuracy(answers, units, mixes) for answers in models]
-        found.commonest = float(mixes.mean(axis=0).max())
+        found.commonest, found.is_reweighted = float(mixes.mean(axis=0).max()), True
+    found.warnings += _about_unlabeled_classes(labels, pool, held_out.classes)
     found.accuracy, found.small_accuracy, *_ = *map(_widened, figures), None
     return found
 
@@ -127,6 +128,15 @@ def weighted_accuracy(answers: Answers, units: np.ndarray, mixes: np.ndarray) ->
     below, above = np.hypot(np.subtract(of_rows, value), of_mixes - value)
     # Classes with no held-out row may be all wrong.
     return Interval(value, max(value - below, 0) * (1 - unscored), min(value + above, 1))
+
+
+def _about_unlabeled_classes(labels: Labels, pool: Pool, classes: list[str]) -> list[str]:
+    missing = ~labels.expected.any(axis=0)
+    share = missing.mean() if pool.shares is None else pool.shares[missing].sum()
+    if share < _LEAST_SHARE_UNSCORED:
+        return []
+    names = listed(list(compress(classes, missing)))
+    return [f"No label is of {names}, so the figure leaves out perhaps {share:.0%} of the texts."]
 
 
 def _widened(figure: Interval) -> Interval:
@@ -163,7 +173,7 @@ def _pool_mixes(
             "The labelled texts differ from the unlabelled ones in their wording or their topics, "
             f"so the figure may not hold for those. {_REMEDY}"
         )
-    if theirs is None or labels.multi_label or not _look_chosen(counts):
+    if theirs is None or labels.multi_label or not look_chosen(counts[counts > 0]):
         return None
     if np.abs(ours - theirs).sum() / 2 < _LEAST_SHIFT:
         return None
@@ -172,13 +182,6 @@ def _pool_mixes(
         "class by its share of those."
     )
     return np.array([theirs])
-
-
-def _look_chosen(counts: np.ndarray) -> bool:
-    """Whether they are more even than a random sample would be, even of equal classes."""
-    counts = counts[counts > 0]
-    spread = np.sum((counts - counts.mean()) ** 2) / counts.mean()
-    return bool(np.ptp(counts) <= 1 or chi2.cdf(spread, len(counts) - 1) < _TOO_EVEN)
 
 
 def _allow_for_rare_classes(
@@ -192,7 +195,8 @@ def _allow_for_rare_classes(
     is_lone = np.array([len(np.unique(labels.units[rows])) == 1 for rows in labels.expected.T])
     lone_units = np.unique(ordinary.units[ordinary.expected[:, is_lone].any(axis=1)])
     kept = 1 - len(lone_units) / len(np.unique(ordinary.units))
-    if kept == 1 or labels.lists_classes or _look_chosen(ordinary.expected.sum(axis=0)):
+    counts = ordinary.expected.sum(axis=0)
+    if kept == 1 or labels.lists_classes or look_chosen(counts[counts > 0]):
         return [Interval(value, kept * low, high) for value, low, high in figures]
     found.notes.append(
         f"The figure counts {counted(len(lone_units), 'class', 'classes')} with only one example "

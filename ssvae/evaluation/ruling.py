@@ -7,6 +7,8 @@ from dataclasses import replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
 from ssvae.base.errors import InputError
 from ssvae.base.wording import counted, listed
 from ssvae.data.examples import Example
@@ -46,6 +48,7 @@ class Evidence(NamedTuple):
 
     by_size: Mapping[str, Scored]
     cautions: list[str]
+    has_usual_shares: bool = True  # of the classes. A precision depends on them, and a recall not
 
     @classmethod
     def from_training(cls, by_size: Mapping[str, Scored], record: Record) -> Evidence:
@@ -64,7 +67,7 @@ class Evidence(NamedTuple):
             return cls(by_size, cautions)
         if left_out := len(by_size[FULL].hashes) - len(ordinary[FULL].hashes):
             cautions.append(f"Left out, as not typical: {counted(left_out, 'suggested row')}.")
-        return cls(ordinary, cautions)
+        return cls(ordinary, cautions, not (record.estimate and record.estimate.is_reweighted))
 
     @classmethod
     def from_examples(cls, model: Model, examples: Callable[[], Iterable[Example]]) -> Evidence:
@@ -75,13 +78,17 @@ class Evidence(NamedTuple):
             if (answers := answers_to(each, examples(), keep_texts=True)) is None:
                 raise InputError("there are no labelled rows to choose a threshold by")
             answers = replace(answers, units=near_copy_numbers(answers.texts))
-            by_size[size] = Scored.of(answers).without(model.record.learnt)
+            scored = Scored.of(answers)
+            unseen = np.isin(scored.hashes, scored.without(model.record.learnt).hashes)
+            by_size[size] = scored.take(~np.isin(scored.units, scored.units[~unseen]))
             if (learnt := len(answers.texts) - len(by_size[size].hashes)) == len(answers.texts):
                 raise InputError(
                     "the model was trained on all of these rows; give other rows, or none to use "
                     "its held-out predictions"
                 )
-        caution = f"Left out: {counted(learnt, 'row')} that the model was trained on."
+        caution = (
+            f"Left out: {counted(learnt, 'row')} that the model was trained on, or their like."
+        )
         return cls(by_size, [caution] if learnt else [])
 
 
@@ -140,6 +147,15 @@ def add_rule(rulebook: Rulebook, classes: list[str], wish: Wish, evidence: Evide
         cautions.append(
             f"The labels are too few to promise {goal}: that takes {rows_to_promise(target):,} "
             f"independent {kind} with no mistake, and more with some. This rule is a best guess."
+        )
+    if aim == "precision" and not evidence.has_usual_shares:
+        trials = {
+            size: trial._replace(choice=trial.choice._replace(promised=False))
+            for size, trial in trials.items()
+        }
+        cautions.append(
+            f"{goal} cannot be promised: the classes have other shares among the labels than among "
+            "the unlabelled texts. Label some rows chosen at random, and give them to this command."
         )
     if SMALL in trials and not trials[SMALL].choice.reached:
         cautions.append(f"With --small, no threshold gives {goal}. It has the nearest.")

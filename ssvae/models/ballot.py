@@ -6,6 +6,7 @@ import numpy as np
 import tensorflow as tf
 from pydantic import BaseModel
 
+from ssvae.models.confidence import Confidence
 from ssvae.models.model import Outputs
 from ssvae.models.predictions import Predictions
 from ssvae.models.scope import Scope
@@ -27,6 +28,8 @@ class Ballot(BaseModel):
 
     votes: dict[str, float] = {}
     offset: list[float]  # for each class
+    confidence: Confidence | None = None  # for single labels
+    leanings: list[float] | None = None  # the logs of the user's class weights, which come last
     threshold: float = 0.5  # this and the next are for multi-label data
     at_least_one: bool = False
     scope: Scope | None = None
@@ -34,14 +37,19 @@ class Ballot(BaseModel):
 
     def decide(self, logits: Mapping[str, tf.Tensor], multi_label: bool) -> Outputs:
         scores = tf.add_n([vote * logits[name] for name, vote in self.votes.items()])
-        outputs = self._choose(scores + self.offset, multi_label)
+        scores = self.calibrated(scores + self.offset)
+        outputs = self._choose(scores + self.leanings if self.leanings else scores, multi_label)
         if self.scope is not None:
             own = tf.add_n([vote * logits[name] for name, vote in self.scope_votes.items()])
             outputs["in_scope"] = self.scope.of(tf.reduce_max(own, axis=1))
         return outputs
 
+    def calibrated(self, logits: tf.Tensor | np.ndarray) -> tf.Tensor:
+        logits = tf.convert_to_tensor(logits)
+        return logits if self.confidence is None else self.confidence.adjusted(logits)
+
     def predictions(self, logits: np.ndarray, multi_label: bool) -> Predictions:
-        """From logits that are already summed, offset and all."""
+        """From logits to which nothing is left to do."""
         outputs = {name: each.numpy() for name, each in self._choose(logits, multi_label).items()}
         return Predictions(outputs["probabilities"], outputs.get("selected"))
 

@@ -1,6 +1,7 @@
 """The default model: named members, which vote by adding their logits."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +19,7 @@ from ssvae.models.model import Basis, Model, Outputs
 from ssvae.models.network_model import NetworkModel
 from ssvae.models.rules import FULL, SMALL, of_student
 from ssvae.models.scored import Scored
+from ssvae.settings.tree import resolved
 
 _OF_THE_NETWORK = {Ability.EMBED, Ability.GENERATE, Ability.SHOW_TOPICS, Ability.PERPLEXITY}
 # A slow member is asked about this many times fewer words.
@@ -108,7 +110,7 @@ class Committee(Model):
             return self
         members = {name: self.members[name] for name in self.small_ballot.votes}
         small = Committee(self.basis, members, self.small_ballot)
-        small.record, small.held_out = self.record, self.small_held_out
+        small.record, small.held_out = self.record.of_student(), self.small_held_out
         small.rulebook, small.scored = of_student(self.rulebook), of_student(self.scored)
         return small
 
@@ -121,22 +123,17 @@ class Committee(Model):
         answers = {FULL: self.held_out, SMALL: self.small_held_out}
         return {size: Scored.of(each) for size, each in answers.items() if each is not None}
 
+    @property
+    def leanings(self) -> list[float] | None:
+        return self.ballot.leanings
+
     def weigh_classes(self, weights: np.ndarray) -> None:
-        """Multiplies each class's odds. The held-out scores follow, since rules rest on them."""
+        """Multiplies each class's odds, in the held-out answers too."""
         if (weights == 1).all():
             return
-        for size, ballot in {FULL: self.ballot, SMALL: self.small_ballot}.items():
-            if ballot is None:
-                continue
-            ballot.offset = (ballot.offset + np.log(weights)).tolist()
-            if (scored := self.scored.get(size)) is not None:
-                chances = scored.probabilities.astype(float)
-                odds = np.maximum(chances, _TINY) * weights
-                odds /= np.maximum(1 - chances, _TINY) if self.multi_label else 1
-                new = ballot.predictions(np.log(odds).astype(np.float32), self.multi_label)
-                self.scored[size] = scored._replace(
-                    probabilities=new.probabilities, selected=new.selected
-                )
+        self.held_out = self._weighed(self.ballot, self.held_out, weights)
+        if self.small_ballot is not None:
+            self.small_held_out = self._weighed(self.small_ballot, self.small_held_out, weights)
 
     def telling_terms(self, count: int) -> list[list[str]]:
         count //= _SLOWNESS if self._is_slow else 1
@@ -156,6 +153,16 @@ class Committee(Model):
 
     def topic_words(self, count: int) -> list[list[str]]:
         return self._that_can(Ability.SHOW_TOPICS).topic_words(count)
+
+    def _weighed(self, ballot: Ballot, before: Answers | None, by: np.ndarray) -> Answers | None:
+        ballot.leanings = np.log(by).tolist()
+        if before is None:
+            return None
+        chances = resolved(before.predictions).probabilities.astype(float)
+        odds = np.maximum(chances, _TINY) * by
+        odds /= np.maximum(1 - chances, _TINY) if self.multi_label else 1
+        new = ballot.predictions(np.log(odds).astype(np.float32), self.multi_label)
+        return replace(before, chosen=new.chosen, confidence=new.confidence, predictions=new)
 
     @property
     def _is_slow(self) -> bool:

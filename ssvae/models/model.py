@@ -69,6 +69,11 @@ class Model(ABC):
     def rules(self) -> list[Rule]:
         return self.rulebook.get(FULL, [])
 
+    @property
+    def leanings(self) -> list[float] | None:
+        """What the user's class weights have added to each class's log-odds."""
+        return None
+
     def with_rules(self, rulebook: Mapping[str, list[Rule]]) -> "Model":
         """A copy that shares its weights."""
         ruled = copy.copy(self)

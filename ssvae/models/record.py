@@ -65,10 +65,9 @@ class CommitteeRecord(_Part):
     encoded: int = 0  # the texts that the encoder read
     out_of_time: bool = False  # for the network
     network: NetworkVote | None = None
-    # These three are of a committee that has a student.
+    # These two are of a committee that has a student.
     full: Footprint | None = None
     small: Footprint | None = None
-    small_accuracy: Interval | None = None
 
     @property
     def used_pool(self) -> bool:
@@ -88,6 +87,7 @@ class Estimate(_Part):
     small_accuracy: Interval | None = None  # of the student, if there is one
     rows: int = 0  # the held-out rows that it rests on
     commonest: float | None = None  # the largest class's share of those texts
+    is_reweighted: bool = False  # to other shares of the classes than the labels'
     notes: list[str] = []  # how it departs from the plain score of the held-out rows
     warnings: list[str] = []  # why it may not hold
 
@@ -117,6 +117,13 @@ class Record(_Part):
 
     def updated(self, **fields: Any) -> "Record":
         return Record.model_validate(dict(self) | fields)
+
+    def of_student(self) -> "Record":
+        if self.estimate is None or self.committee is None or self.committee.small is None:
+            return self
+        estimate = self.estimate.model_copy(update={"accuracy": self.estimate.small_accuracy})
+        committee = self.committee.model_copy(update={"full": None, "small": None})
+        return self.model_copy(update={"estimate": estimate, "committee": committee})
 
     def series(self, name: str) -> dict[int, Any]:
         """One figure of the history, by step."""

@@ -17,16 +17,23 @@ class Headline(NamedTuple):
     low: float
     high: float
     rows: int
-    majority: float  # the accuracy of always giving the commonest class
+    majority: float | None  # the accuracy of always giving the commonest class
+
+
+def stored_headline(model: Model) -> Headline | None:
+    """Training's figure, which a saved model keeps though it has lost the held-out texts."""
+    found = estimate_of(model.record)
+    if found.accuracy is None:
+        return None
+    return Headline(measure_of(model.multi_label), *found.accuracy, found.rows, found.commonest)
 
 
 def headline_of(model: Model, answers: Answers) -> Headline:
-    measure, commonest = measure_of(model.multi_label), answers.expected.mean(axis=0).max()
-    found = estimate_of(model.record)
-    if answers is model.held_out and found.accuracy is not None:
-        return Headline(measure, *found.accuracy, found.rows, found.commonest or commonest)
+    if answers is model.held_out and (stored := stored_headline(model)):
+        return stored
     figure = score(answers.chosen, answers.expected, near_copy_numbers(answers.texts))
-    return Headline(measure, *figure, len(answers.texts), commonest)
+    commonest = answers.expected.mean(axis=0).max()
+    return Headline(measure_of(model.multi_label), *figure, len(answers.texts), commonest)
 
 
 def training_cautions(model: Model) -> list[str]:

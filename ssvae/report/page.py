@@ -22,7 +22,7 @@ from ssvae.models.model import Model
 from ssvae.models.scope import CUT_OFF, SHARE_CUT_OFF
 from ssvae.report import findings, tables
 from ssvae.report.curves import class_curves
-from ssvae.report.headline import headline_of, training_cautions, verdict_of
+from ssvae.report.headline import headline_of, stored_headline, training_cautions, verdict_of
 
 _TELLING_WORDS = 8
 
@@ -75,23 +75,25 @@ def _page(model: Model, answers: Answers | None, how: str, cautions: list[str]) 
         "curves": {caption: plots.as_data_uri(each) for caption, each in curves.items() if each},
         "words": words,
         "topics": [] if model.classes else model.topic_words(10),
-        "headline": None,
+        "headline": stored_headline(model),
+        "how": how,
+        "has_answers": answers is not None,
         "scope": {"cut_off": CUT_OFF, "lost": SHARE_CUT_OFF} if model.can(Ability.SCOPE) else None,
         "cut_offs": [],
     }
     if answers is not None:
         headline, known = headline_of(model, answers), len(model.classes)
         pair = None if model.multi_label else findings.likest_pair(answers, known)
+        # More labels would not part two classes that are one, nor undo what a rule is meant to do.
+        excused = [*(pair.names if pair else ()), *(rule.label for rule in model.rules)]
         content |= {
             "headline": headline,
-            # More labels would not part two classes that are one.
-            "weak": findings.weakest(answers, known, besides=pair.names if pair else ()),
+            "weak": findings.weakest(answers, known, besides=excused),
             "pair": pair,
             "doubling": findings.doubling(model.record, known, 1 - headline.value),
             "class_curves": class_curves(answers),
             "cut_offs": tables.cut_offs(answers, known),
             "rules": [] if answers is model.held_out else list(map(describe_rule, model.rules)),
-            "how": how,
             "scores": scores_of(answers),
             "classes": tables.class_scores(answers),
             "confusion": None if model.multi_label else tables.confusion(answers),

@@ -94,6 +94,8 @@ def _continuing(settings: Settings, earlier: Earlier, summary: DataSummary) -> S
     if isinstance(weights := inherited["auto"]["class_weights"], dict):
         kept = {name: weight for name, weight in weights.items() if name in summary.classes}
         inherited["auto"]["class_weights"] = kept
+    if settings.auto.classes:
+        inherited["auto"]["classes"] = {}
     return make_settings(inherited, shape, chosen)
 
 
@@ -102,6 +104,8 @@ def _check_auto(settings: Settings, summary: DataSummary) -> None:
     if settings.model != "auto" and (weights or settings.named_encoder):
         option = "auto.class_weights" if weights else "--encoder"
         raise InputError(f"{option} needs --model auto")
+    if settings.model == "auto" and not (summary.labeled or settings.auto.encoded_rows):
+        raise InputError("with no labels, auto.encoded_rows must be above 0")
     if weights != "balanced" and (unknown := sorted(weights.keys() - summary.classes.keys())):
         raise InputError(
             f"auto.class_weights names {listed(unknown)}; the classes are {listed(summary.classes)}"

@@ -1,21 +1,25 @@
 """A folder's rules, and the held-out scores that new ones are chosen by. Needs no TensorFlow."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 from pydantic import TypeAdapter
 
+from ssvae.base.errors import InputError
 from ssvae.models.rules import Rule
 from ssvae.models.scored import Scored
-from ssvae.storage.manifest import MANIFEST_NAME, Manifest, checked_part, read_manifest
+from ssvae.storage.manifest import Manifest, checked_part, read_manifest
 
 RULEBOOK = TypeAdapter(dict[str, list[Rule]])
+RULES_ARE_LOST = "Decision rules do not carry over: run `ssvae threshold` again."
 
 
 def has_rules(folder: Path) -> bool:
-    """The folder need not exist."""
-    return (folder / MANIFEST_NAME).is_file() and read_manifest(folder).files.rules is not None
+    with suppress(InputError):  # There is no model, or a damaged one.
+        return read_manifest(folder).files.rules is not None
+    return False
 
 
 def read_rulebook(folder: Path, manifest: Manifest) -> dict[str, list[Rule]]:

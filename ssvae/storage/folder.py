@@ -147,7 +147,7 @@ def load_model(
         raise InputError(
             f"the model {folder} is damaged: its weights do not fit its manifest"
         ) from error
-    model.record = record
+    model.record = record.of_student() if small else record
     model.rulebook, model.scored = read_rulebook(folder, manifest), read_scored(folder, manifest)
     if small and _has_student(folder, manifest):
         model.rulebook, model.scored = of_student(model.rulebook), of_student(model.scored)

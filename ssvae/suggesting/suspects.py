@@ -8,6 +8,7 @@ from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.preprocessing import normalize
 
 from ssvae.data.examples import Example, label_names, text_hash
 from ssvae.models.model import Model
@@ -59,6 +60,8 @@ def _by_probabilities(model: Model, rows: dict[int, Example]) -> list[Suspect]:
     if others := [text for text in texts if text_hash(text) not in known]:
         known |= zip(map(text_hash, others), model.predict(others).probabilities, strict=True)
     chances = np.array([known[text_hash(text)] for text in texts])
+    if model.leanings:  # Like rules, they are costs.
+        chances = normalize(chances / np.exp(model.leanings), "l1")
     given = np.array([model.classes.index(label_names(each.label)[0]) for _, each in single])
     return [
         Suspect(

@@ -6,6 +6,7 @@ from ssvae.models.committee import Committee
 from ssvae.models.model import Model
 from ssvae.models.record import Footprint
 from ssvae.settings.tree import resolved
+from ssvae.storage.folder import size_of
 
 _LEAST_SECONDS = 0.3
 _FEWEST_TEXTS, _MOST_TEXTS = 16, 4096
@@ -17,7 +18,7 @@ def record_footprints(committee: Committee, texts: list[str]) -> None:
 
 
 def _footprint(model: Model, texts: list[str]) -> Footprint:
-    size = sum(4 * part.count_params() for part in model.parts.values())
+    size = sum(map(size_of, model.parts.values()))
     model.predict(texts[:1])  # builds the graph
     count, seconds = _FEWEST_TEXTS // 4, 0.0
     while seconds < _LEAST_SECONDS and count < _MOST_TEXTS:

@@ -3,13 +3,13 @@
 import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import expit, log_expit, log_softmax, softmax
+from sklearn.svm import LinearSVC
 
 from ssvae.evaluation.folds import Folds
 from ssvae.evaluation.metrics import micro_f1
 from ssvae.models.network_model import NetworkModel
 from ssvae.models.predictions import Predictions
 from ssvae.training.labeled_rows import LabeledRows
-from ssvae.training.one_against_rest import fit_svms
 
 COSTS = (0.1, 0.01, 1.0)  # the first wins a tie
 
@@ -19,13 +19,13 @@ def fit_svm(model: NetworkModel, rows: LabeledRows, folds: Folds) -> Predictions
     latent = model.infer_posterior(rows.token_ids)["mean"]
     expected = rows.expected(len(model.classes))
     scored = expected[folds.scored]
+    weights = np.ones(len(rows)) if rows.weights is None else rows.weights
 
     def held_out_margins(cost: float) -> np.ndarray:
         margins = np.empty(expected.shape)
         for fold in folds.held_out:
-            kernel, bias = fit_svms(
-                np.delete(latent, fold, 0), np.delete(expected, fold, 0), C=cost
-            )
+            others = np.delete(np.arange(len(rows)), fold)
+            kernel, bias = _fit_each_class(latent[others], expected[others], weights[others], cost)
             margins[fold] = latent[fold] @ kernel + bias
         return margins[folds.scored]
 
@@ -44,6 +44,19 @@ def fit_svm(model: NetworkModel, rows: LabeledRows, folds: Folds) -> Predictions
     margins, scale = tried[cost], 1.0
     if len(scored):  # Margins are not logits. One factor makes them so, and changes no prediction.
         scale = minimize_scalar(log_loss, bounds=(0.1, 20), method="bounded").x
-    kernel, bias = fit_svms(latent, expected, C=cost)
+    kernel, bias = _fit_each_class(latent, expected, weights, cost)
     model.network.classifier.set_weights([scale * kernel, scale * bias])
     return predictions(scale * margins)
+
+
+def _fit_each_class(
+    features: np.ndarray, expected: np.ndarray, weights: np.ndarray, cost: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """A kernel and a bias."""
+    kernel = np.zeros((features.shape[1], expected.shape[1]), np.float32)
+    # A fold may hold none of a rare class, or nothing else.
+    bias = np.where(expected.all(axis=0), 1, -1).astype(np.float32)
+    for column in np.flatnonzero(expected.any(axis=0) & ~expected.all(axis=0)):
+        svm = LinearSVC(dual=False, C=cost).fit(features, expected[:, column], weights)
+        kernel[:, column], bias[column] = svm.coef_[0], svm.intercept_[0]
+    return kernel, bias

@@ -257,6 +257,10 @@ def test_a_full_disk_pushes_neither_the_model_nor_the_version(story, in_tfx_proc
     assert in_tfx_process(worker.push_to_a_full_disk, story.out, tmp_path) == ["serving"]
 
 
+def test_pushing_the_same_model_again_leaves_its_rules_in_service(story, in_tfx_process, tmp_path):
+    assert in_tfx_process(worker.push_again_with_a_rule, story.out, tmp_path) == ("2", True)
+
+
 def test_beam_reads_many_files_in_several_processes(
     in_tfx_process, tmp_path, make_corpus, write_examples
 ):

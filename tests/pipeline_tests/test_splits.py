@@ -121,3 +121,12 @@ def test_what_an_earlier_model_learnt_is_not_evaluated_and_its_spellings_stay(
     evaluated = {row for split, row in splits if split == EVAL}
     assert evaluated and evaluated <= set(new)
     assert {row for split, row in splits if split == TRAIN} == {*learnt, *new} - evaluated
+
+
+@pytest.mark.parametrize("ordinary", [10, 100])
+def test_suggested_rows_are_held_out_only_if_there_are_few_others(ordinary, tmp_path):
+    rows = numbered(200)
+    lines = (f"{r.text},{r.label},{'uncertain' * (n >= ordinary)}\n" for n, r in enumerate(rows))
+    (data := tmp_path / "data.csv").write_text("text,label,suggested\n" + "".join(lines))
+    held_out = {row for split, row in Splits(Sources(data=(data,))) if split == EVAL}
+    assert held_out and held_out.isdisjoint(rows[ordinary:]) == (ordinary == 100)

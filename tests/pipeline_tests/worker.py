@@ -65,6 +65,20 @@ def push_to_a_full_disk(out: Path, target: Path) -> list[str]:
     return [path.name for path in target.rglob("*")]
 
 
+def push_again_with_a_rule(out: Path, target: Path) -> tuple[str, bool]:
+    """The version in service, and whether the rule is, once the same model is pushed again."""
+    from ssvae.cli import main
+    from ssvae.storage.decisions import has_rules
+    from ssvae_tfx.components.pusher import push_model
+
+    saved_model = next((out / "artifacts/Trainer/model").glob("*/Format-Serving"))
+    push_model(saved_model, target / "model", target / "serving")
+    assert not main(["threshold", f"{target}/model", "--label=music", "--recall=0.5"])
+    (target / "serving/2").mkdir()  # stands for its export
+    version = push_model(saved_model, target / "model", target / "serving")
+    return version.name, has_rules(target / "model")
+
+
 def properties_of(name: str, *args, **kwargs) -> str:
     from ssvae_tfx import create_pipeline
 

@@ -97,3 +97,13 @@ def test_drift_is_told_of_the_added_rows(auto_model, continued, make_corpus, tmp
         "The share with 30 to 99 words was 0%, and is 100% of the 40 added texts.",
         "Common words that the earlier model lacks: 'brush'.",
     } <= set(told["other"])
+
+
+def test_the_words_of_tokeniser_version_1_are_found_under_their_new_spelling(continued):
+    rows = [Example(f"{word} {n}", word) for word in ("kapı", "su", "ev") for n in range(5)]
+    settings = make_settings({"encoder": "none", "auto": {"network": "none"}})
+    earlier = train_on_examples(rows, prepare(settings, DataSummary.of(row.label for row in rows)))
+    earlier.words[earlier.words.index("kapi")] = "kapı"
+    earlier.basis = earlier.basis._replace(tokenizer_version=1)
+    model = continued(earlier, list(map(Example, "xyz", earlier.classes)))
+    assert evaluate(model, [Example(text, "kapı") for text in ("KAPI", "kapı")])["error"] == 0

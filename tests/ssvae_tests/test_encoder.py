@@ -170,6 +170,36 @@ def test_the_encoder_votes_and_travels_with_the_model(tiny_bert, cache, tmp_path
     assert not cache.exists()
 
 
+def with_tiny_bert(tiny_bert, **arguments):
+    settings = {"auto": {"network": "none"}}
+    return TextClassifier(encoder=tiny_bert, settings=settings, verbose=False, **arguments)
+
+
+@pytest.mark.parametrize("labeled", [0, 2])
+def test_names_stand_for_classes_with_no_label_even_with_no_time_and_no_cache(
+    labeled, tiny_bert, cache
+):
+    cache.write_text("a file, where the folder should be")
+    known, unseen = zip(*SYNONYMS.values(), strict=True)
+    pool = [f"{word} " * count for count in range(1, 11) for word in known]
+    classes = dict(zip(SYNONYMS, unseen, strict=True))
+    classifier = with_tiny_bert(tiny_bert, classes=classes, minutes=1e-6)
+    classifier.fit(["butter", "butter ."][:labeled], ["cooking"] * labeled, unlabeled=pool)
+    assert classifier.predict(known).tolist() == list(SYNONYMS)
+
+
+def test_an_earlier_head_or_student_is_continued_from(tiny_bert, tmp_path):
+    known, unseen = zip(*SYNONYMS.values(), strict=True)
+    texts = [f"{word} " * count for count in range(1, 11) for word in known]
+    earlier = with_tiny_bert(tiny_bert).fit(texts, list(SYNONYMS) * 10)
+    # A few new labels, all wrong, must not outvote it. Only the head knows the unseen words.
+    new = [f"{word} ." for word in known], np.roll(list(SYNONYMS), 1)
+    for model, asked in ((earlier, unseen), (earlier.small(), known)):
+        model.save(tmp_path / "earlier")
+        later = with_tiny_bert(tiny_bert, start_from=tmp_path / "earlier")
+        assert later.fit(*new).predict(asked).tolist() == list(SYNONYMS)
+
+
 def test_time_limits_the_unlabelled_texts_that_are_not_cached(tiny_bert, cache):
     encoder = TextEncoder.pretrained(str(tiny_bert))
     labeled, unlabeled = ["butter", "orbit", "butter"], ["guitar", "lute sun"]

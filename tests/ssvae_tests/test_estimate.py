@@ -40,6 +40,13 @@ def pool_of(shares, believed=None, rows=600, seed=1, **style):
     return Pool(ids, believed and np.array(believed))
 
 
+def test_classes_with_no_label_are_said_to_be_left_out():
+    answers, labels = labelled([5, 5, 0], [1, 1, 1])
+    (warning,) = estimate(answers, labels, pool_of([0.3, 0.3, 0.4], [0.3, 0.3, 0.4])).warnings
+    assert "'c'" in warning and "40%" in warning
+    assert not estimate(answers, labels, pool_of([0.5, 0.5, 0], [0.5, 0.49, 0.01])).warnings
+
+
 def hashes(texts):
     return frozenset(map(text_hash, texts))
 

@@ -97,8 +97,16 @@ def test_indicators_take_a_tables_names_or_the_models():
         labels(np.array([[0, 1], [2, 0], [1, 1]]))
 
 
-@pytest.mark.parametrize("texts", ["abc", {"a": "b"}, {"a"}, 7, [object()], [b"a"]])
+@pytest.mark.parametrize("texts", ["abc", {"a": "b"}, 7, [object()], [b"a"]])
 def test_any_other_type_is_refused_by_name(texts):
     name = type(texts[0] if isinstance(texts, list) else texts).__name__
     with pytest.raises(InputError, match=f"of type {name}"):
         as_texts(texts)
+
+
+def test_a_set_is_refused_only_where_its_order_would_matter():
+    names = LabelNames({}, None)
+    assert as_texts({"a"}) == [row.text for row in names.examples({"a"}, None)] == ["a"]
+    for X, y in (({"a"}, ["x"]), (["a"], {"x"})):
+        with pytest.raises(InputError, match="of type set"):
+            names.examples(X, y)

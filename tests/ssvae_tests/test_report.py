@@ -15,7 +15,7 @@ from ssvae.cli import main
 from ssvae.data.examples import Example
 from ssvae.models.answers import Answers
 from ssvae.report import tables, training_report
-from ssvae.storage.folder import save_model
+from ssvae.storage.folder import load_model, save_model
 
 CHROMIUM = (
     shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
@@ -126,3 +126,9 @@ def test_a_report_on_new_data_says_which_rows_are_not_new(
     page = out.read_text(encoding="utf-8")
     assert "90.0% accuracy" in page and "trained on 3 of these rows" in page
     assert re.search(r"Words for <bdi>space</bdi>:\s*<bdi class=.word.>(orbit|comet)", page)
+
+
+def test_a_loaded_model_still_opens_its_report_with_its_accuracy(ngram_model, tmp_path):
+    save_model(ngram_model, tmp_path)
+    accuracy = ngram_model.record.estimate.accuracy.value
+    assert f"<h1>{accuracy:.1%} accuracy" in training_report(load_model(tmp_path))

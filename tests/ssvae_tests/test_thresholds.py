@@ -129,7 +129,7 @@ def test_a_stored_rule_is_followed_everywhere_until_it_is_reset(ssvae, ngram_mod
     rows = [Example("orbit comet guitar", "music"), Example("orbit comet lunar", "space")]
     write_examples(Path("a.jsonl"), rows)
     assert json.loads(ssvae("evaluate m a.jsonl --json"))["error"] == 0.5
-    assert "too few to promise" in ssvae("threshold m a.jsonl --label MUSIC --recall 0.9")
+    assert "too few to promise" in ssvae("threshold m --label MUSIC --recall 0.9 a.jsonl")
     assert json.loads(ssvae("evaluate m a.jsonl --json --small"))["error"] == 0
     first, second = map(json.loads, ssvae("predict m a.jsonl").splitlines())
     assert (first["prediction"], second["prediction"]) == ("music", "space")
@@ -153,6 +153,21 @@ def test_a_stored_rule_is_followed_everywhere_until_it_is_reset(ssvae, ngram_mod
         assert message in ssvae(f"threshold m {line}", status=2)
     ssvae("threshold m --reset")
     assert {path.name: path.read_bytes() for path in Path("m").iterdir()} == before
+
+
+def test_no_precision_is_promised_from_labels_with_other_shares_than_the_pool(ngram_model):
+    estimate = ngram_model.record.estimate.model_copy(update={"is_reweighted": True})
+    record = ngram_model.record.updated(estimate=estimate)
+    evidence = Evidence.from_training(ngram_model.scored, record)
+    for aim in ("precision", "recall"):
+        ruling = add_rule({}, ngram_model.classes, Wish("space", aim, 0.8), evidence)
+        assert ruling.as_json()["promised"] == (not ruling.cautions) == (aim == "recall")
+
+
+def test_near_copies_of_learnt_rows_do_not_choose_a_threshold(ngram_model, make_corpus):
+    learnt, fresh = make_corpus(6, 0), make_corpus(9, 0, seed=1)
+    rows = [*learnt, *(Example(f"RE: {text}", label) for text, label, _ in learnt), *fresh]
+    assert len(Evidence.from_examples(ngram_model, lambda: rows).by_size[FULL].hashes) == 9
 
 
 def test_a_multi_label_rule_holds_in_the_graph_too(multi_label_model):

@@ -11,11 +11,15 @@ from ssvae.data.examples import DataSummary, Example, Label, label_names, text_h
 from ssvae.data.reading.labels import Spellings
 from ssvae.data.reading.options import ReadOptions
 from ssvae.data.reading.paths import expand
-from ssvae.data.reading.rows import SUGGESTED
+from ssvae.data.reading.rows import SUGGESTED, Row
 from ssvae.data.reading.source import Source, open_source
 
 # `ssvae suggest` fills the column SUGGESTED of its sheet with these reasons.
 UNCERTAIN, MISFIT = "uncertain", "may fit no class"
+
+
+def is_suggested(row: Row) -> bool:
+    return row.cells.get(SUGGESTED) in (UNCERTAIN, MISFIT)
 
 
 class Given(NamedTuple):
@@ -43,7 +47,7 @@ class Data:
                 self._typed[label] += 1
                 if label is not None:
                     self.given[text_hash(text)].append(Given(label, source.name, row.line))
-                if row.cells.get(SUGGESTED) in (UNCERTAIN, MISFIT):
+                if is_suggested(row):
                     self.offered.add(text_hash(text))
         self.spellings = Spellings.of(self._labels(), classes)
 

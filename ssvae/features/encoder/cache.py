@@ -4,7 +4,7 @@ import hashlib
 import os
 import sqlite3
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -16,6 +16,8 @@ from ssvae.features.encoder.text_encoder import TextEncoder
 from ssvae.features.network_inputs import TEXTS, compiled
 
 _SECONDS_TO_WAIT_FOR_OTHER_RUNS = 60
+# As in a container with a read-only home. That costs only time.
+_UNUSABLE = OSError, sqlite3.Error
 
 
 class CachedEncoder:
@@ -29,7 +31,6 @@ class CachedEncoder:
             # In place, and several times faster than SHA-256 of a copy.
             identity.update(tf.fingerprint(tf.reshape(weight, [1, -1])).numpy())
         folder = Path(os.environ.get("SSVAE_CACHE") or platformdirs.user_cache_dir("ssvae"))
-        folder.mkdir(parents=True, exist_ok=True)
         self.path = folder / f"vectors-{identity.hexdigest()[:16]}.sqlite"
 
     @cached_property
@@ -46,13 +47,13 @@ class CachedEncoder:
         vectors = self._read(texts)
         if new := [text for text in dict.fromkeys(texts) if text not in vectors]:
             vectors |= zip(new, self.encode(new).numpy(), strict=True)
-            with closing(self._connect()) as database, database:
+            with suppress(*_UNUSABLE), closing(self._connect()) as database, database:
                 rows = [(_key(text), vectors[text].tobytes()) for text in new]
                 database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
         return np.reshape([vectors[text] for text in texts], (-1, self.width))
 
     def _read(self, texts: Sequence[str]) -> dict[str, np.ndarray]:
-        with closing(self._connect()) as database:
+        with suppress(*_UNUSABLE), closing(self._connect()) as database:
             return {
                 text: np.frombuffer(vector, np.float32)
                 for text in texts
@@ -60,8 +61,10 @@ class CachedEncoder:
                     "SELECT vector FROM vectors WHERE text_hash = ?", (_key(text),)
                 )
             }
+        return {}
 
     def _connect(self) -> sqlite3.Connection:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
         database = sqlite3.connect(self.path, timeout=_SECONDS_TO_WAIT_FOR_OTHER_RUNS)
         database.execute("CREATE TABLE IF NOT EXISTS vectors (text_hash BLOB PRIMARY KEY, vector)")
         return database

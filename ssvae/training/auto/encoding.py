@@ -38,12 +38,13 @@ def read_texts(
             file=stream,
         )
 
-    new, done, vectors = set(needed + optional), 0, []
+    new, done, vectors = set(needed + optional), 0, list[np.ndarray]()
     with ProgressBar("encoding", stream) as bar:
         for must_read, texts in ((True, labeled), (False, unlabeled)):
             for chunk in chunks(texts, CHUNK_ROWS):
                 cost = len(new.intersection(chunk))
-                if not must_read and cost and time.monotonic() + cost * seconds_each > deadline:
+                is_late = cost and time.monotonic() + cost * seconds_each > deadline
+                if is_late and vectors and not must_read:
                     break
                 vectors.append(encoder(chunk))
                 done += cost

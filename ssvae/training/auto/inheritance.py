@@ -1,4 +1,4 @@
-"""An earlier model's n-gram classifier, in the terms and classes of a new one."""
+"""An earlier model's linear members, in the terms and classes of a new one."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from keras_models.tokens import RESERVED_TOKENS, UNKNOWN_ID
-from ssvae.models.members import NgramMember
+from ssvae.features.encoder.text_encoder import TextEncoder
+from ssvae.models.committee import Committee
+from ssvae.models.members import EncoderMember, NgramMember
 from ssvae.models.network_model import token_names
 from ssvae.settings.tree import resolved
 from ssvae.training.auto.ridge import Linear
@@ -45,10 +47,32 @@ def inherit(
     pieces = np.zeros(new.piece_kernel.shape, np.float32)
     if old.piece_count == new.piece_count:
         pieces = old.piece_kernel.numpy()[:, classes]
-    scale, _ = resolved(task.earlier_committee).calibration
+    # Beside an encoder they may have had hardly any vote, which is no scale to divide by.
+    scale = max(resolved(task.earlier_committee).calibration[0], 1.0)
     linear = Linear(kernel / scale, old.bias.numpy()[classes] / scale, pieces / scale)
-    share = 1 - len(task.given_texts) / max(len(task.learnt_texts), 1)
-    return Inheritance(linear, classes >= 0, share, scale)
+    return Inheritance(linear, classes >= 0, _share(task), scale)
+
+
+def inherit_head(member: EncoderMember, name: str, task: Task, scale: float) -> Inheritance | None:
+    """From the earlier model's member of that `name`, if it read the same encoder's vectors."""
+    model = task.earlier
+    if not isinstance(model, Committee):
+        return None
+    earlier = model.voters.get(name)
+    if not (isinstance(earlier, EncoderMember) and _is_same(earlier.encoder, member.encoder)):
+        return None
+    classes, factor = places(task.classes, model.classes), model.ballot.votes[name] / scale
+    kernel, bias = (factor * each[..., classes] for each in earlier.head.get_weights())
+    return Inheritance(Linear(kernel, bias), classes >= 0, _share(task), scale)
+
+
+def _is_same(one: TextEncoder, other: TextEncoder) -> bool:
+    pairs = zip(one.network.weights, other.network.weights, strict=False)
+    return one.spec == other.spec and all(np.array_equal(*pair) for pair in pairs)
+
+
+def _share(task: Task) -> float:
+    return 1 - len(task.given_texts) / max(len(task.learnt_texts), 1)
 
 
 def _pair_keys(earlier: NgramMember, words: list[str]) -> np.ndarray:

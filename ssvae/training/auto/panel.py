@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ssvae.evaluation.evenness import look_chosen
 from ssvae.models.ballot import Ballot
 from ssvae.models.committee import Committee
+from ssvae.models.confidence import Confidence
 from ssvae.models.scope import Scope
 from ssvae.training.auto.lesson import Lesson
 from ssvae.training.auto.ridge import Linear
@@ -20,7 +22,7 @@ VOTE_SPREAD = 5.0
 INHERITED_VOTE_SPREAD = 0.5
 # A handful of rows can suggest that the scores mean nothing. That must not flatten them.
 LEAST_SHARE_OF_USUAL_VOTES = 1 / 3
-FEWEST_ROWS_FOR_SCOPE = 20
+FEWEST_ROWS = 20  # held out, to fit a scale by
 
 
 class Opinion(NamedTuple):
@@ -92,17 +94,28 @@ class Panel:
             # Only new labels are scored, and a few of them must not overrule an earlier model's.
             rows = [len(lesson.scored), max(earlier.record.labeled, 1)]
             threshold = float(np.average([threshold, earlier.ballot.threshold], weights=rows))
-        unseen = self.held_out if len(self.held_out) >= FEWEST_ROWS_FOR_SCOPE else self.pool[-1]
+        unseen = self.held_out if len(self.held_out) >= FEWEST_ROWS else self.pool[-1]
         # With hardly any texts, a score of 0 is where a one-against-all model changes its mind.
         strengths = unseen.max(axis=1) - self.votes.offset if len(unseen) else np.arange(2.0)
         return Ballot(
             votes=dict.fromkeys(self.opinions, 1.0),
             offset=(self.votes.offset + self._shifts[-1]).tolist(),
+            confidence=self._confidence(),
             threshold=threshold,
             at_least_one=lesson.at_least_one,
             scope=Scope.fit(strengths),
             scope_votes=dict.fromkeys(self.opinions, 1.0),
         )
+
+    def _confidence(self) -> Confidence | None:
+        """With two classes, the votes have done the same already."""
+        lesson, counts = self.lesson, self.lesson.expected.sum(axis=0)
+        if lesson.basis.multi_label or len(counts) == 2 or len(lesson.scored) < FEWEST_ROWS:
+            return None
+        # Good and Turing's estimate.
+        knows_all = lesson.basis.settings.auto.classes or look_chosen(counts)
+        unseen_share = 0.0 if knows_all else np.sum(counts == 1) / counts.sum()
+        return Confidence.fit(self.held_out, lesson.scored, unseen_share)
 
     def _weigh(self, rows: np.ndarray) -> Votes:
         lesson, usual = self.lesson, [each.usual_vote for each in self._opinions]

@@ -35,7 +35,7 @@ def fit_committee(
 
     committee = Committee(basis, {}, panel.ballot())
     committee.record.committee = lesson.record
-    committee.held_out = lesson.answers(panel.shipped)
+    committee.held_out = lesson.answers(committee.ballot.calibrated(panel.shipped).numpy())
     if len(folds.scored):
         probabilities = lesson.predictions(panel.unseen).probabilities
         lesson.record.brier = brier_score(probabilities, lesson.scored)

@@ -18,6 +18,7 @@ from ssvae.training.devices import now
 LAST_SHARE = 0.95
 # Each thread holds a copy of its rows.
 MOST_THREADS = 2
+_LARGE = 10_000_000  # numbers, in dense features
 
 # Takes a fit's number, the rows whose labels it may see, those labels, and their weights.
 Fit = Callable[[int, np.ndarray, np.ndarray, np.ndarray], Linear]
@@ -79,7 +80,8 @@ class SelfTraining:
             guesses = surest(teacher[index], labels, share, self.multi_label, shares)
             return solver.fit(*self.with_guesses(rows, members, weights, *guesses), guessed=True)
 
-        return self.cross_fit(solver.features, fit_one)
+        is_large = isinstance(solver.features, np.ndarray) and solver.features.size > _LARGE
+        return self.cross_fit(solver.features, fit_one, 1 if is_large else MOST_THREADS)
 
     def with_guesses(
         self,
@@ -126,8 +128,8 @@ class SelfTraining:
     def inherited(self, solver: Solver, start: Fits, earlier: Inheritance) -> Fits:
         """The earlier model's scores, and those of `start` for the classes that are new."""
 
-        def choose(of_earlier: Any, of_start: Any) -> np.ndarray:
-            return np.where(earlier.known, of_earlier, of_start)
+        def choose(of_earlier: Any, of_start: Any) -> Any:
+            return None if of_start is None else np.where(earlier.known, of_earlier, of_start)
 
         scores = solver.features @ earlier.linear.kernel + earlier.linear.bias
         return Fits(

@@ -7,7 +7,8 @@ from scipy.special import log_softmax
 from scipy.stats import chi2
 from sklearn.preprocessing import normalize
 
-TOO_EVEN = 0.01
+from ssvae.evaluation.evenness import chi_square, look_chosen
+
 SIGNIFICANT = 0.05
 # A classifier's own leanings move a class's count by less than this share of it.
 LEAST_SKEW = 1 / 3
@@ -31,8 +32,8 @@ def pool_shares(counts: np.ndarray, guesses: np.ndarray) -> np.ndarray:
     """
     if not counts.any():
         counts = np.full(len(counts), _LABELS_THAT_A_NAME_IS_WORTH)
-    if _were_chosen(counts):
-        skew = _chi_square(guesses) / max(guesses.sum(), 1)
+    if look_chosen(counts):
+        skew = chi_square(guesses) / max(guesses.sum(), 1)
         if skew > max(LEAST_SKEW**2, chi2.isf(SIGNIFICANT, len(counts) - 1) / counts.sum()):
             return guesses / guesses.sum()
     return evened(counts) / counts.sum()
@@ -44,21 +45,11 @@ def evened(counts: np.ndarray) -> np.ndarray:
     Of 100 random labels, four equal classes may well get 18 to 32, and quotas that are so far out
     cost several points. A real skew is many times what chance gives, and stays.
     """
-    chi_square = _chi_square(counts)
     # Counts that are more even than chance allows were chosen, not drawn, and mean what they say.
-    if chi2.cdf(chi_square, len(counts) - 1) < TOO_EVEN:
+    if look_chosen(counts):
         return counts
-    by_chance = min((len(counts) - 1) / max(chi_square, 1e-9), 1)
+    by_chance = min((len(counts) - 1) / max(chi_square(counts), 1e-9), 1)
     return counts + by_chance * (counts.mean() - counts)
-
-
-def _were_chosen(counts: np.ndarray) -> bool:
-    """Whether someone took as many labels of each class."""
-    return np.ptp(counts) <= 1 or chi2.cdf(_chi_square(counts), len(counts) - 1) < TOO_EVEN
-
-
-def _chi_square(counts: np.ndarray) -> float:
-    return float(np.sum((counts - counts.mean()) ** 2) / max(counts.mean(), 1e-9))
 
 
 class Shares(NamedTuple):
@@ -112,7 +103,7 @@ def reconciled(counts: np.ndarray, estimate: np.ndarray) -> Shares:
     explains them, unless the two differ by more than chance and such leanings allow.
     """
     classes, logs = len(counts), np.log(estimate)
-    allowance = _ALLOWANCE_FOR_CHOSEN_LABELS if counts.any() and _were_chosen(counts) else 1
+    allowance = _ALLOWANCE_FOR_CHOSEN_LABELS if counts.any() and look_chosen(counts) else 1
     if not counts.any():
         counts = np.full(classes, _LABELS_THAT_A_NAME_IS_WORTH)
     powers = log_softmax(np.linspace(0, 1.3, 14)[:, None] * logs, axis=1)

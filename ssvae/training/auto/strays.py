@@ -14,6 +14,7 @@ STANDARD_ERRORS = 3
 # Past this, the pool more likely differs in its wording than in its classes.
 LARGEST_SHARE = 0.5
 MOST_GROUPS = 100
+MOST_ASKED = 5000
 
 
 class Strays(NamedTuple):
@@ -36,10 +37,11 @@ def find_strays(
     if not len(labeled) or not len(pool):
         return Strays()
     labeled, pool = normalize(labeled), normalize(pool)
-    near = np.quantile(_nearness(labeled, links, labeled, links), 1 - NEAR)
+    some = slice(None, None, len(labeled) // MOST_ASKED + 1)
+    near = np.quantile(_nearness(labeled[some], links[some], labeled, links), 1 - NEAR)
     nearness = _nearness(pool, np.full(len(pool), -1), labeled, links)
     share = min(1 - float(np.mean(nearness >= near)) / NEAR, LARGEST_SHARE)
-    variance = (1 - NEAR) / NEAR * (1 / len(np.unique(links)) + 1 / len(pool))
+    variance = (1 - NEAR) / NEAR * (1 / len(np.unique(links[some])) + 1 / len(pool))
     if share < STANDARD_ERRORS * np.sqrt(variance):
         return Strays()
     rows = np.argsort(nearness)[: int(share * len(pool) / 2)]

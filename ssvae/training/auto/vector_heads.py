@@ -55,7 +55,9 @@ class VectorHeads:
         self.mean = _centre(features[: self.pool.stop], training.members)
         self.inputs = (features - self.mean) @ self.axes
         given, pool = self.inputs[:labeled], self.inputs[self.pool]
-        self.strays: Strays = find_strays(given, links, pool, self.classes, seed)
+        self.strays = Strays()
+        if training.members.any(axis=0).all():  # The texts of any other class would seem strays.
+            self.strays = find_strays(given, links, pool, self.classes, seed)
 
         outputs = self.classes + self.strays.group_count
         self.model = VectorSSVAE(
@@ -78,13 +80,16 @@ class VectorHeads:
 
         def fit_one(_: int, rows: np.ndarray, members: np.ndarray, weights: np.ndarray) -> Linear:
             shares = self._train(rows, members.argmax(axis=1), weights, use_pool)
+            # The classes are drawn evenly, so only the bias can favour one whose rows weigh more.
+            given = members[rows < self.pool.stop]
+            leanings = (weights[: len(given)] @ given + 1) / (given.sum(axis=0) + 1)
             mixture.shares.append(shares)
             mixture.belonging.append(self._guesses(False)[:, : self.classes].sum(axis=1))
             kernel, bias = (
                 each[..., : self.classes] for each in self.model.classifier.get_weights()
             )
             kernel = self.axes @ kernel
-            bias = bias - self.mean @ kernel + np.log(self.classes * shares.of_labels)
+            bias = bias - self.mean @ kernel + np.log(self.classes * shares.of_labels * leanings)
             return Linear(SCORES_A_LOGIT * kernel, SCORES_A_LOGIT * bias.astype(np.float32))
 
         return Heads(self.training.cross_fit(self.features, fit_one, threads=1), mixture)
@@ -99,7 +104,7 @@ class VectorHeads:
         )
         for variable, value in zip(self._state, self._start, strict=True):
             variable.assign(value)
-        counts = np.bincount(labels, weights * ~is_name, self.classes)
+        counts = np.bincount(labels, ~is_name, self.classes)
         weights = weights * np.where(is_name, NAME_WEIGHT, 1)
         chances = weights / np.maximum(np.bincount(labels, weights), 1e-9)[labels]
         memberships = np.zeros((len(self.inputs), model.class_count), np.float32)

@@ -15,7 +15,7 @@ from ssvae.training.auto.learners.encoder import names_mislead
 from ssvae.training.auto.self_training import SelfTraining
 from ssvae.training.auto.shares import ShareJudge, reconciled
 from ssvae.training.auto.strays import find_strays
-from ssvae.training.auto.vector_heads import VectorHeads
+from ssvae.training.auto.vector_heads import SCORES_A_LOGIT, VectorHeads
 from ssvae.training.auto.word_evidence import shared_words, word_evidence
 
 CENTRES = np.random.default_rng(0).normal(size=(8, 64))
@@ -50,6 +50,21 @@ def test_unlabelled_rows_lift_the_accuracy_and_show_their_own_shares():
     assert taught.mixture.stray_share == 0
     np.testing.assert_allclose(taught.mixture.shares[-1].of_pool, [0.7, 0.15, 0.1, 0.05], atol=0.08)
     np.testing.assert_allclose(taught.mixture.shares[-1].of_labels, 0.25, atol=0.01)
+
+
+def test_weights_that_balance_the_classes_are_not_undone_by_the_pool():
+    labels, pool = np.repeat(range(2), [90, 10]), np.repeat(range(2), [450, 50])
+    vectors, no_words = vectors_of(np.append(labels, pool), 1.5, 1), sparse.csr_matrix((600, 1))
+
+    def log_odds_between_them(weights):
+        members, folds = np.eye(2, dtype=bool)[labels], Folds([], labels[:0])
+        training = SelfTraining(members, False, folds, 0.3, weights=weights)
+        fits, mixture = VectorHeads(training, vectors, no_words, np.arange(100), 0).fit(True)
+        scores = CENTRES[:2].mean(axis=0) @ fits.linear.kernel + fits.linear.bias
+        return np.diff(scores / SCORES_A_LOGIT + mixture.shifts[-1])[0]
+
+    moved = log_odds_between_them(50 / np.bincount(labels)[labels]) - log_odds_between_them(None)
+    assert moved == pytest.approx(np.log(9), abs=0.5)
 
 
 def test_word_evidence_is_naive_bayes_without_the_text_itself(monkeypatch):

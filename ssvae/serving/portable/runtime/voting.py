@@ -18,6 +18,9 @@ def vote(ballot: dict[str, Any], logits: Outputs, multi_label: bool) -> Outputs:
         return np.sum([weight * logits[name] for name, weight in votes.items()], axis=0)
 
     scores = summed(ballot["votes"]) + np.array(ballot["offset"], np.float32)
+    if ballot["confidence"]:
+        scores = _calibrated(scores, **ballot["confidence"])
+    scores += np.array(ballot["leanings"] or 0, np.float32)
     chances = (sigmoid if multi_label else softmax)(scores)
     outputs = {"probabilities": chances}
     if multi_label:
@@ -49,6 +52,12 @@ def choose(rules: list[tuple[int, float]], outputs: Outputs) -> np.ndarray:
         reached = chances[:, column] >= np.float32(threshold)
         merits[:, column] = reached if is_set else np.where(reached, rank, -rank)
     return merits if is_set else _at_largest(merits)
+
+
+def _calibrated(scores: np.ndarray, slope: float, lift: float) -> np.ndarray:
+    best = _at_largest(scores)
+    others = np.logaddexp.reduce(np.where(best, -np.inf, scores), axis=1, keepdims=True)
+    return np.where(best, others + slope * (scores - others) + lift, scores)
 
 
 def _at_largest(values: np.ndarray) -> np.ndarray:

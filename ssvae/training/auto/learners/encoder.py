@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
+import tensorflow as tf
 from sklearn.preprocessing import normalize
 
 from keras_models.resemblance import Resemblance
@@ -15,9 +16,10 @@ from ssvae.models.members import EncoderMember
 from ssvae.models.scope import Scope
 from ssvae.settings.tree import resolved
 from ssvae.training.auto.encoding import read_texts
+from ssvae.training.auto.inheritance import inherit_head
 from ssvae.training.auto.learners.learner import Learner
 from ssvae.training.auto.lesson import Lesson
-from ssvae.training.auto.panel import FEWEST_ROWS_FOR_SCOPE, Opinion, Panel
+from ssvae.training.auto.panel import FEWEST_ROWS, Opinion, Panel
 from ssvae.training.auto.pool import texts_at
 from ssvae.training.auto.ridge import DenseRidge, Linear
 from ssvae.training.auto.vector_heads import VectorHeads
@@ -52,8 +54,11 @@ class EncoderLearner(Learner):
         self.training, labeled = lesson.cross_validation, len(lesson.expected)
         token_ids = lesson.token_ids(len(vectors) - labeled)
         if names_mislead(names, self.training.names, vectors[:labeled], lesson.expected):
-            self.training = replace(self.training, names=self.training.names[:0])
-            names, token_ids = names[:0], token_ids[: len(vectors)]
+            # A class with no label has nothing else.
+            kept = np.flatnonzero(~lesson.expected.any(axis=0)[self.training.names])
+            self.training = replace(self.training, names=self.training.names[kept])
+            rows = np.append(np.arange(len(vectors)), len(vectors) + kept)
+            names, token_ids = names[kept], tf.gather(token_ids, rows)
         self.ridge = DenseRidge(np.concatenate([vectors, names], dtype=np.float32))
         self.heads = None
         if not lesson.basis.multi_label:
@@ -63,27 +68,38 @@ class EncoderLearner(Learner):
             )
 
     def from_labels(self) -> list[Opinion]:
-        of_ridge = self.training.fit(self.ridge)
+        self.start = self.training.fit(self.ridge)
         if self.heads is None:
-            return [Opinion(of_ridge, USUAL_VOTE)]
-        of_ssvae = self.heads.fit(use_pool=False).fits
-        return [Opinion(of_ridge, USUAL_VOTE_BESIDE_SSVAE), Opinion(of_ssvae, USUAL_VOTE)]
+            return self._beside_earlier(Opinion(self.start, USUAL_VOTE))
+        return self._beside_earlier(
+            Opinion(self.start, USUAL_VOTE_BESIDE_SSVAE),
+            Opinion(self.heads.fit(use_pool=False).fits, USUAL_VOTE),
+        )
 
     def from_pool(self, panel: Panel) -> list[Opinion]:
-        lesson, before = self.lesson, panel.opinions[self.name]
-        if not (len(before[0].fits.pool[0]) and lesson.basis.settings.auto.unlabeled_term):
-            return before
+        if not (len(self.start.pool[0]) and self.lesson.basis.settings.auto.unlabeled_term):
+            return panel.opinions[self.name]
         if self.heads is None:
             taught = self.training.fit(self.ridge, panel.pool)
-            return [Opinion(before[0].fits, 0.0), Opinion(taught, USUAL_VOTE)]
+            return self._beside_earlier(Opinion(self.start, 0.0), Opinion(taught, USUAL_VOTE))
         fits, mixture = self.heads.fit(use_pool=True)
-        return [before[0], Opinion(fits, USUAL_VOTE, mixture)]
+        return self._beside_earlier(
+            Opinion(self.start, USUAL_VOTE_BESIDE_SSVAE), Opinion(fits, USUAL_VOTE, mixture)
+        )
 
     def join(self, committee: Committee, panel: Panel) -> None:
         self.member.head.set_weights(panel.summed(self.name)[:2])
         committee.members[self.name] = self.member
-        if self.member.resemblance is not None and len(panel.held_out) >= FEWEST_ROWS_FOR_SCOPE:
+        if self.member.resemblance is not None and len(panel.held_out) >= FEWEST_ROWS:
             committee.ballot.scope = self._fit_scope(self.member.resemblance, panel)
+
+    def _beside_earlier(self, *opinions: Opinion) -> list[Opinion]:
+        """An earlier model's head decides as far as it alone has seen the labels."""
+        if (earlier := inherit_head(self.member, self.name, self.lesson.task, USUAL_VOTE)) is None:
+            return list(opinions)
+        fits = self.training.inherited(self.ridge, self.start, earlier)
+        fresh = (Opinion(each, vote * (1 - earlier.share), rest) for each, vote, rest in opinions)
+        return [Opinion(fits, earlier.scale * earlier.share), *fresh]
 
     def _fit_scope(self, resemblance: Resemblance, panel: Panel) -> Scope:
         """The pool's strays shape the committee's scores, but not the labelled texts' centres."""
@@ -119,7 +135,7 @@ def names_mislead(
 ) -> bool:
     """Whether the labelled texts fail to be nearer to their own class's names than to others."""
     own = expected[:, classes]
-    if own.sum() < 2:
+    if len(np.unique(classes[own.any(axis=0)])) < 2:
         return False
     nearness = normalize(vectors - vectors.mean(axis=0)) @ normalize(names - names.mean(axis=0)).T
     return bool(nearness[own].mean() <= nearness[own].std() / np.sqrt(own.sum()))

@@ -29,8 +29,8 @@ class NgramLearner(Learner):
     def __init__(self, lesson: Lesson, others: Mapping[str, Learner]) -> None:
         super().__init__(lesson, others)
         task = lesson.task
-        earlier = task.earlier.members[self.name] if isinstance(task.earlier, Committee) else None
-        earlier = earlier if isinstance(earlier, NgramMember) else None
+        members = task.earlier.voters.values() if isinstance(task.earlier, Committee) else ()
+        earlier = next((each for each in members if isinstance(each, NgramMember)), None)
         self.features = NgramFeatures(lesson, earlier)
         self.solver = self.features.ridge
         self.usual_vote = USUAL_VOTE / (1 + len(others))

@@ -30,7 +30,5 @@ class StudentLearner(Learner):
             opinions = [Opinion(taught, USUAL_VOTE)]
         alone = Panel({self.name: opinions}, lesson)
         committee.members[self.name] = self.features.member(alone.summed(self.name))
-        committee.small_ballot = alone.ballot()
-        committee.small_held_out = lesson.answers(alone.unseen)
-        if comparison := lesson.compare(panel.unseen, alone.unseen):
-            lesson.record.small_accuracy = comparison.after
+        committee.small_ballot = ballot = alone.ballot()
+        committee.small_held_out = lesson.answers(ballot.calibrated(alone.unseen).numpy())
