@@ -10,6 +10,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 SETFIT_STEPS = 300
+# Weak regularisation suits vectors of unit length; the libraries' default would flatter us.
+HEAD = {"C": 100, "max_iter": 1000}
 
 
 def logistic(name: str, texts: list[str], labels: list[str], asked: list[str], seed: int) -> Any:
@@ -21,15 +23,14 @@ def logistic(name: str, texts: list[str], labels: list[str], asked: list[str], s
         encoder.encode([prefix + text for text in each], normalize_embeddings=True)
         for each in (texts, asked)
     )
-    # Weak regularisation suits vectors of unit length; the library's default would flatter us.
-    return LogisticRegression(C=100, max_iter=1000).fit(known, labels).predict(new)
+    return LogisticRegression(**HEAD).fit(known, labels).predict(new)
 
 
 def setfit(name: str, texts: list[str], labels: list[str], asked: list[str], seed: int) -> Any:
     from datasets import Dataset
     from setfit import SetFitModel, Trainer, TrainingArguments
 
-    model = SetFitModel.from_pretrained(name)
+    model = SetFitModel.from_pretrained(name, head_params=HEAD)
     with TemporaryDirectory() as scratch:
         # A whole epoch of its pairs would take hours on a CPU.
         arguments = TrainingArguments(
