@@ -32,7 +32,6 @@ _SELF_TRAINED = Row("the same, self-trained", baseline="self_trained_svm")
 _FASTTEXT = Row("fastText", baseline="fasttext")
 _AUTO = Row("`auto`, GloVe", uses_vectors=True)
 _NO_VECTORS = Row("`auto`", most_seeds=1)
-_LINEAR = {"network": "none", "rounds": 0}
 
 AUTO_GRIDS = EVERYDAY_GRIDS | {
     "peers": Grid(
@@ -46,18 +45,6 @@ AUTO_GRIDS = EVERYDAY_GRIDS | {
             replace(_AUTO, name="its calibration error", measure="ece"),
         ),
         columns=_TASKS,
-    ),
-    "ablation": Grid(
-        rows=(
-            Row("words and pairs, labels alone", {"auto": _LINEAR | {"piece_weight": 0}}),
-            Row("+ character n-grams", {"auto": _LINEAR}),
-            replace(_AUTO, name="+ self-training", measure="error_without_network"),
-            replace(
-                _AUTO, name="+ a neural classifier", choices={"auto": {"network": "classifier"}}
-            ),
-            replace(_AUTO, name="+ its VAE: `auto`"),
-        ),
-        columns=tuple(_FIRST_SEED[index] for index in (0, 1, 5)),
     ),
     "multi_label": Grid(
         rows=(_SVM, _NO_VECTORS),

@@ -22,12 +22,6 @@ def measures_of(model: Model, task: Task) -> dict[str, float]:
     scores = evaluate(model, task.test)
     if model.small_ballot is not None:
         scores["small_error"] = evaluate(model.small(), task.test)["error"]
-    if model.neural is not None:
-        votes = {name: vote for name, vote in model.ballot.votes.items() if name != "network"}
-        others = Committee(
-            model.basis, model.members, model.ballot.model_copy(update={"votes": votes})
-        )
-        scores["error_without_network"] = evaluate(others, task.test)["error"]
     scores |= claims_of(model)
     if task.strays:
         texts = [*task.strays, *(row.text for row in task.test)]

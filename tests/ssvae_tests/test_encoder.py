@@ -190,8 +190,8 @@ def test_names_stand_for_classes_with_no_label_even_with_no_time_and_no_cache(
 
 def test_an_earlier_head_or_student_is_continued_from(tiny_bert, tmp_path):
     known, unseen = zip(*SYNONYMS.values(), strict=True)
-    texts = [f"{word} " * count for count in range(1, 11) for word in known]
-    earlier = with_tiny_bert(tiny_bert).fit(texts, list(SYNONYMS) * 10)
+    texts = [f"{word} " * count for count in range(1, 101) for word in known]
+    earlier = with_tiny_bert(tiny_bert).fit(texts, list(SYNONYMS) * 100)
     # A few new labels, all wrong, must not outvote it. Only the head knows the unseen words.
     new = [f"{word} ." for word in known], np.roll(list(SYNONYMS), 1)
     for model, asked in ((earlier, unseen), (earlier.small(), known)):
