@@ -9,6 +9,7 @@ from typing import Any
 
 import tensorflow as tf
 import tensorflow_model_analysis as tfma
+from apache_beam.utils.shared import Shared
 from google.protobuf import json_format
 from tfx import v1 as tfx
 from tfx.components.evaluator import executor
@@ -72,6 +73,8 @@ class Executor(executor.Executor):
             }
         config = json_format.MessageToJson(_eval_config(learnt))
         super().Do(input_dict, output_dict, exec_properties | {"eval_config": config})
+        # Beam keeps the last shared object alive, which would be the whole SavedModel.
+        Shared().acquire(set)
 
 
 class Evaluator(tfx.components.Evaluator):

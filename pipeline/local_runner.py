@@ -1,6 +1,7 @@
 """Runs the pipeline on this machine, and reports each stage as it goes."""
 
 import copy
+import gc
 import os
 import time
 from collections.abc import Iterator
@@ -38,6 +39,7 @@ def run_locally(plan: Plan, progress: TextIO) -> Outcome:
             print(f"[{number}/{len(stages)}] {name}", file=progress, flush=True)
             started = time.monotonic()
             tfx.orchestration.LocalDagRunner().run_with_ir(stage)
+            gc.collect()  # Each stage may have held its own copy of a large encoder.
             cached, outputs[name] = _last_execution(pipeline, name)
             note = "cached" if cached else f"done in {time.monotonic() - started:.0f} s"
             print(f"      {note}", file=progress, flush=True)
