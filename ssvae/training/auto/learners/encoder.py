@@ -31,6 +31,8 @@ USUAL_VOTE = 3.0
 USUAL_VOTE_BESIDE_SSVAE = 1.0
 # Of the time that is left.
 ENCODING_AT_MOST = 0.6
+# In `in_scope`, beside the committee's score, which has learnt some strays as known texts.
+NEARNESS_WEIGHT = 4
 _LEAST_SPREAD = 0.02
 
 
@@ -104,20 +106,23 @@ class EncoderLearner(Learner):
     def _fit_scope(self, resemblance: Resemblance, panel: Panel) -> Scope:
         """The pool's strays shape the committee's scores, but not the labelled texts' centres."""
         centre = self.ridge.features.mean(axis=0)
-        directions = normalize(self.ridge.features - centre)
+        ridge = DenseRidge(directions := normalize(self.ridge.features - centre))
 
         def prototypes(
             _: int, rows: np.ndarray, members: np.ndarray, weights: np.ndarray
         ) -> Linear:
-            kernel = normalize(directions[rows].T @ (members * weights[:, None]), axis=0)
+            # Halfway from each class's mean to what tells it from the others.
+            means = directions[rows].T @ (members * weights[:, None])
+            ends = means, ridge.fit(rows, members, weights).kernel
+            kernel = normalize(sum(normalize(each, axis=0) for each in ends), axis=0)
             return Linear(kernel.astype(np.float32), np.zeros(members.shape[1], np.float32))
 
-        fits = self.training.cross_fit(directions, prototypes)
+        fits = self.training.cross_fit(directions, prototypes, threads=1)
         nearness, strengths = (
             fits.held_out.max(axis=1),
             panel.held_out.max(axis=1) - panel.votes.offset,
         )
-        weight = strengths.std() / max(nearness.std(), _LEAST_SPREAD)  # so that both count alike
+        weight = NEARNESS_WEIGHT * strengths.std() / max(nearness.std(), _LEAST_SPREAD)
         resemblance.set_weights([centre, weight * fits.linear.kernel])
         return Scope.fit(strengths + weight * nearness)
 
