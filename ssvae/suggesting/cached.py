@@ -1,13 +1,16 @@
 """Suggesting goes over the texts that training has read, so it uses the same cache of vectors."""
 
 import copy
+from collections.abc import Callable
+from functools import cached_property
 
 import tensorflow as tf
 
 from ssvae.features.encoder.cache import CachedEncoder
+from ssvae.features.network_inputs import TEXTS, compiled
 from ssvae.models.committee import Committee
 from ssvae.models.members import EncoderMember
-from ssvae.models.model import Model
+from ssvae.models.model import Model, Outputs
 
 
 def through_cache(model: Model) -> tuple[Model, CachedEncoder | None]:
@@ -15,21 +18,30 @@ def through_cache(model: Model) -> tuple[Model, CachedEncoder | None]:
     if isinstance(model, Committee):
         for name, member in model.voters.items():
             if isinstance(member, EncoderMember):
-                encoder = CachedEncoder(member.encoder)
-                members = model.members | {name: _reading_from(encoder, member)}
-                cached = Committee(model.basis, members, model.ballot)
-                cached.record, cached.scored = model.record, model.scored
-                return cached.with_rules(model.rulebook), encoder
+                cached = _CachedCommittee(model, name, member)
+                return cached, cached.encoder
     return model, None
 
 
-def _reading_from(encoder: CachedEncoder, member: EncoderMember) -> EncoderMember:
-    def vectors(texts: tf.Tensor) -> tf.Tensor:
-        found = tf.py_function(
-            lambda rows: encoder([text.decode() for text in rows.numpy()]), [texts], tf.float32
-        )
-        return tf.ensure_shape(found, [None, encoder.width])
+class _CachedCommittee(Committee):
+    """Vectors are fetched before the graph runs. From inside it, one thread would deadlock."""
 
-    member = copy.copy(member)
-    member.vectors = vectors
-    return member
+    def __init__(self, model: Committee, name: str, member: EncoderMember) -> None:
+        self.encoder = CachedEncoder(member.encoder)
+        width = self.encoder.width
+        self._vectors = vectors = tf.Variable(tf.zeros([0, width]), shape=[None, width])
+        member = copy.copy(member)
+        member.vectors = lambda _: vectors.read_value()
+        super().__init__(model.basis, model.members | {name: member}, model.ballot)
+        self.record, self.scored, self.rulebook = model.record, model.scored, model.rulebook
+
+    @cached_property
+    def _score(self) -> Callable[[tf.Tensor], Outputs]:
+        graph = compiled(self.score, TEXTS)
+
+        def score(texts: tf.Tensor) -> Outputs:
+            vectors = self.encoder([text.decode() for text in texts.numpy()])
+            self._vectors.assign(vectors.astype("float32"))
+            return graph(texts)
+
+        return score

@@ -26,6 +26,7 @@ from ssvae.features.encoder.language import is_english
 from ssvae.features.encoder.spec import EncoderSpec, read_spec
 from ssvae.features.encoder.text_encoder import TextEncoder
 from ssvae.features.network_inputs import TEXTS, compiled
+from ssvae.suggesting.cached import through_cache
 from ssvae.training.auto.encoding import read_texts
 
 from . import encoder_reference
@@ -192,6 +193,12 @@ def test_an_earlier_head_or_student_is_continued_from(tiny_bert, tmp_path):
     known, unseen = zip(*SYNONYMS.values(), strict=True)
     texts = [f"{word} " * count for count in range(1, 101) for word in known]
     earlier = with_tiny_bert(tiny_bert).fit(texts, list(SYNONYMS) * 100)
+    cached, _ = through_cache(earlier.trained_model_)
+    np.testing.assert_allclose(
+        cached.predict([*unseen, *texts]).probabilities,
+        earlier.predict_proba([*unseen, *texts]),
+        atol=1e-5,
+    )
     # A few new labels, all wrong, must not outvote it. Only the head knows the unseen words.
     new = [f"{word} ." for word in known], np.roll(list(SYNONYMS), 1)
     for model, asked in ((earlier, unseen), (earlier.small(), known)):
