@@ -49,14 +49,13 @@ def run(args: argparse.Namespace) -> None:
     with lock, divert_noise() as terminal, TemporaryDirectory(prefix="ssvae-") as scratch:
         print(describe_data(data), file=terminal)
         from ssvae.training.corpus import build_corpus
-        from ssvae.training.encoder_choice import with_encoder
+        from ssvae.training.encoder_choice import with_encoder_for
         from ssvae.tuning.table import table_of
         from ssvae.tuning.tuner import TextTuner
 
         corpus = build_corpus(data.examples(), space.settings({}), Path(scratch))
         # Once, so that every trial has the same one.
-        rows = len(corpus.labels), corpus.counts.unlabeled_rows
-        encoder = with_encoder(space.settings({}), corpus.some_texts(), *rows, terminal).encoder
+        encoder = with_encoder_for(corpus, space.settings({}), terminal).encoder
         settled = replace(space, chosen=space.chosen | {"encoder": encoder})
         tuner = TextTuner(settled, settings.tune, folder, terminal)
         tuner.search(corpus)

@@ -2,13 +2,16 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from ssvae.base.errors import InputError
 from ssvae.features.encoder.choice import choose_encoder
 from ssvae.features.encoder.download import download_size, fetch
 from ssvae.features.encoder.spec import read_spec
 from ssvae.settings.tree import AUTO_ENCODER, NO_ENCODER, USUAL_MINUTES, Settings
+
+if TYPE_CHECKING:
+    from ssvae.training.corpus import Corpus
 
 
 def with_encoder(
@@ -30,6 +33,13 @@ def with_encoder(
         else:
             print(message, file=stream, flush=True)
     return settings.model_copy(update={"encoder": name})
+
+
+def with_encoder_for(corpus: "Corpus", settings: Settings, stream: TextIO | None) -> Settings:
+    if settings.encoder == NO_ENCODER:
+        return settings
+    rows = len(corpus.labels), corpus.counts.unlabeled_rows
+    return with_encoder(settings, corpus.some_texts(), *rows, stream)
 
 
 def _obtain(name: str, settings: Settings, opening: str, stream: TextIO | None) -> None:

@@ -13,12 +13,12 @@ from ssvae.data.examples import Example, text_hash
 from ssvae.models.model import Basis, Model
 from ssvae.models.network_kinds import build_network_model
 from ssvae.models.record import Mistake
-from ssvae.settings.tree import NO_ENCODER, Settings
+from ssvae.settings.tree import Settings
 from ssvae.training import devices
 from ssvae.training.auto.routine import fit_committee
 from ssvae.training.checkpoints import Checkpoints
 from ssvae.training.corpus import Corpus, build_corpus, require_words
-from ssvae.training.encoder_choice import with_encoder
+from ssvae.training.encoder_choice import with_encoder_for
 from ssvae.training.estimating import estimate_accuracy
 from ssvae.training.network_scope import fit_network_scope
 from ssvae.training.run import Run
@@ -67,10 +67,9 @@ def train(
     """
     started = devices.now() if started is None else started
     require_words(corpus.words)
-    if settings.encoder != NO_ENCODER:
-        before, rows = devices.now(), (len(corpus.labels), corpus.counts.unlabeled_rows)
-        settings = with_encoder(settings, corpus.some_texts(), *rows, progress)
-        started += devices.now() - before  # A slow download must not use up the minutes.
+    before = devices.now()
+    settings = with_encoder_for(corpus, settings, progress)
+    started += devices.now() - before  # A slow download must not use up the minutes.
     task = Task.of(corpus, settings)
     fingerprint = "" if workspace is None else task.fingerprint(settings)
     checkpoints = Checkpoints(workspace, fingerprint, settings.training.checkpoint_seconds, started)

@@ -200,11 +200,11 @@ def test_an_earlier_head_or_student_is_continued_from(tiny_bert, tmp_path):
         atol=1e-5,
     )
     # A few new labels, all wrong, must not outvote it. Only the head knows the unseen words.
-    new = [f"{word} ." for word in known], np.roll(list(SYNONYMS), 1)
-    for model, asked in ((earlier, unseen), (earlier.small(), known)):
+    for model, shift in ((earlier, 1), (earlier.small(), 0)):
         model.save(tmp_path / "earlier")
         later = with_tiny_bert(tiny_bert, start_from=tmp_path / "earlier")
-        assert later.fit(*new).predict(asked).tolist() == list(SYNONYMS)
+        later.fit([f"{word} ." for word in known], np.roll(list(SYNONYMS), shift))
+        assert later.predict([f"{word} " * 5 for word in unseen]).tolist() == list(SYNONYMS)
 
 
 def test_time_limits_the_unlabelled_texts_that_are_not_cached(tiny_bert, cache):

@@ -23,6 +23,7 @@ INHERITED_VOTE_SPREAD = 0.5
 # A handful of rows can suggest that the scores mean nothing. That must not flatten them.
 LEAST_SHARE_OF_USUAL_VOTES = 1 / 3
 FEWEST_ROWS = 20  # held out, to fit a scale by
+FEWEST_MISTAKES = 3  # or those rows say nothing of how often a doubtful answer is right
 
 
 class Opinion(NamedTuple):
@@ -111,6 +112,8 @@ class Panel:
         """With two classes, the votes have done the same already."""
         lesson, counts = self.lesson, self.lesson.expected.sum(axis=0)
         if lesson.basis.multi_label or len(counts) == 2 or len(lesson.scored) < FEWEST_ROWS:
+            return None
+        if np.sum(self.held_out.argmax(axis=1) != lesson.scored.argmax(axis=1)) < FEWEST_MISTAKES:
             return None
         # Good and Turing's estimate.
         knows_all = lesson.basis.settings.auto.classes or look_chosen(counts)
