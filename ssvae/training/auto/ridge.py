@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from scipy import sparse
-from sklearn.linear_model import RidgeCV
+from sklearn.linear_model import Ridge, RidgeCV
 
 from ssvae.training.auto.margins import MarginLoss, minimise
 
@@ -18,6 +18,7 @@ LEAST_RELEVANCE = 0.3
 # Over the rows of a class's rarer side, which puts the bias on the scale of the other weights.
 BIAS_VARIANCE = 5.0
 DENSE_PENALTIES = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
+MOST_CLASSES_TO_CHOOSE_BY = 200
 
 
 class Linear(NamedTuple):
@@ -149,8 +150,12 @@ class DenseRidge:
     def fit(
         self, rows: np.ndarray, members: np.ndarray, weights: np.ndarray, guessed: bool = False
     ) -> Linear:
-        ridge = RidgeCV(self.penalties)
-        ridge.fit(self.features[rows].astype(float), 2.0 * members - 1, sample_weight=weights)
+        features = self.features[rows].astype(float)
+        # Leaving one out keeps several copies of the targets, so a few classes choose the penalty.
+        some = members[:, :: members.shape[1] // MOST_CLASSES_TO_CHOOSE_BY + 1]
+        ridge = RidgeCV(self.penalties).fit(features, 2.0 * some - 1, sample_weight=weights)
+        if some.shape != members.shape:
+            ridge = Ridge(ridge.alpha_).fit(features, 2.0 * members - 1, sample_weight=weights)
         return Linear(ridge.coef_.T.astype(np.float32), ridge.intercept_.astype(np.float32))
 
 

@@ -18,7 +18,7 @@ from ssvae.training.devices import now
 LAST_SHARE = 0.95
 # Each thread holds a copy of its rows.
 MOST_THREADS = 2
-_LARGE = 10_000_000  # numbers, in dense features
+_TOO_LARGE_TO_COPY = 10_000_000  # numbers, in the labelled rows' classes and dense features
 
 # Takes a fit's number, the rows whose labels it may see, those labels, and their weights.
 Fit = Callable[[int, np.ndarray, np.ndarray, np.ndarray], Linear]
@@ -80,8 +80,7 @@ class SelfTraining:
             guesses = surest(teacher[index], labels, share, self.multi_label, shares)
             return solver.fit(*self.with_guesses(rows, members, weights, *guesses), guessed=True)
 
-        is_large = isinstance(solver.features, np.ndarray) and solver.features.size > _LARGE
-        return self.cross_fit(solver.features, fit_one, 1 if is_large else MOST_THREADS)
+        return self.cross_fit(solver.features, fit_one)
 
     def with_guesses(
         self,
@@ -117,6 +116,8 @@ class SelfTraining:
             ]
             return scores[0], scores[1], linear if index == len(held_out) - 1 else None
 
+        width = features.shape[1] if isinstance(features, np.ndarray) else 0
+        threads = 1 if labeled * (2 * classes + width) > _TOO_LARGE_TO_COPY else threads
         parallel = joblib.Parallel(min(joblib.cpu_count(), threads), require="sharedmem")
         fits = parallel(joblib.delayed(fit_one)(index) for index in range(len(held_out)))
         scores, of_pool, linears = zip(*fits, strict=True)
