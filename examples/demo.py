@@ -28,6 +28,8 @@ GROUPS = (
     "talk.politics.mideast",
 )
 LABELS_PER_GROUP = 10
+# The encoder reads only a few long posts a second, and these are read three times.
+TEST_POSTS = 200
 NEW_TEXTS = (
     "The goalie made forty saves and the team won the playoff game in overtime.",
     "My doctor changed the treatment, but the pain and the other symptoms came back.",
@@ -101,6 +103,7 @@ def main() -> None:
     test_posts = read_posts(wheel, "test")
     test_texts = {text for text, _ in test_posts}
     rows = hide_labels([post for post in read_posts(wheel, "train") if post[0] not in test_texts])
+    test_posts = random.Random(0).sample(test_posts, TEST_POSTS)
     train = write_rows(args.out / "train.jsonl", rows)
     test = write_rows(args.out / "test.jsonl", test_posts)
     new = write_rows(args.out / "new.jsonl", ((text, None) for text in NEW_TEXTS))
