@@ -215,7 +215,7 @@ def test_the_beam_job_writes_the_rows_and_columns_of_ssvae_predict(story, in_tfx
     (tmp_path / "b.csv").write_text('text,confidence\n"orbit,\n=rocket",mine\n,\n,no text\n')
     (tmp_path / "c.jsonl").write_text('{"text": "oven", "extra": {"price": 1.10}}\n')
     files = sorted(map(str, tmp_path.iterdir()))
-    arguments = [str(story.out / "model"), *files, "--small", "--top-k=2", "--min-confidence=0.6"]
+    arguments = [str(story.out / "model"), *files, "--small", "--top-k=2", "--min-confidence=0.8"]
     run, loads = in_tfx_process(worker.predict_both_ways, *arguments, out=tmp_path)
     assert run.stdout == f"Wrote 35 rows to {tmp_path}/parts, in 7 parts.\n", run.stderr
     assert "'confidence' is kept as 'input_confidence'" in run.stderr
