@@ -12,6 +12,7 @@ from tfx import v1 as tfx
 
 from ssvae.data.examples import DataSummary, Label
 from ssvae.settings.presets import make_settings
+from ssvae.training.auto.pool import pool_order
 from ssvae.training.corpus import CHUNK_ROWS, SHARDS, Corpus, dealing
 from ssvae_tfx.components import features
 from ssvae_tfx.components.transform import read_vocabulary
@@ -23,15 +24,16 @@ _PLACE = {
 _TOKEN_IDS = tf.io.RaggedFeature(tf.int64, row_splits_dtype=tf.int64)
 _TEXT = tf.io.FixedLenFeature([], tf.string)
 _LABEL = tf.io.RaggedFeature(tf.string)
+_VECTOR = tf.io.RaggedFeature(tf.float32)
 _GROUP = tf.io.FixedLenFeature([], tf.string, default_value="")
 
 
 def read_corpus(fn_args: tfx.components.FnArgs, scratch: Path) -> Corpus:
     """The unlabelled rows stream from files in `scratch`, which must outlive the corpus."""
     config = fn_args.custom_config
-    files = sorted(file for pattern in fn_args.train_files for file in tf.io.gfile.glob(pattern))
+    records = _records(fn_args.train_files)
     piles = [str(scratch / f"rows-{number}") for number in range(SHARDS + 1)]
-    _deal(tf.data.TFRecordDataset(files, "GZIP"), make_settings(config["settings"]).seed, piles)
+    _deal(records, make_settings(config["settings"]).seed, piles)
     labeled = tf.constant(list(_each(tf.data.TFRecordDataset(piles[SHARDS]))), tf.string)
     unlabeled = tf.data.TFRecordDataset(piles[:SHARDS]).batch(CHUNK_ROWS)
     labels: list[Label] = []
@@ -46,17 +48,31 @@ def read_corpus(fn_args: tfx.components.FnArgs, scratch: Path) -> Corpus:
         groups=[name.decode() or None for name in _parse(labeled, features.GROUP, _GROUP).numpy()],
         labeled_texts=[text.decode() for text in _texts(labeled).numpy()],
         unlabeled_texts=unlabeled.map(_texts),
+        encoded=_vectors(records),
     )
+
+
+def positions_to_encode(patterns: Sequence[str], seed: int, unlabeled: int) -> set[int]:
+    """Of the labelled rows, and of the first `unlabeled` of the pool that training will draw."""
+    positions, pile_of = _piles(_records(patterns), seed)
+    stream = positions[np.lexsort((positions, pile_of))]
+    rows = int(np.sum(pile_of < SHARDS))
+    return {*stream[rows:].tolist(), *stream[pool_order(rows, seed)[:unlabeled]].tolist()}
 
 
 def summarize(corpus: Corpus) -> DataSummary:
     return DataSummary.of(chain(corpus.labels, repeat(None, corpus.counts.unlabeled_rows)))
 
 
-def _deal(records: tf.data.Dataset, seed: int, piles: Sequence[str]) -> None:
-    """The unlabelled rows go to the shards as in `ssvae train`, and the others to the last pile.
+def _records(patterns: Sequence[str]) -> tf.data.Dataset:
+    files = sorted(file for pattern in patterns for file in tf.io.gfile.glob(pattern))
+    return tf.data.TFRecordDataset(files, "GZIP")
 
-    Beam keeps no order, so this goes by the rows' positions. It holds one pile at most.
+
+def _piles(records: tf.data.Dataset, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's position and its pile: a shard as in `ssvae train`, or the last if it is labelled.
+
+    Beam keeps no order, so this goes by the positions.
     """
     places = [tf.io.parse_example(batch, _PLACE) for batch in records.batch(CHUNK_ROWS)]
     labeled, positions = (np.concatenate([each[name] for each in places]) for name in _PLACE)
@@ -64,6 +80,12 @@ def _deal(records: tf.data.Dataset, seed: int, piles: Sequence[str]) -> None:
     unlabeled = order[labeled[order] == 0]
     pile_of = np.full(len(order), SHARDS)
     pile_of[unlabeled] = np.fromiter(dealing(seed), int, len(unlabeled))
+    return positions, pile_of
+
+
+def _deal(records: tf.data.Dataset, seed: int, piles: Sequence[str]) -> None:
+    """Write each pile in the order of its rows' positions. It holds one pile at most."""
+    positions, pile_of = _piles(records, seed)
     with ExitStack() as stack:
         writers = [stack.enter_context(tf.io.TFRecordWriter(pile)) for pile in piles]
         for record, number in zip(_each(records), pile_of, strict=True):
@@ -74,6 +96,16 @@ def _deal(records: tf.data.Dataset, seed: int, piles: Sequence[str]) -> None:
             with tf.io.TFRecordWriter(pile) as writer:
                 for row in np.argsort(own, kind="stable"):
                     writer.write(held[row])
+
+
+def _vectors(records: tf.data.Dataset) -> dict[str, np.ndarray]:
+    found: dict[str, np.ndarray] = {}
+    for batch in records.batch(CHUNK_ROWS):
+        vectors = _parse(batch, features.VECTOR, _VECTOR)
+        if len(texts := _texts(batch).numpy()[vectors.row_lengths().numpy() > 0]):
+            rows = vectors.flat_values.numpy().reshape(len(texts), -1)
+            found |= zip(map(bytes.decode, texts), rows, strict=True)
+    return found
 
 
 def _each(records: tf.data.Dataset) -> Iterator[bytes]:

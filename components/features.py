@@ -7,3 +7,4 @@ GROUP = "group"  # optional; empty for a row in no group
 POSITION = "position"  # optional; it rises from row to row, since Beam keeps no order
 LENGTH = "length"  # the name of a band of lengths, for the Evaluator to slice by
 TOKEN_IDS = "token_ids"  # Transform adds these
+VECTOR = "vector"  # the Encoder stage adds it to some rows

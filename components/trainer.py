@@ -35,12 +35,13 @@ _progress: ContextVar[TextIO | None] = ContextVar("progress", default=None)
 
 
 def make_trainer(
+    examples: tfx.types.BaseChannel,
     transform: tfx.components.Transform,
     config: Mapping[str, Any],
     tuner: tfx.components.Tuner | None,
 ) -> tfx.components.Trainer:
     return tfx.components.Trainer(
-        examples=transform.outputs["transformed_examples"],
+        examples=examples,
         transform_graph=transform.outputs["transform_graph"],
         run_fn="ssvae_tfx.run_fn",
         hyperparameters=tuner.outputs["best_hyperparameters"] if tuner else None,

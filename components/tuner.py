@@ -18,10 +18,12 @@ from ssvae_tfx.components.splits import TRAIN
 from ssvae_tfx.components.trainer import progress_stream, workspace_of
 
 
-def make_tuner(transform: tfx.components.Transform, config: dict[str, Any]) -> tfx.components.Tuner:
+def make_tuner(
+    examples: tfx.types.BaseChannel, transform: tfx.components.Transform, config: dict[str, Any]
+) -> tfx.components.Tuner:
     """The settings in `config` are unresolved, since the search leaves alone what the user set."""
     return tfx.components.Tuner(
-        examples=transform.outputs["transformed_examples"],
+        examples=examples,
         transform_graph=transform.outputs["transform_graph"],
         tuner_fn="ssvae_tfx.tuner_fn",
         custom_config=config,

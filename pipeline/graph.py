@@ -15,6 +15,7 @@ from ssvae_tfx.components.data_validation import (
     make_statistics_gen,
 )
 from ssvae_tfx.components.drift_validator import DriftValidator
+from ssvae_tfx.components.encoder import Encoder
 from ssvae_tfx.components.evaluator import Evaluator
 from ssvae_tfx.components.example_gen import ExampleGen
 from ssvae_tfx.components.ingestion import Reading
@@ -68,14 +69,18 @@ def build_graph(plan: Plan, site: Site, **options: Any) -> tfx.dsl.Pipeline:
     validator = make_example_validator(statistics, schema)
     transform = make_transform(examples, schema, plan.settings)
     stages = [example_gen, statistics_gen, schema_gen, validator, transform]
+    rows = transform.outputs["transformed_examples"]
+    if _encodes_on_beam(plan, site):
+        stages.append(Encoder(rows, plan.settings, site.file_hashes.get("encoder_hash")))
+        rows = stages[-1].outputs["encoded_examples"]
 
     config = stage_config(site.settings, plan.training.multi_label) | {**site.file_hashes}
     config["workspace"] = site.workspace
     tuner = None
     if request.tune:
-        tuner = make_tuner(transform, config)
+        tuner = make_tuner(rows, transform, config)
         stages.append(tuner)
-    trainer = make_trainer(transform, config | {"record": data.record}, tuner)
+    trainer = make_trainer(rows, transform, config | {"record": data.record}, tuner)
     model = trainer.outputs["model"]
     stages.append(trainer)
 
@@ -100,6 +105,16 @@ def build_graph(plan: Plan, site: Site, **options: Any) -> tfx.dsl.Pipeline:
         components=stages,
         beam_pipeline_args=with_a_runner(request.beam_args),
         **options,
+    )
+
+
+def _encodes_on_beam(plan: Plan, site: Site) -> bool:
+    """With no workers to share it, the Trainer does better: it reads for as long as it has time."""
+    settings = plan.settings
+    is_mounted = site.settings.encoder != settings.encoder  # Beam's workers have no mount.
+    is_searched = plan.request.tune and "prefix" in settings.tune.space.get("auto", {})
+    return bool(plan.request.beam_args and settings.named_encoder) and not (
+        is_mounted or is_searched
     )
 
 

@@ -2,9 +2,9 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -44,6 +44,7 @@ class Corpus:
     # Batches of strings, in the order of their token ids. Only a pretrained encoder needs them.
     unlabeled_texts: tf.data.Dataset | None
     weights: np.ndarray | None = None  # of the labelled rows
+    encoded: Mapping[str, np.ndarray] = field(default_factory=dict)  # the encoder's, by text
 
     def some_texts(self) -> list[str]:
         """Enough to tell their language and their length."""

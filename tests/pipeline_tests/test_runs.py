@@ -76,7 +76,9 @@ def config(workplace) -> str:
 
 
 @pytest.fixture(scope="module")
-def story(in_tfx_process, workplace, source_copy, config, make_corpus, write_examples):
+def story(
+    in_tfx_process, workplace, config, make_corpus, write_examples, source_copy, tmp_path_factory
+):
     """Six runs into one folder, and what was in service after each."""
     accented = {"cooking": "café ☕"}
     rows = rename(make_corpus() + ODD_ROWS, accented)
@@ -98,6 +100,9 @@ def story(in_tfx_process, workplace, source_copy, config, make_corpus, write_exa
     transform = story.out / "artifacts/Transform"
     story.given = in_tfx_process(worker.given_by_the_trainer, transform, *arguments, *more)
     story.options = [config, *more]
+    encoding = {"encoder": str(RELEASE / "bert"), "seed": 3, "auto": {"encoded_rows": 20}}
+    scratch = tmp_path_factory.mktemp("encoding")
+    story.encoded = in_tfx_process(worker.encoded_on_beam, transform, scratch, encoding)
     examples = story.out / "artifacts/ExampleGen/examples/1"
     story.left_out = in_tfx_process(worker.learnt_by, [text_hash(leaks[2].text)], examples)
 
@@ -155,6 +160,25 @@ def test_both_routes_give_the_training_routine_the_same(
     settings = story.given["settings"]
     assert settings["encoder"] == str(RELEASE / "bert")
     assert settings["auto"]["classes"] == {"music": "songs", "sport": "a match"}
+
+
+def test_beam_encodes_just_the_texts_that_training_asks_for(story):
+    encoded = story.encoded
+    assert (encoded.missing, encoded.unused, encoded.rows) == ([], set(), len(story.rows))
+    assert encoded.error < 1e-5
+
+
+def test_the_encoder_is_a_stage_only_where_beam_has_options(
+    in_tfx_process, tmp_path, make_corpus, write_examples
+):
+    data = [write_examples(tmp_path / "texts.jsonl", make_corpus())]
+
+    def feeding(encoder, *beam_args):
+        options = {"settings": {"encoder": str(encoder)}, "beam_args": beam_args}
+        return in_tfx_process(worker.feeding_the_trainer, data, tmp_path / "out", **options)
+
+    assert feeding(RELEASE / "bert", "--direct_num_workers=2") == "Encoder"
+    assert feeding(RELEASE / "bert") == feeding("none", "--direct_num_workers=2") == "Transform"
 
 
 def test_a_near_copy_of_what_the_served_model_learnt_is_not_compared(story):

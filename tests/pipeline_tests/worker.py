@@ -86,6 +86,13 @@ def properties_of(name: str, *args, **kwargs) -> str:
     return str(stages[name].exec_properties)
 
 
+def feeding_the_trainer(*args, **kwargs) -> str:
+    from ssvae_tfx import create_pipeline
+
+    stages = {stage.id: stage for stage in create_pipeline(*args, **kwargs).components}
+    return stages["Trainer"].inputs["examples"].producer_component_id
+
+
 def ingested(data: str, out: Path, beam_args: list[str]) -> tuple[dict, int]:
     """The rows of each split that ExampleGen alone writes, and how many processes Beam started."""
     import tensorflow as tf
@@ -121,6 +128,55 @@ def ingested(data: str, out: Path, beam_args: list[str]) -> tuple[dict, int]:
             for each in features
         ]
     return rows, started.call_count
+
+
+def encoded_on_beam(transform: Path, folder: Path, settings: dict) -> SimpleNamespace:
+    """The Encoder stage on the first output of `transform`, and then training on its rows."""
+    import numpy as np
+    from tfx.dsl.components.base.base_beam_executor import BaseBeamExecutor
+    from tfx.types import Channel, standard_artifacts
+
+    from ssvae.features.encoder.cache import CachedEncoder
+    from ssvae.settings.presets import make_settings
+    from ssvae.training.preparing import prepare
+    from ssvae.training.routine import train
+    from ssvae_tfx.components import encoder
+    from ssvae_tfx.components.corpus import read_corpus, summarize
+    from ssvae_tfx.pipeline.beam_options import with_a_runner
+
+    given, encoded = standard_artifacts.Examples(), standard_artifacts.Examples()
+    given.uri, given.split_names = str(_first(transform / "transformed_examples")), '["train"]'
+    encoded.uri = str(folder / "encoded")
+    stage = encoder.Encoder(
+        Channel(type=standard_artifacts.Examples), make_settings(settings), None
+    )
+    encoder.Executor(BaseBeamExecutor.Context(with_a_runner([]))).Do(
+        {"examples": [given]}, {"encoded_examples": [encoded]}, stage.exec_properties
+    )
+    fn_args = SimpleNamespace(
+        train_files=[f"{encoded.uri}/Split-train/*"],
+        transform_graph_path=str(_first(transform / "transform_graph")),
+        custom_config={"settings": settings, "multi_label": False},
+    )
+    corpus = read_corpus(fn_args, folder)
+
+    def stop(cached: CachedEncoder, labeled: list[str], unlabeled: list[str], *_) -> None:
+        texts = labeled + unlabeled
+        missing = cached.missing(texts)
+        error = np.abs(cached(texts) - cached.encode(texts)).max()
+        unused = corpus.encoded.keys() - set(texts)
+        rows = len(corpus.labels) + corpus.counts.unlabeled_rows
+        raise _Reached(SimpleNamespace(missing=missing, error=error, unused=unused, rows=rows))
+
+    with mock.patch.dict(os.environ, SSVAE_CACHE=str(folder)):
+        target = "ssvae.training.auto.learners.encoder.read_texts"
+        return _reached(
+            target, stop, train, corpus, prepare(make_settings(settings), summarize(corpus))
+        )
+
+
+def _first(outputs: Path) -> Path:
+    return min(outputs.iterdir(), key=lambda path: int(path.name))
 
 
 def run_notebook_aloud(*args, **kwargs) -> str:
@@ -201,9 +257,6 @@ def given_by_the_trainer(transform: Path, *arguments: str) -> dict:
     from ssvae_tfx import run_fn
     from ssvae_tfx.pipeline.local_pipeline import local_pipeline
 
-    def first(name: str) -> Path:
-        return min((transform / name).iterdir(), key=lambda path: int(path.name))
-
     def stop(plan, _):
         raise _Reached(plan)
 
@@ -211,13 +264,13 @@ def given_by_the_trainer(transform: Path, *arguments: str) -> dict:
     stages = {stage.id: stage for stage in local_pipeline(plan, "unused").components}
     config = json.loads(stages["Trainer"].exec_properties["custom_config"])
     with TemporaryDirectory() as scratch:
-        files = sorted(map(str, first("transformed_examples").glob("Split-train/*")))
+        files = sorted(map(str, _first(transform / "transformed_examples").glob("Split-train/*")))
         with tf.io.TFRecordWriter(f"{scratch}/reversed", "GZIP") as writer:
             for record in reversed(list(tf.data.TFRecordDataset(files, "GZIP"))):
                 writer.write(record.numpy())
         fn_args = SimpleNamespace(
             train_files=[f"{scratch}/reversed"],
-            transform_graph_path=str(first("transform_graph")),
+            transform_graph_path=str(_first(transform / "transform_graph")),
             custom_config=config | {"workspace": None},
             hyperparameters=None,
         )

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from functools import cached_property
 from pathlib import Path
@@ -23,7 +23,9 @@ _UNUSABLE = OSError, sqlite3.Error
 class CachedEncoder:
     """Each encoder has one SQLite file, which holds hashes of the texts and not the texts."""
 
-    def __init__(self, encoder: TextEncoder) -> None:
+    def __init__(self, encoder: TextEncoder, known: Mapping[str, np.ndarray] | None = None) -> None:
+        """`known` has the vectors that this encoder has given elsewhere."""
+        self.known = known or {}
         self.width = encoder.network.width
         self.encoder = encoder
         identity = hashlib.sha256(encoder.spec.model_dump_json().encode())
@@ -53,15 +55,16 @@ class CachedEncoder:
         return np.reshape([vectors[text] for text in texts], (-1, self.width))
 
     def _read(self, texts: Sequence[str]) -> dict[str, np.ndarray]:
+        found = {text: self.known[text] for text in texts if text in self.known}
         with suppress(*_UNUSABLE), closing(self._connect()) as database:
-            return {
+            found |= {
                 text: np.frombuffer(vector, np.float32)
                 for text in texts
                 for (vector,) in database.execute(
                     "SELECT vector FROM vectors WHERE text_hash = ?", (_key(text),)
                 )
             }
-        return {}
+        return found
 
     def _connect(self) -> sqlite3.Connection:
         self.path.parent.mkdir(parents=True, exist_ok=True)

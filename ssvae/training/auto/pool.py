@@ -17,12 +17,17 @@ class Pool(NamedTuple):
     positions: np.ndarray  # of each row, in the corpus's stream
 
 
+def pool_order(rows: int, seed: int) -> np.ndarray:
+    """A pool of any size is the first of these positions."""
+    return np.random.default_rng(seed).permutation(rows)
+
+
 def sample_pool(corpus: Corpus, counts: TokenCounts, class_count: int, seed: int) -> Pool:
     """A uniform sample, in random order."""
     rows = counts.unlabeled_rows
     mean_length = counts.occurrences.sum() / (rows + len(corpus.labels))
     size = int(min(rows, MOST_TOKENS / mean_length, MOST_ROWS_TIMES_CLASSES / class_count))
-    positions = np.random.default_rng(seed).permutation(rows)[:size]
+    positions = pool_order(rows, seed)[:size]
     kept = np.isin(np.arange(rows), positions)
     parts, start = [corpus.labeled_ids[:0]], 0
     for batch in corpus.unlabeled:

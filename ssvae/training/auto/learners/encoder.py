@@ -50,7 +50,7 @@ class EncoderLearner(Learner):
         settings = lesson.basis.settings
         encoder = TextEncoder.pretrained(resolved(settings.encoder), settings.auto.prefix)
         self.member = EncoderMember(lesson.basis, encoder, resembles=not lesson.basis.multi_label)
-        cached = CachedEncoder(encoder)
+        cached = CachedEncoder(encoder, lesson.task.corpus.encoded)
         vectors, names = self._read(cached), cached(lesson.class_texts.texts)
         lesson.record.encoded = len(vectors)
         self.training, labeled = lesson.cross_validation, len(lesson.expected)

@@ -1,0 +1,58 @@
+"""Adding sentence vectors to `tf.Example`s, as a Beam job. Its workers need not load TFX."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import apache_beam as beam
+import tensorflow as tf
+from apache_beam.ml.inference.base import ModelHandler, RunInference
+
+from ssvae.features.encoder.text_encoder import TextEncoder
+from ssvae.features.network_inputs import TEXTS, compiled
+from ssvae_tfx.components import features
+
+Encode = Callable[[Sequence[str]], tf.Tensor]
+BATCH_ROWS = 64
+
+
+class Vectoriser(ModelHandler):
+    """Beam loads the encoder once in each process, whose threads then share it."""
+
+    def __init__(self, encoder: str, prefix: str | None) -> None:
+        super().__init__()
+        self._encoder, self._prefix = encoder, prefix
+
+    def load_model(self) -> Encode:
+        return compiled(TextEncoder.pretrained(self._encoder, self._prefix).__call__, TEXTS)
+
+    def run_inference(
+        self, batch: Sequence[bytes], model: Encode, inference_args: Mapping[str, Any] | None = None
+    ) -> Iterator[bytes]:
+        rows = list(map(tf.train.Example.FromString, batch))
+        texts = [row.features.feature[features.TEXT].bytes_list.value[0].decode() for row in rows]
+        for row, vector in zip(rows, model(texts).numpy(), strict=True):
+            row.features.feature[features.VECTOR].float_list.value.extend(vector)
+            yield row.SerializeToString(deterministic=True)
+
+    def batch_elements_kwargs(self) -> Mapping[str, Any]:
+        return {"min_batch_size": BATCH_ROWS, "max_batch_size": BATCH_ROWS}
+
+
+def encode(
+    pipeline: beam.Pipeline, source: str, target: str, wanted: set[int], vectoriser: Vectoriser
+) -> None:
+    """Copy the rows of one folder to another. Those at the `wanted` positions get a vector."""
+    others, chosen = (
+        pipeline
+        | beam.io.ReadFromTFRecord(f"{source}/*")
+        | beam.Partition(lambda record, _: int(_position(record) in wanted), 2)
+    )
+    # A compressed file is one task, however many of its rows are wanted.
+    encoded = chosen | beam.Reshuffle() | RunInference(vectoriser)
+    for name, rows in {"plain": others, "encoded": encoded}.items():
+        rows | name >> beam.io.WriteToTFRecord(f"{target}/{name}", file_name_suffix=".gz")
+
+
+def _position(record: bytes) -> int:
+    row = tf.train.Example.FromString(record)
+    return int(row.features.feature[features.POSITION].int64_list.value[0])
