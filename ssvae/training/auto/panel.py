@@ -49,23 +49,26 @@ class Panel:
     @property
     def held_out(self) -> np.ndarray:
         """Logits for the scored rows, each from the fits that never saw it."""
-        return self.votes.logits([each.fits.held_out for each in self._opinions])
+        return self._logits(self.votes, slice(None))
+
+    @property
+    def strengths(self) -> np.ndarray:
+        """The members' own highest score for each of those rows."""
+        scores = [each.fits.held_out for each in self._opinions]
+        return np.tensordot(self.votes.weights, scores, 1).max(axis=1)
 
     @cached_property
     def unseen(self) -> np.ndarray:
-        """The same, and under votes that it had no say in. Figures for people come from these."""
+        """`held_out`, under votes that a row had no say in. Figures for people come from these."""
         logits = self.held_out
         for rows, others in parts_and_rests(len(logits)):
-            logits[rows] = self._weigh(others).logits(
-                [each.fits.held_out[rows] for each in self._opinions]
-            )
+            logits[rows] = self._logits(self._weigh(others), rows)
         return logits
 
     @property
     def shipped(self) -> np.ndarray:
         """Those, with the pool's shares of the classes in place of the labels'."""
-        sizes = [len(rows) for rows in self.lesson.folds.held_out]
-        return self.unseen + np.repeat(self._shifts[:-1], sizes, axis=0)
+        return self.unseen + self._by_row(self._shifts)
 
     @property
     def pool(self) -> list[np.ndarray]:
@@ -73,8 +76,8 @@ class Panel:
         rows = min(len(each.fits.pool[0]) for each in self._opinions)
         by_fit = zip(*(each.fits.pool for each in self._opinions), strict=True)
         return [
-            (self.votes.logits([each[:rows] for each in scores]) + shift).astype(np.float32)
-            for scores, shift in zip(by_fit, self._shifts, strict=True)
+            (self.votes.logits([each[:rows] for each in scores], shares) + shift).astype(np.float32)
+            for scores, shares, shift in zip(by_fit, self._log_shares, self._shifts, strict=True)
         ]
 
     def votes_of(self, learner: str) -> np.ndarray:
@@ -95,12 +98,15 @@ class Panel:
             # Only new labels are scored, and a few of them must not overrule an earlier model's.
             rows = [len(lesson.scored), max(earlier.record.labeled, 1)]
             threshold = float(np.average([threshold, earlier.ballot.threshold], weights=rows))
-        unseen = self.held_out if len(self.held_out) >= FEWEST_ROWS else self.pool[-1]
-        # With hardly any texts, a score of 0 is where a one-against-all model changes its mind.
-        strengths = unseen.max(axis=1) - self.votes.offset if len(unseen) else np.arange(2.0)
+        votes, strengths = self.votes, self.strengths
+        offset = votes.offset + votes.leaning * self._log_shares[-1] + self._shifts[-1]
+        if len(strengths) < FEWEST_ROWS:
+            # With hardly any texts, a score of 0 is where a one-against-all model changes its mind.
+            pool = self.pool[-1] - offset
+            strengths = pool.max(axis=1) if len(pool) else np.arange(2.0)
         return Ballot(
             votes=dict.fromkeys(self.opinions, 1.0),
-            offset=(self.votes.offset + self._shifts[-1]).tolist(),
+            offset=offset.tolist(),
             confidence=self._confidence(),
             threshold=threshold,
             at_least_one=lesson.at_least_one,
@@ -128,12 +134,40 @@ class Panel:
         scores = [each.fits.held_out[rows] for each in self._opinions]
         multi_label = lesson.basis.multi_label
         fit = partial(
-            fit_votes, scores, lesson.scored[rows], multi_label, usual, spread, usual_offset=offset
+            fit_votes,
+            scores,
+            lesson.scored[rows],
+            multi_label,
+            usual,
+            spread,
+            usual_offset=offset,
+            log_shares=self._by_row(self._log_shares)[rows],
         )
         votes = fit()
         if votes.weights.sum() < LEAST_SHARE_OF_USUAL_VOTES * sum(usual):
             votes = fit([LEAST_SHARE_OF_USUAL_VOTES * each for each in usual])
         return votes
+
+    def _logits(self, votes: Votes, rows: np.ndarray | slice) -> np.ndarray:
+        scores = [each.fits.held_out[rows] for each in self._opinions]
+        return votes.logits(scores, self._by_row(self._log_shares)[rows])
+
+    def _by_row(self, of_fits: np.ndarray) -> np.ndarray:
+        return np.repeat(of_fits[:-1], [len(rows) for rows in self.lesson.folds.held_out], axis=0)
+
+    @cached_property
+    def _log_shares(self) -> np.ndarray:
+        """Of the classes, in the texts that each fit learnt from. Each row is centred."""
+        lesson = self.lesson
+        if lesson.basis.multi_label:
+            return np.zeros_like(self._shifts)
+        if self.mixture is None:
+            counts = lesson.expected.sum(axis=0)
+            held_out = [lesson.expected[rows].sum(axis=0) for rows in lesson.folds.held_out]
+            logs = np.log([counts - each + 1 for each in (*held_out, 0)])
+        else:
+            logs = np.log([each.of_pool for each in self.mixture.shares])
+        return logs - logs.mean(axis=1, keepdims=True)
 
     @property
     def _shifts(self) -> np.ndarray:

@@ -14,14 +14,18 @@ from ssvae.models.predictions import Predictions
 
 # Even a member that held-out rows say nothing for keeps the order of its scores.
 LEAST_VOTE = 1e-3
+LEANING_SPREAD = 0.5
 
 
 class Votes(NamedTuple):
     weights: np.ndarray
     offset: float  # multi-label only: a softmax would ignore it
+    leaning: float = 0.0  # the vote of the logs of the classes' shares
 
-    def logits(self, scores: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
-        return np.tensordot(self.weights, scores, 1) + self.offset
+    def logits(
+        self, scores: Sequence[np.ndarray] | np.ndarray, log_shares: np.ndarray | float = 0.0
+    ) -> np.ndarray:
+        return np.tensordot(self.weights, scores, 1) + self.offset + self.leaning * log_shares
 
 
 def fit_votes(
@@ -32,35 +36,42 @@ def fit_votes(
     spread: float,
     least: Sequence[float] | None = None,
     usual_offset: float = 0.0,
+    log_shares: np.ndarray | float = 0.0,
 ) -> Votes:
     """Minimise the log loss, which also calibrates the probabilities.
 
     The weights have a normal prior of mean `usual` and deviation `spread`, which decides where
     there are few rows. None falls below its `least`.
+
+    Members that have taught one another each favour the common classes, and their sum does so
+    several times over. The vote of `log_shares`, which may be negative, takes that back.
     """
     stacked = np.asarray(scores, float)
     # As in Platt's scaling: n rows that are all right show only that errors are rarer than 1 / n.
     doubt = 1 / (len(members) + 2)
     targets = (1 - doubt) * members + doubt / members.shape[1]
-    centre = np.array([*usual, usual_offset])
+    centre = np.array([*usual, usual_offset, 0.0])
+    spreads = np.append(np.full(len(usual) + 1, spread), LEANING_SPREAD)
 
     def loss_and_gradient(values: np.ndarray) -> tuple[float, np.ndarray]:
-        logits = Votes(values[:-1], values[-1]).logits(stacked)
+        logits = Votes(values[:-2], *values[-2:]).logits(stacked, log_shares)
         if multi_label:
             loss = np.sum(np.logaddexp(0, logits) - targets * logits)
         else:
             loss = -np.sum(targets * log_softmax(logits, axis=1))
         errors = probabilities_of(logits, multi_label) - targets
-        gradient = np.append(np.tensordot(stacked, errors, 2), errors.sum())
-        distance = (values - centre) / spread
-        return loss + distance @ distance / 2, gradient + distance / spread
+        gradient = np.append(
+            np.tensordot(stacked, errors, 2), [errors.sum(), np.sum(errors * log_shares)]
+        )
+        distance = (values - centre) / spreads
+        return loss + distance @ distance / 2, gradient + distance / spreads
 
     values = centre
     if len(members):
         bounds = [(max(each, LEAST_VOTE), None) for each in least or [0] * len(usual)]
-        bounds.append((-np.inf, None))
+        bounds += [(-np.inf, None)] * 2
         values = minimize(loss_and_gradient, centre, jac=True, bounds=bounds).x
-    return Votes(values[:-1], float(values[-1]))
+    return Votes(values[:-2], *values[-2:].tolist())
 
 
 def probabilities_of(logits: np.ndarray, multi_label: bool) -> np.ndarray:

@@ -84,6 +84,15 @@ def test_votes_recover_the_weights_that_drew_the_labels(multi_label):
     assert votes.offset == pytest.approx(-1 if multi_label else 0, abs=0.1)
 
 
+def test_votes_take_back_a_prior_that_the_scores_count_twice():
+    random = np.random.default_rng(0)
+    log_shares = np.log([0.7, 0.2, 0.1])
+    logits = 2 * random.normal(size=(8000, 3)) + log_shares
+    members = random.multinomial(1, softmax(logits, axis=1))
+    votes = fit_votes([logits + log_shares], members, False, [3], 5, log_shares=log_shares)
+    assert [*votes.weights, votes.leaning] == pytest.approx([1, -1], abs=0.1)
+
+
 def test_a_few_right_answers_do_not_make_a_model_certain():
     members = np.eye(2)[[0, 1] * 3]
     votes = fit_votes([members], members, False, [3], 5)

@@ -118,10 +118,7 @@ class EncoderLearner(Learner):
             return Linear(kernel.astype(np.float32), np.zeros(members.shape[1], np.float32))
 
         fits = self.training.cross_fit(directions, prototypes, threads=1)
-        nearness, strengths = (
-            fits.held_out.max(axis=1),
-            panel.held_out.max(axis=1) - panel.votes.offset,
-        )
+        nearness, strengths = fits.held_out.max(axis=1), panel.strengths
         weight = NEARNESS_WEIGHT * strengths.std() / max(nearness.std(), _LEAST_SPREAD)
         resemblance.set_weights([centre, weight * fits.linear.kernel])
         return Scope.fit(strengths + weight * nearness)

@@ -27,8 +27,11 @@ class StudentLearner(Learner):
         opinions = panel.opinions[NgramLearner.name]
         if len(panel.pool[0]):
             taught = distil(lesson.cross_validation, self.features.ridge, panel.pool, panel.mixture)
-            opinions = [Opinion(taught, USUAL_VOTE)]
+            # Only the self-trained n-grams have seen the texts that the encoder had no time for.
+            others = [opinions[-1].fits] if lesson.record.rounds else []
+            vote = USUAL_VOTE / (1 + len(others))
+            opinions = [Opinion(fits, vote, panel.mixture) for fits in (taught, *others)]
         alone = Panel({self.name: opinions}, lesson)
         committee.members[self.name] = self.features.member(alone.summed(self.name))
         committee.small_ballot = ballot = alone.ballot()
-        committee.small_held_out = lesson.answers(ballot.calibrated(alone.unseen).numpy())
+        committee.small_held_out = lesson.answers(ballot.calibrated(alone.shipped).numpy())
