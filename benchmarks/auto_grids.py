@@ -4,29 +4,31 @@ from dataclasses import replace
 
 from benchmarks.everyday_grids import EVERYDAY_GRIDS
 from benchmarks.grid import Column, Grid, Row
-from ssvae.features.encoder import pins
 from ssvae.settings.tree import NO_ENCODER
 
 
-def _column(task: str, minutes: int, seeds: int = 1) -> Column:
-    return Column(
-        f"`{task}`", task, seeds=seeds, choices={"minutes": minutes, "encoder": NO_ENCODER}
-    )
+def _column(task: str, minutes: int) -> Column:
+    return Column(f"`{task}`", task, choices={"minutes": minutes, "encoder": NO_ENCODER})
 
 
 def _label_count(count: int) -> Column:
     return _column(f"ag_news-{count}", 5 if count < 8000 else 10)
 
 
+def _with_encoder(task: str, minutes: int, pool: int, test_rows: int | None = None) -> Column:
+    """The clock would decide how much of the `pool` the encoder reads."""
+    choices = {"minutes": minutes, "auto": {"encoded_rows": pool}}
+    return Column(f"`{task}`", task, choices=choices, test_rows=test_rows)
+
+
 _TASKS = (
-    _column("ag_news-200", 5, seeds=3),
-    _column("ag_news-8000", 10, seeds=3),
+    _column("ag_news-200", 5),
+    _column("ag_news-8000", 10),
     _column("imdb-200", 15),
     _column("imdb-2500", 30),
-    _column("20news-400", 10, seeds=3),
-    _column("relation-1211", 10, seeds=3),
+    _column("20news-400", 10),
+    _column("relation-1211", 10),
 )
-_FIRST_SEED = tuple(replace(column, seeds=1) for column in _TASKS)
 _SVM = Row("TF-IDF + SVM", baseline="tfidf_svm")
 _SELF_TRAINED = Row("the same, self-trained", baseline="self_trained_svm")
 _FASTTEXT = Row("fastText", baseline="fasttext")
@@ -59,24 +61,14 @@ AUTO_GRIDS = EVERYDAY_GRIDS | {
         columns=tuple(map(_label_count, (40, 200, 1000, 8000))),
     ),
     "encoder": Grid(
-        rows=(
-            Row(
-                "e5-small + logistic regression",
-                {"peer": "logistic", "name": pins.E5},
-                baseline="pretrained",
-            ),
-            Row("`auto --encoder`", {"encoder": pins.E5}),
-        ),
+        rows=(_SVM, Row("**ssvae**"), Row("`--small`", measure="small_error")),
         columns=(
-            replace(_FIRST_SEED[0], choices={"minutes": 5, "auto": {"encoded_rows": 3000}}),
-            *(
-                replace(
-                    column,
-                    test_rows=2000,
-                    choices=column.choices | {"auto": {"encoded_rows": rows}},
-                )
-                for column, rows in zip(_FIRST_SEED[2:4], (600, 0), strict=True)
-            ),
+            _with_encoder("ag_news-200", 5, 5000),
+            _with_encoder("ag_news-8000", 10, 2000),
+            _with_encoder("imdb-200", 15, 600, test_rows=2000),
+            _with_encoder("imdb-2500", 30, 600, test_rows=2000),
+            _with_encoder("20news-400", 10, 2000, test_rows=2000),
+            _with_encoder("relation-1211", 10, 2000),
         ),
     ),
 }
