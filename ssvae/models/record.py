@@ -61,6 +61,7 @@ class CommitteeRecord(_Part):
     comparison: Comparison | None = None
     kept: bool = False  # whether the model is the second of those
     calibration: tuple[float, float] = (1.0, 0.0)  # the scale and offset of the n-grams' scores
+    correction: dict[str, float] = {}  # of each class's logit, for its share
     brier: float | None = None
     encoded: int = 0  # the texts that the encoder read
     out_of_time: bool = False  # for the network

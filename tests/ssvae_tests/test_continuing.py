@@ -11,6 +11,8 @@ from ssvae.evaluation.scoring import evaluate
 from ssvae.settings.presets import make_settings
 from ssvae.storage.folder import save_model
 from ssvae.storage.manifest import Contents
+from ssvae.training.auto import panel
+from ssvae.training.auto.voting import fit_votes
 from ssvae.training.preparing import prepare
 from ssvae.training.routine import train_on_examples
 
@@ -107,3 +109,23 @@ def test_the_words_of_tokeniser_version_1_are_found_under_their_new_spelling(con
     earlier.basis = earlier.basis._replace(tokenizer_version=1)
     model = continued(earlier, list(map(Example, "xyz", earlier.classes)))
     assert evaluate(model, [Example(text, "kapı") for text in ("KAPI", "kapı")])["error"] == 0
+
+
+def test_the_correction_for_shares_is_fitted_once_and_never_against_weights(
+    continued, make_corpus, monkeypatch
+):
+    def leaning(*arguments, **options):
+        return fit_votes(*arguments, **options)._replace(leaning=-0.5)
+
+    monkeypatch.setattr(panel, "fit_votes", leaning)
+    rows = make_corpus(21, 0) + make_corpus(72, 0, seed=1)[::3]
+    choices = {"encoder": "none", "auto": {"network": "none"}}
+    settings = prepare(make_settings(choices), DataSummary.of(row.label for row in rows))
+    model = train_on_examples(rows, settings)
+    logs = np.log([32, 8, 8])
+    assert model.ballot.offset == pytest.approx(-0.5 * (logs - logs.mean()))
+
+    later = continued(model, [*FEW, Example("comet", "space")], **choices)
+    assert later.ballot.offset == pytest.approx(model.ballot.offset)
+    weighted = train_on_examples(rows, settings, weights=np.linspace(0.9, 1.1, len(rows)))
+    assert weighted.ballot.offset == pytest.approx([0, 0, 0])

@@ -76,9 +76,16 @@ class Panel:
         rows = min(len(each.fits.pool[0]) for each in self._opinions)
         by_fit = zip(*(each.fits.pool for each in self._opinions), strict=True)
         return [
-            (self.votes.logits([each[:rows] for each in scores], shares) + shift).astype(np.float32)
-            for scores, shares, shift in zip(by_fit, self._log_shares, self._shifts, strict=True)
+            (self.votes.logits([each[:rows] for each in scores]) + offsets).astype(np.float32)
+            for scores, offsets in zip(
+                by_fit, self._corrections(self.votes) + self._shifts, strict=True
+            )
         ]
+
+    @property
+    def correction(self) -> np.ndarray:
+        """What is added to each class's logit, so that its share counts only once."""
+        return self._corrections(self.votes)[-1]
 
     def votes_of(self, learner: str) -> np.ndarray:
         owners = [name for name, some in self.opinions.items() for _ in some]
@@ -99,7 +106,7 @@ class Panel:
             rows = [len(lesson.scored), max(earlier.record.labeled, 1)]
             threshold = float(np.average([threshold, earlier.ballot.threshold], weights=rows))
         votes, strengths = self.votes, self.strengths
-        offset = votes.offset + votes.leaning * self._log_shares[-1] + self._shifts[-1]
+        offset = votes.offset + self.correction + self._shifts[-1]
         if len(strengths) < FEWEST_ROWS:
             # With hardly any texts, a score of 0 is where a one-against-all model changes its mind.
             pool = self.pool[-1] - offset
@@ -150,7 +157,15 @@ class Panel:
 
     def _logits(self, votes: Votes, rows: np.ndarray | slice) -> np.ndarray:
         scores = [each.fits.held_out[rows] for each in self._opinions]
-        return votes.logits(scores, self._by_row(self._log_shares)[rows])
+        return votes.logits(scores) + self._by_row(self._corrections(votes))[rows]
+
+    def _corrections(self, votes: Votes) -> np.ndarray:
+        """For each fit. An earlier model's stay, since only its new labels are held out."""
+        earlier = self.lesson.task.earlier_committee
+        kept = earlier.correction if earlier else {}
+        return votes.leaning * self._log_shares + [
+            kept.get(name, 0.0) for name in self.lesson.basis.classes
+        ]
 
     def _by_row(self, of_fits: np.ndarray) -> np.ndarray:
         return np.repeat(of_fits[:-1], [len(rows) for rows in self.lesson.folds.held_out], axis=0)
@@ -159,7 +174,9 @@ class Panel:
     def _log_shares(self) -> np.ndarray:
         """Of the classes, in the texts that each fit learnt from. Each row is centred."""
         lesson = self.lesson
-        if lesson.basis.multi_label:
+        # Weights ask for other shares than the held-out rows have.
+        is_weighted = lesson.task.labeled.weights is not None
+        if lesson.basis.multi_label or is_weighted or lesson.task.earlier_committee:
             return np.zeros_like(self._shifts)
         if self.mixture is None:
             counts = lesson.expected.sum(axis=0)

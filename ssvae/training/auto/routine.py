@@ -35,6 +35,7 @@ def fit_committee(
 
     committee = Committee(basis, {}, panel.ballot())
     committee.record.committee = lesson.record
+    lesson.record.correction = dict(zip(basis.classes, panel.correction.tolist(), strict=True))
     committee.held_out = lesson.answers(committee.ballot.calibrated(panel.shipped).numpy())
     if len(folds.scored):
         probabilities = lesson.predictions(panel.unseen).probabilities

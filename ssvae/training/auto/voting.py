@@ -20,12 +20,10 @@ LEANING_SPREAD = 0.5
 class Votes(NamedTuple):
     weights: np.ndarray
     offset: float  # multi-label only: a softmax would ignore it
-    leaning: float = 0.0  # the vote of the logs of the classes' shares
+    leaning: float = 0.0  # the vote of `log_shares`, which `logits` leaves out
 
-    def logits(
-        self, scores: Sequence[np.ndarray] | np.ndarray, log_shares: np.ndarray | float = 0.0
-    ) -> np.ndarray:
-        return np.tensordot(self.weights, scores, 1) + self.offset + self.leaning * log_shares
+    def logits(self, scores: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
+        return np.tensordot(self.weights, scores, 1) + self.offset
 
 
 def fit_votes(
@@ -44,7 +42,8 @@ def fit_votes(
     there are few rows. None falls below its `least`.
 
     Members that have taught one another each favour the common classes, and their sum does so
-    several times over. The vote of `log_shares`, which may be negative, takes that back.
+    several times over. The vote of `log_shares` takes that back. It is never positive, or it would
+    push out the classes that no held-out row has.
     """
     stacked = np.asarray(scores, float)
     # As in Platt's scaling: n rows that are all right show only that errors are rarer than 1 / n.
@@ -54,7 +53,7 @@ def fit_votes(
     spreads = np.append(np.full(len(usual) + 1, spread), LEANING_SPREAD)
 
     def loss_and_gradient(values: np.ndarray) -> tuple[float, np.ndarray]:
-        logits = Votes(values[:-2], *values[-2:]).logits(stacked, log_shares)
+        logits = Votes(values[:-2], values[-2]).logits(stacked) + values[-1] * log_shares
         if multi_label:
             loss = np.sum(np.logaddexp(0, logits) - targets * logits)
         else:
@@ -68,8 +67,9 @@ def fit_votes(
 
     values = centre
     if len(members):
+        bounds: list[tuple[float, float | None]]
         bounds = [(max(each, LEAST_VOTE), None) for each in least or [0] * len(usual)]
-        bounds += [(-np.inf, None)] * 2
+        bounds += [(-np.inf, None), (-np.inf, 0.0)]
         values = minimize(loss_and_gradient, centre, jac=True, bounds=bounds).x
     return Votes(values[:-2], *values[-2:].tolist())
 

@@ -91,6 +91,9 @@ def test_votes_take_back_a_prior_that_the_scores_count_twice():
     members = random.multinomial(1, softmax(logits, axis=1))
     votes = fit_votes([logits + log_shares], members, False, [3], 5, log_shares=log_shares)
     assert [*votes.weights, votes.leaning] == pytest.approx([1, -1], abs=0.1)
+    assert not fit_votes(
+        [logits - log_shares], members, False, [3], 5, log_shares=log_shares
+    ).leaning
 
 
 def test_a_few_right_answers_do_not_make_a_model_certain():

@@ -8,7 +8,7 @@ from ssvae.training.auto.distilling import distil
 from ssvae.training.auto.learners.learner import Learner
 from ssvae.training.auto.learners.ngrams import USUAL_VOTE, NgramLearner
 from ssvae.training.auto.lesson import Lesson
-from ssvae.training.auto.panel import Opinion, Panel
+from ssvae.training.auto.panel import FEWEST_ROWS, Opinion, Panel
 
 
 class StudentLearner(Learner):
@@ -28,9 +28,11 @@ class StudentLearner(Learner):
         if len(panel.pool[0]):
             taught = distil(lesson.cross_validation, self.features.ridge, panel.pool, panel.mixture)
             # Only the self-trained n-grams have seen the texts that the encoder had no time for.
-            others = [opinions[-1].fits] if lesson.record.rounds else []
+            others = [opinions[-1].fits] if lesson.record.rounds and lesson.record.kept else []
             vote = USUAL_VOTE / (1 + len(others))
-            opinions = [Opinion(fits, vote, panel.mixture) for fits in (taught, *others)]
+            # They have learnt the pool's shares, which only held-out rows can take back.
+            mixture = panel.mixture if len(lesson.scored) >= FEWEST_ROWS else None
+            opinions = [Opinion(fits, vote, mixture) for fits in (taught, *others)]
         alone = Panel({self.name: opinions}, lesson)
         committee.members[self.name] = self.features.member(alone.summed(self.name))
         committee.small_ballot = ballot = alone.ballot()
