@@ -5,6 +5,7 @@ It exits with 1 if anything differs.
 
 import argparse
 import json
+import os
 import random
 import sys
 from collections.abc import Sequence
@@ -15,7 +16,8 @@ from typing import Any
 from ssvae_tfx.pipeline.cli import main as pipeline
 
 FILES, ROWS, LABEL_EVERY = 3, 5000, 50  # Each file is more than one part.
-QUICK = ["--encoder=none", "--set=auto.network=none"]
+TINY_ENCODER = Path(__file__).parents[1] / "tests/release_tests/28f64c3/bert"
+QUICK = [f"--encoder={TINY_ENCODER}", "--set=auto.network=none", "--set=auto.encoded_rows=1000"]
 
 
 def write_files(folder: Path) -> list[str]:
@@ -64,6 +66,7 @@ def results(files: list[str], out: Path, beam: list[str]) -> dict[str, Any]:
         "StatisticsGen's row counts": [each.datasets[0].num_examples for each in statistics],
         "Transform's words": read_vocabulary(*found("Transform/transform_graph/*")),
         "Transform's rows": rows("Transform/transformed_examples/*/Split-train/*"),
+        "the Encoder's rows": rows("Encoder/encoded_examples/*/Split-train/*"),
         "the Evaluator's slices": read_scores(*found("Evaluator/evaluation/*")),
         "the predicted rows": [
             line
@@ -75,7 +78,10 @@ def results(files: list[str], out: Path, beam: list[str]) -> dict[str, Any]:
 
 def compare(folder: Path, beam: list[str]) -> bool:
     files = write_files(folder)
-    other, direct = results(files, folder / "other", beam), results(files, folder / "direct", [])
+    # A vector's last digits depend on its batch, so the second run takes the first one's.
+    os.environ["SSVAE_CACHE"] = str(folder / "vectors")
+    other = results(files, folder / "other", beam)
+    direct = results(files, folder / "direct", ["direct_num_workers=2"])
     for name, expected in direct.items():
         print(f"{name} ({len(expected):,}): {'the same' if other[name] == expected else 'DIFFER'}")
     return other == direct

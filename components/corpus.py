@@ -31,9 +31,10 @@ _GROUP = tf.io.FixedLenFeature([], tf.string, default_value="")
 def read_corpus(fn_args: tfx.components.FnArgs, scratch: Path) -> Corpus:
     """The unlabelled rows stream from files in `scratch`, which must outlive the corpus."""
     config = fn_args.custom_config
-    records = _records(fn_args.train_files)
+    files = _files(fn_args.train_files)
+    encoded = [file for file in files if Path(file).name.startswith(features.ENCODED_FILES)]
     piles = [str(scratch / f"rows-{number}") for number in range(SHARDS + 1)]
-    _deal(records, make_settings(config["settings"]).seed, piles)
+    _deal(_records(files), make_settings(config["settings"]).seed, piles)
     labeled = tf.constant(list(_each(tf.data.TFRecordDataset(piles[SHARDS]))), tf.string)
     unlabeled = tf.data.TFRecordDataset(piles[:SHARDS]).batch(CHUNK_ROWS)
     labels: list[Label] = []
@@ -48,13 +49,13 @@ def read_corpus(fn_args: tfx.components.FnArgs, scratch: Path) -> Corpus:
         groups=[name.decode() or None for name in _parse(labeled, features.GROUP, _GROUP).numpy()],
         labeled_texts=[text.decode() for text in _texts(labeled).numpy()],
         unlabeled_texts=unlabeled.map(_texts),
-        encoded=_vectors(records),
+        encoded=_vectors(_records(encoded)) if encoded else {},
     )
 
 
 def positions_to_encode(patterns: Sequence[str], seed: int, unlabeled: int) -> set[int]:
     """Of the labelled rows, and of the first `unlabeled` of the pool that training will draw."""
-    positions, pile_of = _piles(_records(patterns), seed)
+    positions, pile_of = _piles(_records(_files(patterns)), seed)
     stream = positions[np.lexsort((positions, pile_of))]
     rows = int(np.sum(pile_of < SHARDS))
     return {*stream[rows:].tolist(), *stream[pool_order(rows, seed)[:unlabeled]].tolist()}
@@ -64,8 +65,11 @@ def summarize(corpus: Corpus) -> DataSummary:
     return DataSummary.of(chain(corpus.labels, repeat(None, corpus.counts.unlabeled_rows)))
 
 
-def _records(patterns: Sequence[str]) -> tf.data.Dataset:
-    files = sorted(file for pattern in patterns for file in tf.io.gfile.glob(pattern))
+def _files(patterns: Sequence[str]) -> list[str]:
+    return sorted(file for pattern in patterns for file in tf.io.gfile.glob(pattern))
+
+
+def _records(files: Sequence[str]) -> tf.data.Dataset:
     return tf.data.TFRecordDataset(files, "GZIP")
 
 
@@ -101,10 +105,9 @@ def _deal(records: tf.data.Dataset, seed: int, piles: Sequence[str]) -> None:
 def _vectors(records: tf.data.Dataset) -> dict[str, np.ndarray]:
     found: dict[str, np.ndarray] = {}
     for batch in records.batch(CHUNK_ROWS):
-        vectors = _parse(batch, features.VECTOR, _VECTOR)
-        if len(texts := _texts(batch).numpy()[vectors.row_lengths().numpy() > 0]):
-            rows = vectors.flat_values.numpy().reshape(len(texts), -1)
-            found |= zip(map(bytes.decode, texts), rows, strict=True)
+        texts = list(map(bytes.decode, _texts(batch).numpy()))
+        vectors = _parse(batch, features.VECTOR, _VECTOR).to_tensor().numpy()
+        found |= zip(texts, vectors, strict=True)
     return found
 
 

@@ -1,17 +1,16 @@
 """Adding sentence vectors to `tf.Example`s, as a Beam job. Its workers need not load TFX."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import apache_beam as beam
 import tensorflow as tf
 from apache_beam.ml.inference.base import ModelHandler, RunInference
 
+from ssvae.features.encoder.cache import CachedEncoder
 from ssvae.features.encoder.text_encoder import TextEncoder
-from ssvae.features.network_inputs import TEXTS, compiled
 from ssvae_tfx.components import features
 
-Encode = Callable[[Sequence[str]], tf.Tensor]
 BATCH_ROWS = 64
 
 
@@ -22,15 +21,18 @@ class Vectoriser(ModelHandler):
         super().__init__()
         self._encoder, self._prefix = encoder, prefix
 
-    def load_model(self) -> Encode:
-        return compiled(TextEncoder.pretrained(self._encoder, self._prefix).__call__, TEXTS)
+    def load_model(self) -> CachedEncoder:
+        return CachedEncoder(TextEncoder.pretrained(self._encoder, self._prefix))
 
     def run_inference(
-        self, batch: Sequence[bytes], model: Encode, inference_args: Mapping[str, Any] | None = None
+        self,
+        batch: Sequence[bytes],
+        model: CachedEncoder,
+        inference_args: Mapping[str, Any] | None = None,
     ) -> Iterator[bytes]:
         rows = list(map(tf.train.Example.FromString, batch))
         texts = [row.features.feature[features.TEXT].bytes_list.value[0].decode() for row in rows]
-        for row, vector in zip(rows, model(texts).numpy(), strict=True):
+        for row, vector in zip(rows, model(texts), strict=True):
             row.features.feature[features.VECTOR].float_list.value.extend(vector)
             yield row.SerializeToString(deterministic=True)
 
@@ -49,7 +51,7 @@ def encode(
     )
     # A compressed file is one task, however many of its rows are wanted.
     encoded = chosen | beam.Reshuffle() | RunInference(vectoriser)
-    for name, rows in {"plain": others, "encoded": encoded}.items():
+    for name, rows in {"plain": others, features.ENCODED_FILES: encoded}.items():
         rows | name >> beam.io.WriteToTFRecord(f"{target}/{name}", file_name_suffix=".gz")
 
 

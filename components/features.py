@@ -8,3 +8,4 @@ POSITION = "position"  # optional; it rises from row to row, since Beam keeps no
 LENGTH = "length"  # the name of a band of lengths, for the Evaluator to slice by
 TOKEN_IDS = "token_ids"  # Transform adds these
 VECTOR = "vector"  # the Encoder stage adds it to some rows
+ENCODED_FILES = "encoded"  # how the names of those rows' files start

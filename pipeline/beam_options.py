@@ -25,5 +25,10 @@ def names_a_runner(beam_args: Sequence[str]) -> bool:
     return any(arg.partition("=")[0] == "--runner" for arg in beam_args)
 
 
+def has_workers(beam_args: Sequence[str]) -> bool:
+    counts = [arg.partition("=")[2] for arg in beam_args if arg.startswith("--direct_num_workers")]
+    return names_a_runner(beam_args) or counts[-1:] not in ([], ["1"])
+
+
 def with_a_runner(beam_args: Sequence[str]) -> list[str]:
     return [*(() if names_a_runner(beam_args) else _DIRECT_RUNNER_ARGS), *beam_args]

@@ -26,7 +26,7 @@ from ssvae_tfx.components.trainer import make_trainer, stage_config
 from ssvae_tfx.components.transform import make_transform
 from ssvae_tfx.components.tuner import make_tuner
 from ssvae_tfx.pipeline import layout
-from ssvae_tfx.pipeline.beam_options import with_a_runner
+from ssvae_tfx.pipeline.beam_options import has_workers, with_a_runner
 from ssvae_tfx.pipeline.plan import Plan
 
 
@@ -112,10 +112,7 @@ def _encodes_on_beam(plan: Plan, site: Site) -> bool:
     """With no workers to share it, the Trainer does better: it reads for as long as it has time."""
     settings = plan.settings
     is_mounted = site.settings.encoder != settings.encoder  # Beam's workers have no mount.
-    is_searched = plan.request.tune and "prefix" in settings.tune.space.get("auto", {})
-    return bool(plan.request.beam_args and settings.named_encoder) and not (
-        is_mounted or is_searched
-    )
+    return has_workers(plan.request.beam_args) and bool(settings.named_encoder) and not is_mounted
 
 
 def _in_service(root: str) -> tuple[str, str]:

@@ -11,6 +11,7 @@ from tfx.orchestration.kubeflow.v2 import kubeflow_v2_dag_runner as kubeflow
 from ssvae.base.files import replacing, scratch_folder
 from ssvae_tfx.components.locations import mounted
 from ssvae_tfx.pipeline import layout
+from ssvae_tfx.pipeline.beam_options import names_a_runner
 from ssvae_tfx.pipeline.graph import Site, build_graph
 from ssvae_tfx.pipeline.plan import Plan, Request, relocated
 
@@ -43,8 +44,11 @@ def write_spec(plan: Plan, typed: Request, cluster: Cluster) -> list[Path]:
         served_hash="",
     )
     pipeline = build_graph(plan, site, enable_cache=False)
+    on_gpus = {"Tuner", "Trainer"}
+    if not names_a_runner(typed.beam_args):  # Beam's workers are then in the stage's container.
+        on_gpus.add("Encoder")
     for stage in pipeline.components:
-        if cluster.gpus and stage.id in ("Tuner", "Trainer"):
+        if cluster.gpus and stage.id in on_gpus:
             gpus = _Resources.AcceleratorConfig(type=cluster.gpu_type, count=cluster.gpus)
             stage.with_platform_config(_Resources(accelerator=gpus))
     config = kubeflow.KubeflowV2DagRunnerConfig(

@@ -168,7 +168,7 @@ def test_beam_encodes_just_the_texts_that_training_asks_for(story):
     assert encoded.error < 1e-5
 
 
-def test_the_encoder_is_a_stage_only_where_beam_has_options(
+def test_the_encoder_is_a_stage_only_where_beam_has_workers(
     in_tfx_process, tmp_path, make_corpus, write_examples
 ):
     data = [write_examples(tmp_path / "texts.jsonl", make_corpus())]
@@ -178,7 +178,8 @@ def test_the_encoder_is_a_stage_only_where_beam_has_options(
         return in_tfx_process(worker.feeding_the_trainer, data, tmp_path / "out", **options)
 
     assert feeding(RELEASE / "bert", "--direct_num_workers=2") == "Encoder"
-    assert feeding(RELEASE / "bert") == feeding("none", "--direct_num_workers=2") == "Transform"
+    assert feeding(RELEASE / "bert", "--direct_num_workers=1") == "Transform"
+    assert feeding("none", "--direct_num_workers=2") == "Transform"
 
 
 def test_a_near_copy_of_what_the_served_model_learnt_is_not_compared(story):

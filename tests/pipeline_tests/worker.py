@@ -150,9 +150,10 @@ def encoded_on_beam(transform: Path, folder: Path, settings: dict) -> SimpleName
     stage = encoder.Encoder(
         Channel(type=standard_artifacts.Examples), make_settings(settings), None
     )
-    encoder.Executor(BaseBeamExecutor.Context(with_a_runner([]))).Do(
-        {"examples": [given]}, {"encoded_examples": [encoded]}, stage.exec_properties
-    )
+    with mock.patch.dict(os.environ, SSVAE_CACHE=str(folder / "of a worker")):
+        encoder.Executor(BaseBeamExecutor.Context(with_a_runner([]))).Do(
+            {"examples": [given]}, {"encoded_examples": [encoded]}, stage.exec_properties
+        )
     fn_args = SimpleNamespace(
         train_files=[f"{encoded.uri}/Split-train/*"],
         transform_graph_path=str(_first(transform / "transform_graph")),
