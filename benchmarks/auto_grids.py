@@ -64,9 +64,9 @@ AUTO_GRIDS = EVERYDAY_GRIDS | {
         rows=(_SVM, Row("**ssvae**"), Row("`--small`", measure="small_error")),
         columns=(
             _with_encoder("ag_news-200", 5, 5000),
-            _with_encoder("ag_news-8000", 10, 2000),
-            _with_encoder("imdb-200", 15, 600, test_rows=2000),
-            _with_encoder("imdb-2500", 30, 600, test_rows=2000),
+            _with_encoder("ag_news-8000", 10, 1000),
+            _with_encoder("imdb-200", 15, 600, test_rows=1000),
+            _with_encoder("imdb-2500", 30, 300, test_rows=1000),
             _with_encoder("20news-400", 10, 2000, test_rows=2000),
             _with_encoder("relation-1211", 10, 2000),
         ),

@@ -79,15 +79,9 @@ class NgramClassifier(keras.layers.Layer):
 
     def pieces(self, words: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """For each different piece of each word, the word's index and the piece's bucket."""
-        words = "<" + tf.strings.substr(words, 0, LONGEST_WORD, unit="UTF8_CHAR") + ">"
-        places = tf.ragged.range(tf.strings.length(words, unit="UTF8_CHAR"))
-        owners = tf.gather(words, _rows_of(places))
-        letters = tf.strings.substr(
-            owners, places.values, tf.ones_like(places.values), unit="UTF8_CHAR"
-        )
-        grams = tf.strings.ngrams(places.with_values(letters), PIECE_LENGTHS, "")
-        buckets = tf.strings.to_hash_bucket_fast(grams.flat_values, self.piece_count)
-        return _count(_rows_of(grams), buckets, self.piece_count)[:2]
+        rows, grams = _character_ngrams(words)
+        buckets = tf.strings.to_hash_bucket_fast(grams, self.piece_count)
+        return _count(rows, buckets, self.piece_count)[:2]
 
     def scores(self, words: tf.RaggedTensor, token_ids: tf.RaggedTensor) -> tf.Tensor:
         """`(texts, class_count)`, from the texts' words and those words' ids."""
@@ -114,6 +108,19 @@ class NgramClassifier(keras.layers.Layer):
         weights = tf.gather(self.piece_idf.value, buckets)
         votes = tf.gather(self.piece_kernel.value, buckets)
         return _unit_length_sums(weights, votes, indices, tf.size(words))
+
+
+# Every layer's graph calls this one, since tracing it is slow.
+@tf.function(input_signature=[tf.TensorSpec([None], tf.string)], autograph=False)
+def _character_ngrams(words: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    words = "<" + tf.strings.substr(words, 0, LONGEST_WORD, unit="UTF8_CHAR") + ">"
+    places = tf.ragged.range(tf.strings.length(words, unit="UTF8_CHAR"))
+    owners = tf.gather(words, _rows_of(places))
+    letters = tf.strings.substr(
+        owners, places.values, tf.ones_like(places.values), unit="UTF8_CHAR"
+    )
+    grams = tf.strings.ngrams(places.with_values(letters), PIECE_LENGTHS, "")
+    return _rows_of(grams), grams.flat_values
 
 
 # On one short text, the time goes to starting operations. These two take a handful, where

@@ -19,6 +19,8 @@ os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_CACHE=os.devnull)
 # Tracing graphs makes millions of objects.
 gc.set_threshold(100_000)
 
+# These start first, so that neither worker is left with one at the end.
+SLOWEST_GROUPS = ["pipeline", "models", "test_devices", "test_encoder", "test_tuning"]
 TOPICS = {
     "cooking": ["butter", "flour", "oven", "simmer", "garlic", "crème"],
     "music": ["guitar", "chord", "tempo", "violin", "melody", "музыка"],
@@ -42,10 +44,16 @@ TINY: dict[str, Any] = {
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
     """Tests that share a trained model or the TFX process go to one worker, which makes it once."""
     sharing = {item.path for item in items if any(n.endswith("_model") for n in item.fixturenames)}
+
+    def group_of(item: pytest.Item) -> str:
+        if item.path.parent.name == "pipeline_tests":
+            return "pipeline"
+        return "models" if item.path in sharing else item.path.stem
+
     for item in items:
-        group = "models" if item.path in sharing else item.path.stem
-        is_pipeline = item.path.parent.name == "pipeline_tests"
-        item.add_marker(pytest.mark.xdist_group("pipeline" if is_pipeline else group))
+        item.add_marker(pytest.mark.xdist_group(group_of(item)))
+    ranks = {group: rank for rank, group in enumerate(SLOWEST_GROUPS)}
+    items.sort(key=lambda item: ranks.get(group_of(item), len(ranks)))
 
 
 def _make_corpus(

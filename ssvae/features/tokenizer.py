@@ -1,12 +1,14 @@
 """The one tokeniser. It is all graph ops, so that training and serving cannot differ."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 
 import tensorflow as tf
 import tensorflow_text as tf_text
 
 from keras_models.tokens import RESERVED_TOKENS, UNKNOWN_ID
 from ssvae.base.chunks import chunks
+from ssvae.features.network_inputs import TEXTS, compiled
 
 # A stored vocabulary fits only the rules that made it: a change to them needs a new version.
 # Version 2 folds Turkish's two i's, and drops Arabic's and Hebrew's optional marks.
@@ -26,6 +28,16 @@ _OTHER_I = r"[iı]\x{307}|ı"
 
 def split_words(texts: tf.Tensor, version: int = TOKENIZER_VERSION) -> tf.RaggedTensor:
     """NFKC-normalise and case-fold each text, and split it into words and punctuation marks."""
+    return _splitter(version)(texts)
+
+
+@cache
+def _splitter(version: int) -> Callable[[tf.Tensor], tf.RaggedTensor]:
+    """Every model's graph calls this one, since tracing it is slow."""
+    return compiled(lambda texts: _split(texts, version), TEXTS)
+
+
+def _split(texts: tf.Tensor, version: int) -> tf.RaggedTensor:
     # Replaces invalid bytes, which a client of the server can send.
     texts = tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8")
     # Only plain spaces may reach WhitespaceTokenizer: it leaves part of a wider one in the word.

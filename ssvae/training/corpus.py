@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from ssvae.base.chunks import chunks
 from ssvae.base.errors import InputError
 from ssvae.data.examples import Example, Label
 from ssvae.evaluation.drift import FEWEST_WORDS
-from ssvae.features.network_inputs import TEXTS, compiled
+from ssvae.features.network_inputs import TEXTS
 from ssvae.features.tokenizer import Tokenizer, split_words
 from ssvae.settings.tree import NO_ENCODER, Settings, resolved
 
@@ -56,21 +57,16 @@ class Corpus:
     def counts(self) -> TokenCounts:
         size = len(self.words) + RESERVED_TOKENS
 
-        def add(totals: tuple[tf.Tensor, ...], batch: tf.RaggedTensor) -> tuple[tf.Tensor, ...]:
-            ids = tf.cast(batch.flat_values, tf.int64)
-            ends = tf.fill([batch.nrows()], tf.constant(END_ID, tf.int64))
-            once_per_text = tf.unique(tf.cast(batch.value_rowids(), tf.int64) * size + ids).y % size
-            lengths = tf.cast(batch.row_lengths(), tf.int32)
-            bands = tf.searchsorted(FEWEST_WORDS, lengths, "right", tf.int64) - 1
-            found = tf.concat([ids, ends], axis=0), once_per_text, bands
-            return tuple(
-                total + tf.math.unsorted_segment_sum(tf.ones_like(each), each, total.shape[0])
-                for total, each in zip(totals, found, strict=True)
-            )
-
-        zeros = tuple(tf.zeros([each], tf.int64) for each in (size, size, len(FEWEST_WORDS)))
-        totals = self.unlabeled.reduce(add(zeros, self.labeled_ids), add)
-        occurrences, documents, lengths = (total.numpy() for total in totals)
+        occurrences, documents = np.zeros((2, size), np.int64)
+        lengths = np.zeros(len(FEWEST_WORDS), np.int64)
+        for batch in chain([self.labeled_ids], self.unlabeled):
+            ids, sizes = batch.flat_values.numpy(), np.diff(batch.row_splits.numpy())
+            once_per_text = np.unique(np.repeat(np.arange(len(sizes)), sizes) * size + ids) % size
+            occurrences += np.bincount(ids, minlength=size)
+            occurrences[END_ID] += len(sizes)
+            documents += np.bincount(once_per_text, minlength=size)
+            bands = np.searchsorted(FEWEST_WORDS, sizes, "right") - 1
+            lengths += np.bincount(bands, minlength=len(lengths))
         unlabeled_rows = int(occurrences[END_ID]) - len(self.labels)
         return TokenCounts(occurrences, documents, unlabeled_rows, lengths)
 
@@ -134,13 +130,15 @@ def _split_and_count(
     examples: Iterable[Example], counts: Counter[bytes]
 ) -> Iterator[tuple[bytes, Example]]:
     """Yield each text as its words joined by spaces, adding them to `counts`."""
-    split = compiled(
-        lambda texts: tf.strings.reduce_join(split_words(texts), axis=1, separator=" "), TEXTS
-    )
     for chunk in chunks(examples, CHUNK_ROWS):
-        lines = split([example.text for example in chunk]).numpy()
+        lines = _joined_words([example.text for example in chunk]).numpy()
         counts.update(b" ".join(lines).split())
         yield from zip(lines, chunk, strict=True)
+
+
+@tf.function(input_signature=[TEXTS], autograph=False)
+def _joined_words(texts: tf.Tensor) -> tf.Tensor:
+    return tf.strings.reduce_join(split_words(texts), axis=1, separator=" ")
 
 
 def _most_frequent(counts: Counter[bytes], size: int) -> list[str]:

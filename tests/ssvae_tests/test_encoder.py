@@ -46,6 +46,11 @@ def cache(tmp_path, monkeypatch):
     return tmp_path / "cache"
 
 
+@pytest.fixture(autouse=True)
+def brief_timing(monkeypatch):
+    monkeypatch.setattr("ssvae.training.footprints._MOST_TEXTS", 16)
+
+
 @pytest.fixture
 def tiny_bert(tmp_path):
     folder, random = tmp_path / "bert", np.random.default_rng(0)

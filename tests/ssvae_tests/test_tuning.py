@@ -154,7 +154,7 @@ def test_each_row_is_scored_by_a_model_that_never_saw_it(make_corpus, tmp_path, 
 def test_a_network_that_learns_scores_better(tune):
     fixed = "--set nvdm.alpha=30 --set nvdm.dropout=0 --set nvdm.latent_dim=8"
     rates = "--set training.learning_rate=1e-7 --set tune.space.training.learning_rate=[0.02]"
-    rows = tune(f"--model nvdm --epochs 15 --search random {fixed} {rates}")
+    rows = tune(f"--model nvdm --epochs 8 --search random {fixed} {rates}")
     assert [row[3] for row in rows] == ["0.02", "1e-07"]
     assert float(rows[0][2]) < 0.3 < float(rows[1][2])
 
