@@ -23,6 +23,7 @@ INHERITED_VOTE_SPREAD = 0.5
 # A handful of rows can suggest that the scores mean nothing. That must not flatten them.
 LEAST_SHARE_OF_USUAL_VOTES = 1 / 3
 FEWEST_ROWS = 20  # held out, to fit a scale by
+MOST_SCORES_TO_WEIGH = 1_000_000  # rows times classes; a few votes need no more
 FEWEST_MISTAKES = 3  # or those rows say nothing of how often a doubtful answer is right
 
 
@@ -135,6 +136,7 @@ class Panel:
 
     def _weigh(self, rows: np.ndarray) -> Votes:
         lesson, usual = self.lesson, [each.usual_vote for each in self._opinions]
+        rows = rows[:: len(rows) * len(lesson.basis.classes) // MOST_SCORES_TO_WEIGH + 1]
         spread, offset = VOTE_SPREAD, 0.0
         if earlier := lesson.task.earlier_committee:
             spread, offset = INHERITED_VOTE_SPREAD, earlier.calibration[1]

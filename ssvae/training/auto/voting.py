@@ -1,5 +1,6 @@
 """How much each member's scores count, fitted on rows that the members never saw."""
 
+import weakref
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -70,7 +71,8 @@ def fit_votes(
         bounds: list[tuple[float, float | None]]
         bounds = [(max(each, LEAST_VOTE), None) for each in least or [0] * len(usual)]
         bounds += [(-np.inf, None), (-np.inf, 0.0)]
-        values = minimize(loss_and_gradient, centre, jac=True, bounds=bounds).x
+        # SciPy's objects are in a cycle, which would keep these arrays until a full collection.
+        values = minimize(weakref.proxy(loss_and_gradient), centre, jac=True, bounds=bounds).x
     return Votes(values[:-2], *values[-2:].tolist())
 
 
