@@ -7,8 +7,10 @@ from benchmarks.grid import Column, Grid, Row
 from ssvae.settings.tree import NO_ENCODER
 
 
-def _column(task: str, minutes: int) -> Column:
-    return Column(f"`{task}`", task, choices={"minutes": minutes, "encoder": NO_ENCODER})
+def _column(task: str, minutes: int, seeds: int = 1) -> Column:
+    return Column(
+        f"`{task}`", task, seeds=seeds, choices={"minutes": minutes, "encoder": NO_ENCODER}
+    )
 
 
 def _label_count(count: int) -> Column:
@@ -22,17 +24,17 @@ def _with_encoder(task: str, minutes: int, pool: int, test_rows: int | None = No
 
 
 _TASKS = (
-    _column("ag_news-200", 5),
-    _column("ag_news-8000", 10),
+    _column("ag_news-200", 5, seeds=3),
+    _column("ag_news-8000", 10, seeds=3),
     _column("imdb-200", 15),
     _column("imdb-2500", 30),
-    _column("20news-400", 10),
-    _column("relation-1211", 10),
+    _column("20news-400", 10, seeds=3),
+    _column("relation-1211", 10, seeds=3),
 )
 _SVM = Row("TF-IDF + SVM", baseline="tfidf_svm")
 _SELF_TRAINED = Row("the same, self-trained", baseline="self_trained_svm")
 _FASTTEXT = Row("fastText", baseline="fasttext")
-_AUTO = Row("`auto`, GloVe", uses_vectors=True)
+_AUTO = Row("`--encoder none`, GloVe", uses_vectors=True, most_seeds=1)
 _NO_VECTORS = Row("`auto`", most_seeds=1)
 
 AUTO_GRIDS = EVERYDAY_GRIDS | {
@@ -41,7 +43,6 @@ AUTO_GRIDS = EVERYDAY_GRIDS | {
             _SVM,
             _SELF_TRAINED,
             _FASTTEXT,
-            _NO_VECTORS,
             _AUTO,
             replace(_AUTO, name="its minutes", measure="training_minutes"),
             replace(_AUTO, name="its calibration error", measure="ece"),
