@@ -67,10 +67,16 @@ class ShareJudge(NamedTuple):
 
     counts: np.ndarray  # of the labels
     belief: float
+    witness: np.ndarray | None = None  # the pool's shares by the labelled centres alone
 
     @classmethod
     def of(
-        cls, counts: np.ndarray, vectors: np.ndarray, labels: np.ndarray, is_name: np.ndarray
+        cls,
+        counts: np.ndarray,
+        vectors: np.ndarray,
+        labels: np.ndarray,
+        is_name: np.ndarray,
+        pool: np.ndarray,
     ) -> "ShareJudge":
         """By how often a labelled vector is nearest to its class's centre, which leaves it out."""
         classes, directions = len(counts), normalize(vectors)
@@ -83,7 +89,10 @@ class ShareJudge(NamedTuple):
         nearness = asked @ normalize(sums).T
         nearness[np.arange(len(rows)), own] = np.sum(asked * normalize(sums[own] - asked), axis=1)
         separation = (classes * np.mean(nearness.argmax(axis=1) == own) - 1) / (classes - 1)
-        return cls(counts, float(np.interp(separation, _SEPARATION, (0, 1))))
+        nearest = np.bincount((pool @ normalize(sums).T).argmax(axis=1), minlength=classes)
+        # The centres' errors, taken as even, hide that much of a skew.
+        skew = (nearest / max(len(pool), 1) - 1 / classes) / max(separation, _SEPARATION[0])
+        return cls(counts, float(np.interp(separation, _SEPARATION, (0, 1))), 1 / classes + skew)
 
     @property
     def usual(self) -> np.ndarray:
@@ -96,11 +105,14 @@ class ShareJudge(NamedTuple):
         return self.belief * counts / counts.sum() + (1 - self.belief) * self.usual
 
 
-def reconciled(counts: np.ndarray, estimate: np.ndarray) -> Shares:
+def reconciled(
+    counts: np.ndarray, estimate: np.ndarray, witness: np.ndarray | None = None
+) -> Shares:
     """From the labels' `counts`, and a mixture model's `estimate` of the pool's shares.
 
     A mixture leans towards some classes. So the estimate only smooths the counts, as far as it
-    explains them, unless the two differ by more than chance and such leanings allow.
+    explains them, unless the two differ by more than chance and such leanings allow. It can also
+    merge two like classes, so a difference counts only as far as a `witness` shows it too.
     """
     classes, logs = len(counts), np.log(estimate)
     allowance = _ALLOWANCE_FOR_CHOSEN_LABELS if counts.any() and look_chosen(counts) else 1
@@ -109,8 +121,11 @@ def reconciled(counts: np.ndarray, estimate: np.ndarray) -> Shares:
     powers = log_softmax(np.linspace(0, 1.3, 14)[:, None] * logs, axis=1)
     smoothed = counts + _ROWS_OF_SMOOTHING * classes * np.exp(powers[np.argmax(powers @ counts)])
     smoothed /= smoothed.sum()
-    distance = np.sum((counts.sum() * estimate - counts) ** 2 / (counts + 1))
-    expected = allowance * (classes - 1 + counts.sum() * _USUAL_LEANING**2)
+    shown = estimate
+    if witness is not None:
+        shown = np.median([counts / counts.sum(), estimate, witness], axis=0)
+    distance = np.sum((counts.sum() * shown - counts) ** 2 / (counts + 1))
+    expected = allowance * (classes - 1) + counts.sum() * _USUAL_LEANING**2
     trust = np.clip(distance / expected - 1, 0, 1)
     return Shares(smoothed, trust * estimate + (1 - trust) * smoothed)
 

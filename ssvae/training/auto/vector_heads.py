@@ -110,7 +110,7 @@ class VectorHeads:
         memberships = np.zeros((len(self.inputs), model.class_count), np.float32)
         memberships[rows, labels] = LABEL_WEIGHT * weights
         evidence = np.zeros_like(memberships)
-        judge = ShareJudge.of(counts, self.inputs[rows], labels, is_name)
+        judge = ShareJudge.of(counts, self.inputs[rows], labels, is_name, self.inputs[self.pool])
         shares = Shares(judge.usual, judge.usual)
 
         for number in range(ROUNDS):
@@ -148,7 +148,11 @@ class VectorHeads:
         likelihoods = model.decoder(self.inputs[self.pool]).numpy() + evidence[self.pool]
         known, background = np.split(model.expected_counts(likelihoods) + 1, [self.classes])
         estimate = judge.estimate(known)
-        shares = reconciled(judge.counts, estimate) if reconcile else Shares(estimate, estimate)
+        shares = (
+            reconciled(judge.counts, estimate, judge.witness)
+            if reconcile
+            else Shares(estimate, estimate)
+        )
         prior = np.append(
             (1 - stray_share) * shares.of_pool, stray_share * background / background.sum()
         )

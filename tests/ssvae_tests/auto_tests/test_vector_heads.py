@@ -111,7 +111,7 @@ def test_the_estimate_overrules_the_labels_only_when_far_from_them(counts, estim
 def test_a_mixture_is_believed_only_where_the_classes_are_apart(noise, shares):
     labels = np.arange(200) % 2
     vectors, is_name = vectors_of(labels, noise, 1), np.zeros(200, bool)
-    judge = ShareJudge.of(np.bincount(labels), vectors, labels, is_name)
+    judge = ShareJudge.of(np.bincount(labels), vectors, labels, is_name, vectors)
     np.testing.assert_allclose(judge.estimate(np.array([700, 100])), shares)
 
 
@@ -143,3 +143,15 @@ def test_a_threshold_is_not_scored_on_the_row_that_chose_it(monkeypatch):
     monkeypatch.setattr(voting, "best_threshold", lambda scores, _: expit(scores.min() - 0.1))
     selected = voting.predictions_of(logits, logits > 0, True, False).selected
     assert selected.all(axis=1).tolist() == [False, True, True, True, True]
+
+
+@pytest.mark.parametrize("pool_sizes", [(100, 100, 100, 100), (280, 20, 50, 50)])
+def test_a_skew_is_believed_only_if_the_labelled_centres_show_it_too(pool_sizes):
+    random, labels = np.random.default_rng(0), np.repeat(np.arange(4), 20)
+    vectors, pool = (
+        np.eye(4)[each] + random.normal(0, 0.3, (len(each), 4))
+        for each in (labels, np.repeat(np.arange(4), pool_sizes))
+    )
+    judge = ShareJudge.of(np.bincount(labels), vectors, labels, np.zeros(80, bool), pool)
+    found = reconciled(judge.counts, np.array([0.7, 0.05, 0.125, 0.125]), judge.witness)
+    np.testing.assert_allclose(found.of_pool, np.divide(pool_sizes, 400), atol=0.02)
