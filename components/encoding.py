@@ -44,11 +44,9 @@ def encode(
     pipeline: beam.Pipeline, source: str, target: str, wanted: set[int], vectoriser: Vectoriser
 ) -> None:
     """Copy the rows of one folder to another. Those at the `wanted` positions get a vector."""
-    others, chosen = (
-        pipeline
-        | beam.io.ReadFromTFRecord(f"{source}/*")
-        | beam.Partition(lambda record, _: int(_position(record) in wanted), 2)
-    )
+    records = pipeline | beam.io.ReadFromTFRecord(f"{source}/*")
+    others = records | "Others" >> beam.Filter(lambda record: _position(record) not in wanted)
+    chosen = records | "Chosen" >> beam.Filter(lambda record: _position(record) in wanted)
     # A compressed file is one task, however many of its rows are wanted.
     encoded = chosen | beam.Reshuffle() | RunInference(vectoriser)
     for name, rows in {"plain": others, features.ENCODED_FILES: encoded}.items():
