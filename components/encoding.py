@@ -45,14 +45,20 @@ def encode(
 ) -> None:
     """Copy the rows of one folder to another. Those at the `wanted` positions get a vector."""
     records = pipeline | beam.io.ReadFromTFRecord(f"{source}/*")
-    others = records | "Others" >> beam.Filter(lambda record: _position(record) not in wanted)
-    chosen = records | "Chosen" >> beam.Filter(lambda record: _position(record) in wanted)
+    others, chosen = records | beam.Partition(_IsWanted(wanted), 2)
     # A compressed file is one task, however many of its rows are wanted.
     encoded = chosen | beam.Reshuffle() | RunInference(vectoriser)
     for name, rows in {"plain": others, features.ENCODED_FILES: encoded}.items():
         rows | name >> beam.io.WriteToTFRecord(f"{target}/{name}", file_name_suffix=".gz")
 
 
-def _position(record: bytes) -> int:
-    row = tf.train.Example.FromString(record)
-    return int(row.features.feature[features.POSITION].int64_list.value[0])
+class _IsWanted(beam.PartitionFn):
+    """Part 1 has the rows at the `wanted` positions, and part 0 the others."""
+
+    def __init__(self, wanted: set[int]) -> None:
+        super().__init__()
+        self._wanted = wanted
+
+    def partition_for(self, element: Any, num_partitions: int, *args: Any, **kwargs: Any) -> int:
+        row = tf.train.Example.FromString(element)
+        return int(row.features.feature[features.POSITION].int64_list.value[0] in self._wanted)
