@@ -5,12 +5,8 @@ from typing import Any
 import keras
 from keras import ops
 
-from keras_models.hoisted_lstm import hoisted_states, lstm_step
+from keras_models.hoisted_lstm import Rows, hoisted_states, lstm_step
 from keras_models.tokens import Tensor
-
-
-def at_every_step(labels: Tensor, words: Tensor) -> Tensor:
-    return labels[:, None, :] + ops.zeros_like(words[:, :, :1])
 
 
 @keras.saving.register_keras_serializable("ssvae")
@@ -41,25 +37,23 @@ class VanillaLSTMCell(keras.layers.Layer):
     def call(self, inputs: Tensor, states: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
         words, labels = inputs[:, : -self.class_count], inputs[:, -self.class_count :]
         hidden, cell = states
-        gates = ops.matmul(self.gate_inputs(words, labels), self.input_kernel()) + self.bias
+        gates = ops.matmul(words, self.kernel) + self.bias
         gates += ops.matmul(hidden, self.recurrent_kernel)
-        step = lstm_step(gates, cell, *self.shift_and_clip(labels))
+        step = lstm_step(gates, cell, self._rows_of(labels))
         return step.hidden, [step.hidden, step.cell]
 
-    def hoisted_states(self, words: Tensor, labels: Tensor, hidden: Tensor) -> Tensor:
-        """Every `h`, as an RNN of this cell gives them from `hidden` and `c = 0`."""
-        weights = self.input_kernel(), self.bias, self.recurrent_kernel
-        inputs = self.gate_inputs(words, at_every_step(labels, words))
-        return hoisted_states(inputs, *weights, hidden, *self.shift_and_clip(labels))
+    def hoisted_states(
+        self, words: Tensor, labels: Tensor, hidden: Tensor, texts: Tensor | None = None
+    ) -> Tensor:
+        """Every `h`, as an RNN of this cell gives them from `hidden` and `c = 0`.
 
-    def gate_inputs(self, words: Tensor, labels: Tensor) -> Tensor:
-        return words
+        `texts` has each row's place in `words`, where several rows read the same ones.
+        """
+        rows = self._rows_of(labels)._replace(texts=texts)
+        return hoisted_states(words, self.kernel, self.bias, self.recurrent_kernel, hidden, rows)
 
-    def input_kernel(self) -> Tensor:
-        return self.kernel
-
-    def shift_and_clip(self, labels: Tensor) -> tuple[Tensor | None, float | None]:
-        return None, None
+    def _rows_of(self, labels: Tensor) -> Rows:
+        return Rows()
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "units": self.units, "class_count": self.class_count}
@@ -73,11 +67,8 @@ class CLSTM1Cell(VanillaLSTMCell):
         super().build(input_shape)
         self.label_kernel = self.add_weight((self.class_count, 4 * self.units), name="label_kernel")
 
-    def gate_inputs(self, words: Tensor, labels: Tensor) -> Tensor:
-        return ops.concatenate([words, labels], axis=-1)
-
-    def input_kernel(self) -> Tensor:
-        return ops.concatenate([self.kernel, self.label_kernel], axis=0)
+    def _rows_of(self, labels: Tensor) -> Rows:
+        return Rows(gate_shift=ops.matmul(labels, self.label_kernel))
 
 
 @keras.saving.register_keras_serializable("ssvae")
@@ -96,8 +87,8 @@ class CLSTM2Cell(VanillaLSTMCell):
         super().build(input_shape)
         self.label_kernel = self.add_weight((self.class_count, self.units), name="label_kernel")
 
-    def shift_and_clip(self, labels: Tensor) -> tuple[Tensor, float]:
-        return ops.tanh(ops.matmul(labels, self.label_kernel)), self.cell_clip
+    def _rows_of(self, labels: Tensor) -> Rows:
+        return Rows(cell_shift=ops.tanh(ops.matmul(labels, self.label_kernel)), clip=self.cell_clip)
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "cell_clip": self.cell_clip}

@@ -34,13 +34,28 @@ class Step(NamedTuple):
     hidden: Tensor
 
 
-def lstm_step(gates: Tensor, cell_before: Tensor, shift: Tensor | None, clip: float | None) -> Step:
-    """`gates` are before their activations. CLSTM-II adds `shift` to the cell, and clips it."""
+class Rows(NamedTuple):
+    """What sets apart the rows that read one text, which are a decoder's candidate labels."""
+
+    texts: Tensor | None = None  # (rows,): the text that each one reads
+    gate_shift: Tensor | None = None  # (rows, 4 · units), added to the gates by CLSTM-I
+    cell_shift: Tensor | None = None  # (rows, units), added to the cell by CLSTM-II
+    clip: float | None = None  # of a shifted cell
+
+
+_ONE_FOR_EACH_TEXT = Rows()
+_LEARNT = ("gate_shift", "cell_shift")
+
+
+def lstm_step(gates: Tensor, cell_before: Tensor, rows: Rows) -> Step:
+    """`gates` are before their activations."""
+    if rows.gate_shift is not None:
+        gates += rows.gate_shift
     i, f, u, o = ops.split(gates, 4, axis=-1)
     i, f, u, o = ops.sigmoid(i), ops.sigmoid(f), ops.tanh(u), ops.sigmoid(o)
     cell = f * cell_before + i * u
-    if clip is not None:
-        cell = ops.clip(cell + shift, -clip, clip)
+    if rows.clip is not None:
+        cell = ops.clip(cell + rows.cell_shift, -rows.clip, rows.clip)
     squashed = ops.tanh(cell)
     return Step(i, f, u, o, cell_before, cell, squashed, o * squashed)
 
@@ -66,34 +81,37 @@ def hoisted_states(
     bias: Tensor,
     recurrent_kernel: Tensor,
     first_hidden: Tensor,
-    shift: Tensor | None = None,
-    clip: float | None = None,
+    rows: Rows = _ONE_FOR_EACH_TEXT,
 ) -> Tensor:
-    """Every `h`, `(rows, length, units)`, from `inputs`, `(rows, length, width)`, and `c = 0`."""
-    rows, length, _ = ops.shape(inputs)
+    """Every `h`, `(rows, length, units)`, from `inputs`, `(texts, length, width)`, and `c = 0`."""
+    texts, length, _ = ops.shape(inputs)
+    learnt = {name: term for name in _LEARNT if (term := getattr(rows, name)) is not None}
 
     @tf.custom_gradient
     def recur(
-        gates: Tensor, recurrent: Tensor, hidden: Tensor, shift: Tensor
+        gates: Tensor, recurrent: Tensor, hidden: Tensor, *terms: Tensor
     ) -> tuple[Tensor, Callable[[Tensor], Any]]:
-        steps = _forward(gates, recurrent, hidden, shift, clip)
+        steps = _forward(
+            gates, recurrent, hidden, rows._replace(**dict(zip(learnt, terms, strict=True)))
+        )
         states = steps.hidden.stack()
 
         def gradients(d_states: Tensor) -> tuple[Tensor, ...]:
-            d_gates, d_hidden, d_shift = _backward(steps, d_states, recurrent, clip)
+            d_gates, d_hidden, d_shift = _backward(steps, d_states, recurrent, rows.clip)
             before = tf.concat([hidden[None], states[:-1]], axis=0)
             d_recurrent = tf.matmul(_flat(before), _flat(d_gates), transpose_a=True)
-            return d_gates, d_recurrent, d_hidden, d_shift
+            d_terms = {"gate_shift": tf.reduce_sum(d_gates, axis=0), "cell_shift": d_shift}
+            if rows.texts is not None:
+                places = tf.range(length)[:, None] * texts + rows.texts
+                summed = tf.math.unsorted_segment_sum(d_gates, places, length * texts)
+                d_gates = tf.reshape(summed, tf.shape(gates))
+            return d_gates, d_recurrent, d_hidden, *(d_terms[name] for name in learnt)
 
         return states, gradients
 
     gates = tf.nn.bias_add(ops.matmul(_flat(tf.transpose(inputs, (1, 0, 2))), kernel), bias)
-    states = recur(
-        tf.reshape(gates, (length, rows, gates.shape[-1])),
-        tf.convert_to_tensor(recurrent_kernel),
-        first_hidden,
-        tf.zeros_like(first_hidden) if shift is None else shift,
-    )
+    gates = tf.reshape(gates, (length, texts, gates.shape[-1]))
+    states = recur(gates, tf.convert_to_tensor(recurrent_kernel), first_hidden, *learnt.values())
     return tf.transpose(states, (1, 0, 2))
 
 
@@ -101,13 +119,12 @@ def _flat(values: Tensor) -> Tensor:
     return tf.reshape(values, (-1, values.shape[-1]))
 
 
-def _forward(
-    gates: Tensor, recurrent: Tensor, hidden: Tensor, shift: Tensor, clip: float | None
-) -> Step:
+def _forward(gates: Tensor, recurrent: Tensor, hidden: Tensor, rows: Rows) -> Step:
     """A `TensorArray` of each part of a step. Time is the first axis of `gates`."""
 
     def advance(time: Tensor, hidden: Tensor, cell: Tensor, steps: Step) -> tuple[Any, ...]:
-        step = lstm_step(gates[time] + tf.matmul(hidden, recurrent), cell, shift, clip)
+        read = gates[time] if rows.texts is None else tf.gather(gates[time], rows.texts)
+        step = lstm_step(tf.matmul(hidden, recurrent) + read, cell, rows)
         written = (array.write(time, part) for array, part in zip(steps, step, strict=True))
         return time + 1, step.hidden, step.cell, Step(*written)
 
@@ -120,7 +137,7 @@ def _forward(
 def _backward(
     steps: Step, d_states: Tensor, recurrent: Tensor, clip: float | None
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """The gradients of the gates, of the first `h`, and of the shift."""
+    """The gradients of the gates, of the first `h`, and of the cell's shift."""
     sigmoid_slope, tanh_slope = tf.raw_ops.SigmoidGrad, tf.raw_ops.TanhGrad
     transposed = tf.transpose(recurrent)
 

@@ -10,7 +10,6 @@ from keras_models.conditional_lstm_cells import (
     CLSTM1Cell,
     CLSTM2Cell,
     VanillaLSTMCell,
-    at_every_step,
 )
 from keras_models.hoisted_lstm import runs_own_loops
 from keras_models.recurrent_classifier import normalisation
@@ -81,13 +80,15 @@ class SequenceDecoder(keras.layers.Layer):
         latent: Tensor,
         training: bool = False,
     ) -> Tensor:
-        words = candidates.spread(self.word_dropout(embeddings, training=training))
+        words = self.word_dropout(embeddings, training=training)
         labels = ops.one_hot(candidates.labels, self.class_count, dtype=self.compute_dtype)
         state = self.initial_state(candidates.labels, latent, training)
         if training and runs_own_loops():
-            states = self.rnn.cell.hoisted_states(words, labels, state[0])
+            states = self.rnn.cell.hoisted_states(words, labels, state[0], candidates.texts)
         else:
-            inputs = ops.concatenate([words, at_every_step(labels, words)], axis=-1)
+            words = candidates.spread(words)
+            at_every_step = labels[:, None, :] + ops.zeros_like(words[:, :, :1])
+            inputs = ops.concatenate([words, at_every_step], axis=-1)
             states = self.rnn(inputs, initial_state=state)
         return self.softmax(
             states, candidates.spread(target_ids), candidates.labels, training=training

@@ -1,5 +1,6 @@
 """The output layer over the vocabulary, and its fast estimate for training."""
 
+from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -50,22 +51,24 @@ class WordSoftmax(keras.layers.Layer):
         self.bias.assign(np.log(counts / counts.sum()))
         self.log_proposal.assign(np.log(counts**0.75 / (counts**0.75).sum()))
 
-    def logits(
-        self, states: Tensor, labels: Tensor, word_ids: Tensor | None = None, shift: Tensor = 0.0
-    ) -> Tensor:
-        """The logits of `word_ids`, or of every word, plus `shift`: `(rows, length, words)`."""
+    def logits(self, states: Tensor, labels: Tensor) -> Tensor:
+        """Of every word: `(rows, length, words)`."""
+        # As one matrix, or the kernel's gradient is worked out for each row and then summed.
+        rows, length, _ = ops.shape(states)
+        flat = as_float32(ops.matmul(_flat(states), ops.transpose(self.kernel)))
+        logits = ops.reshape(flat, (rows, length, self.vocabulary_size))
+        return logits + self._biases(labels)[:, None, :]
+
+    def _biases(self, labels: Tensor, word_ids: Tensor | None = None) -> Tensor:
+        """Of `word_ids`, or of every word: `(rows, words)`, or one row that serves all."""
 
         def of_words(table: Tensor) -> Tensor:
             return table if word_ids is None else ops.take(table, word_ids, axis=0)
 
-        bias = of_words(self.bias) + shift
-        if self.class_count:
-            by_label = ops.transpose(of_words(self.label_bias)) + bias
-            bias = ops.take(by_label, labels, axis=0)[:, None, :]
-        # As one matrix, or the kernel's gradient is worked out for each row and then summed.
-        rows, length, units = ops.shape(states)
-        flat = ops.matmul(ops.reshape(states, (-1, units)), ops.transpose(of_words(self.kernel)))
-        return ops.reshape(as_float32(flat), (rows, length, ops.shape(flat)[-1])) + bias
+        bias = ops.expand_dims(of_words(self.bias), 0)
+        if not self.class_count:
+            return bias
+        return ops.take(ops.transpose(of_words(self.label_bias)) + bias, labels, axis=0)
 
     def call(
         self,
@@ -93,9 +96,11 @@ class WordSoftmax(keras.layers.Layer):
 
         # Each draw stands for 1 / (its expected count) words.
         log_weights = ops.stop_gradient(-self.log_proposal - np.log(self.negatives))
-        logits = self.logits(states, labels, negative_ids, ops.take(log_weights, negative_ids))
-        peak = ops.stop_gradient(ops.maximum(ops.max(logits, axis=-1), target_logits))
-        drawn, own = ops.sum(ops.exp(logits - peak[:, :, None]), -1), ops.exp(target_logits - peak)
+        biases = self._biases(labels, negative_ids) + ops.take(log_weights, negative_ids)
+        biases += ops.zeros_like(target_logits[:, :1])
+        log_drawn = _log_sum_exp(states, ops.take(self.kernel, negative_ids, axis=0), biases)
+        peak = ops.stop_gradient(ops.maximum(log_drawn, target_logits))
+        drawn, own = ops.exp(log_drawn - peak), ops.exp(target_logits - peak)
         # A draw of the target stands for none. Taking it out again is cheaper than a mask.
         draws = ops.segment_sum(
             ops.ones_like(negative_ids, "float32"), negative_ids, self.vocabulary_size
@@ -110,3 +115,34 @@ class WordSoftmax(keras.layers.Layer):
             "negatives": self.negatives,
             "class_count": self.class_count,
         }
+
+
+@ops.custom_gradient
+def _log_sum_exp(
+    states: Tensor, kernel: Tensor, biases: Tensor
+) -> tuple[Tensor, Callable[..., tuple[Tensor, ...]]]:
+    """Over the words, of `states · kernel + biases`: `(rows, length)`.
+
+    The logits are a step's largest tensor, and this gradient makes no second one of their size.
+    """
+    # Row by row, each product stays in the processor's cache.
+    logits = as_float32(ops.matmul(states, ops.transpose(kernel))) + biases[:, None, :]
+    peak = ops.max(logits, axis=-1)
+    odds = ops.exp(logits - peak[:, :, None])
+    total = ops.sum(odds, axis=-1)
+
+    def gradients(*given: Tensor, upstream: Tensor | None = None) -> tuple[Tensor, ...]:
+        scale = (given[0] if upstream is None else upstream) / total
+        d_biases = ops.matmul(scale[:, None, :], odds)[:, 0]
+        scale, flat_odds = (
+            ops.cast(each, states.dtype) for each in (scale[:, :, None], _flat(odds))
+        )
+        d_states = scale * ops.reshape(ops.matmul(flat_odds, kernel), ops.shape(states))
+        d_kernel = ops.transpose(ops.matmul(ops.transpose(_flat(scale * states)), flat_odds))
+        return d_states, d_kernel, d_biases
+
+    return peak + ops.log(total), gradients
+
+
+def _flat(values: Tensor) -> Tensor:
+    return ops.reshape(values, (-1, ops.shape(values)[-1]))

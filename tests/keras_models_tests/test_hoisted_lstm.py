@@ -6,7 +6,7 @@ import pytest
 import tensorflow as tf
 
 from keras_models import CLSTM1Cell, CLSTM2Cell, hoisted_lstm
-from keras_models.conditional_lstm_cells import VanillaLSTMCell, at_every_step
+from keras_models.conditional_lstm_cells import VanillaLSTMCell
 
 from .tiny import CLASSES, EMBEDDING, UNITS, randomise
 
@@ -15,6 +15,7 @@ WORDS = tf.constant(RANDOM.standard_normal((4, 7, EMBEDDING)), tf.float32)
 HIDDEN = tf.constant(RANDOM.standard_normal((4, UNITS)), tf.float32)
 SLOPES = tf.constant(RANDOM.standard_normal((4, 7, UNITS)), tf.float32)
 LABELS = tf.one_hot([0, 1, 2, 1], CLASSES)
+TEXTS = tf.constant([3, 0, 0, 2])  # Two rows read one text, and no row reads another.
 
 
 def assert_same_states_and_gradients(layer, hoisted, plain):
@@ -23,7 +24,8 @@ def assert_same_states_and_gradients(layer, hoisted, plain):
             tape.watch([words, hidden])
             states = function(words, hidden)
         sources = [words, hidden, *(weight.value for weight in layer.trainable_weights)]
-        return [states, *tape.gradient(states, sources, SLOPES, "zero")]
+        slopes = tape.gradient(states, sources, SLOPES, "zero")
+        return [states, *map(tf.convert_to_tensor, slopes)]
 
     any_size = tf.TensorSpec([None, None, EMBEDDING]), tf.TensorSpec([None, UNITS])
     graph = tf.function(lambda *inputs: results(hoisted, *inputs), any_size, autograph=False)
@@ -40,11 +42,13 @@ def test_the_decoders_cells(kind, options):
     rnn.build((None, None, EMBEDDING + CLASSES))
 
     def plain(words, hidden):
-        inputs = tf.concat([words, at_every_step(LABELS, words)], axis=-1)
+        inputs = tf.concat([tf.gather(words, TEXTS), tf.repeat(LABELS[:, None], 7, 1)], axis=-1)
         return rnn(inputs, initial_state=[hidden, tf.zeros_like(hidden)])
 
     assert_same_states_and_gradients(
-        randomise(rnn), lambda words, hidden: rnn.cell.hoisted_states(words, LABELS, hidden), plain
+        randomise(rnn),
+        lambda words, hidden: rnn.cell.hoisted_states(words, LABELS, hidden, TEXTS),
+        plain,
     )
 
 

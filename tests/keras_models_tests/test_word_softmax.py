@@ -2,6 +2,7 @@ from itertools import product
 
 import numpy as np
 import pytest
+import tensorflow as tf
 from scipy.special import logsumexp
 
 from keras_models.word_softmax import WordSoftmax
@@ -37,6 +38,24 @@ def test_sampled_denominator_is_unbiased_over_all_draws(class_count):
         assert np.all(log_p <= 1e-6)
         mean += proposal[draw].prod() * np.exp(target_logits - log_p)
     np.testing.assert_allclose(mean, denominators, rtol=1e-4)
+
+
+@pytest.mark.parametrize("class_count", [0, CLASSES])
+def test_the_sampled_gradient_is_that_of_the_masked_formula(class_count):
+    layer, _, _ = make_softmax(6, 4, class_count)
+    states, draw = tf.constant(STATES), np.array([3, 1, 3, 5], "int32")
+    counts = (np.arange(6) == draw[:, None]).sum(axis=0) / (4 * np.exp(layer.log_proposal.numpy()))
+    is_target = np.arange(6) == TARGETS[..., None]
+    with tf.GradientTape(persistent=True) as tape:
+        tape.watch(states)
+        ours = layer.sampled_log_probabilities(states, TARGETS, LABELS, draw)
+        logits = layer.logits(states, LABELS)
+        total = tf.reduce_sum(tf.exp(logits) * np.where(is_target, 1, counts), axis=-1)
+        plain = tf.reduce_sum(logits * is_target, axis=-1) - tf.math.log(total)
+    sources = [states, *(weight.value for weight in layer.trainable_weights)]
+    slopes = [tape.gradient(each, sources, states[:, :, 0]) for each in (ours, plain)]
+    for pair in zip(*slopes, strict=True):
+        np.testing.assert_allclose(*map(tf.convert_to_tensor, pair), atol=1e-5)
 
 
 def test_negatives_come_from_the_proposal_that_weighs_them():
