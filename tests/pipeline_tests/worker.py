@@ -79,18 +79,18 @@ def push_again_with_a_rule(out: Path, target: Path) -> tuple[str, bool]:
     return version.name, has_rules(target / "model")
 
 
-def properties_of(name: str, *args, **kwargs) -> str:
+def _stage(name: str, *args, **kwargs):
     from ssvae_tfx import create_pipeline
 
-    stages = {stage.id: stage for stage in create_pipeline(*args, **kwargs).components}
-    return str(stages[name].exec_properties)
+    return next(each for each in create_pipeline(*args, **kwargs).components if each.id == name)
+
+
+def properties_of(name: str, *args, **kwargs) -> str:
+    return str(_stage(name, *args, **kwargs).exec_properties)
 
 
 def feeding_the_trainer(*args, **kwargs) -> str:
-    from ssvae_tfx import create_pipeline
-
-    stages = {stage.id: stage for stage in create_pipeline(*args, **kwargs).components}
-    return stages["Trainer"].inputs["examples"].producer_component_id
+    return _stage("Trainer", *args, **kwargs).inputs["examples"].producer_component_id
 
 
 def ingested(data: str, out: Path, beam_args: list[str]) -> tuple[dict, int]:

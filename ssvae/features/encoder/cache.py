@@ -59,7 +59,7 @@ class CachedEncoder:
         with suppress(*_UNUSABLE), closing(self._connect()) as database:
             found |= {
                 text: np.frombuffer(vector, np.float32)
-                for text in texts
+                for text in set(texts) - found.keys()
                 for (vector,) in database.execute(
                     "SELECT vector FROM vectors WHERE text_hash = ?", (_key(text),)
                 )

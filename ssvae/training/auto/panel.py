@@ -56,7 +56,7 @@ class Panel:
     def strengths(self) -> np.ndarray:
         """The members' own highest score for each of those rows."""
         scores = [each.fits.held_out for each in self._opinions]
-        return np.tensordot(self.votes.weights, scores, 1).max(axis=1)
+        return self.votes.logits(scores).max(axis=1) - self.votes.offset
 
     @cached_property
     def unseen(self) -> np.ndarray:
@@ -150,7 +150,7 @@ class Panel:
             usual,
             spread,
             usual_offset=offset,
-            log_shares=self._by_row(self._log_shares)[rows],
+            log_shares=self._by_row(self._log_shares, rows),
         )
         votes = fit()
         if votes.weights.sum() < LEAST_SHARE_OF_USUAL_VOTES * sum(usual):
@@ -159,7 +159,7 @@ class Panel:
 
     def _logits(self, votes: Votes, rows: np.ndarray | slice) -> np.ndarray:
         scores = [each.fits.held_out[rows] for each in self._opinions]
-        return votes.logits(scores) + self._by_row(self._corrections(votes))[rows]
+        return votes.logits(scores) + self._by_row(self._corrections(votes), rows)
 
     def _corrections(self, votes: Votes) -> np.ndarray:
         """For each fit. An earlier model's stay, since only its new labels are held out."""
@@ -169,8 +169,10 @@ class Panel:
             kept.get(name, 0.0) for name in self.lesson.basis.classes
         ]
 
-    def _by_row(self, of_fits: np.ndarray) -> np.ndarray:
-        return np.repeat(of_fits[:-1], [len(rows) for rows in self.lesson.folds.held_out], axis=0)
+    def _by_row(self, of_fits: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """For scored rows, the value of the fit that held each out."""
+        sizes = [len(each) for each in self.lesson.folds.held_out]
+        return of_fits[np.repeat(np.arange(len(sizes)), sizes)[rows]]
 
     @cached_property
     def _log_shares(self) -> np.ndarray:
