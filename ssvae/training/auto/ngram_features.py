@@ -23,7 +23,7 @@ class NgramFeatures:
         self.blank.layer.pairs.assign(pairs)
         features = tfidf.adapt_terms(self.blank.layer, token_ids)
         pieces = tfidf.adapt_pieces(self.blank.layer, basis.words) * chosen.piece_weight
-        self.ridge = NgramRidge(features, pieces, chosen.penalty)
+        self.ridge = NgramRidge(features, pieces, chosen.penalty, len(lesson.class_texts.texts))
 
     def member(self, linear: Linear) -> NgramMember:
         member = NgramMember(self.basis, **self.blank.config())

@@ -42,10 +42,15 @@ class NgramRidge:
     it is close to those of words with the same pieces:
 
         kernel = relevance · (own weight + pieces @ piece weights)
+
+    The last `names` rows of `features` are the classes' names and descriptions.
     """
 
-    def __init__(self, features: sparse.csr_matrix, pieces: sparse.csr_matrix, penalty: float):
+    def __init__(
+        self, features: sparse.csr_matrix, pieces: sparse.csr_matrix, penalty: float, names: int = 0
+    ) -> None:
         self.features = features
+        self.first_name = features.shape[0] - names
         self.pieces = pieces
         self.penalty = float(penalty)
         squares = _with_values(features, np.square(features.data))
@@ -76,7 +81,8 @@ class NgramRidge:
             some = slice(start, start + CLASSES_AT_ONCE)
             chances = members[:, some].astype(np.float32)
             relevance, unseen = self._relevance(terms, features, chances, weights)
-            found = self._solve(features, pieces, chances, weights, relevance, iterations)
+            loss = MarginLoss(chances, weights, rows >= self.first_name)
+            found = self._solve(features, pieces, loss, weights, relevance, iterations)
             # A word that these rows lack has only its pieces' weights.
             piece_kernel[buckets, some] = of_pieces = unseen * found[2]
             kernel[: all_pieces.shape[0], some] = all_pieces @ of_pieces
@@ -110,12 +116,12 @@ class NgramRidge:
         self,
         features: sparse.csr_matrix,
         pieces: sparse.csr_matrix,
-        members: np.ndarray,
+        loss: MarginLoss,
         weights: np.ndarray,
         relevance: np.ndarray,
         iterations: int,
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        loss, shares = MarginLoss(members, weights), weights / weights.sum()
+        shares = weights / weights.sum()
         mean_text, words = features.T @ shares[:, 0], pieces.shape[0]
 
         def weights_of(duals: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -132,7 +138,7 @@ class NgramRidge:
             kernel, bias, _ = weights_of(duals)
             return features @ kernel + bias
 
-        start = 2 * (shares * members).sum(axis=0) - 1
+        start = 2 * loss.inside.sum(axis=0) / weights.sum() - 1
         kernel, bias, piece_weights = weights_of(
             minimise(loss, gram, start, self.penalty, iterations)
         )

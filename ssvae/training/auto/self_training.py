@@ -108,7 +108,7 @@ class SelfTraining:
             linear = fit(
                 index,
                 np.concatenate([rows, pool.stop + np.arange(len(self.names))]),
-                np.concatenate([self.members[rows], self.names[:, None] == np.arange(classes)]),
+                np.concatenate([self.members[rows], self._members_of_names(rows)]),
                 np.concatenate([weights[rows], np.ones(len(self.names))]),
             )
             scores = [
@@ -122,6 +122,15 @@ class SelfTraining:
         fits = parallel(joblib.delayed(fit_one)(index) for index in range(len(held_out)))
         scores, of_pool, linears = zip(*fits, strict=True)
         return Fits(np.concatenate(scores), list(of_pool), linears[-1])
+
+    def _members_of_names(self, rows: np.ndarray) -> np.ndarray:
+        """Where texts on wheat are also on grain, the name "wheat" must not speak against that."""
+        own = self.names[:, None] == np.arange(self.members.shape[1])
+        if not self.multi_label:
+            return own
+        members = self.members[rows].astype(np.float32)
+        of_names = members[:, self.names]
+        return (of_names.T @ members + own) / (of_names.sum(axis=0)[:, None] + 1)
 
     def pool_rows(self, features: Any) -> slice:
         return slice(len(self.members), features.shape[0] - len(self.names))
