@@ -29,6 +29,24 @@ def test_names_teach_every_fit_and_are_no_part_of_the_pool():
         assert [each.argmax(axis=1).tolist() for each in member.pool] == [[1, 0, 1]] * 2
 
 
+@pytest.mark.parametrize("multi_label", [False, True])
+def test_a_name_does_not_weaken_the_word_that_tells_a_long_text(multi_label):
+    random = np.random.default_rng(0)
+    on_wheat = np.arange(200) < 100
+    # Every text on wheat is also on grain, and holds the word among many others.
+    members = np.stack([on_wheat, on_wheat if multi_label else ~on_wheat], axis=1)
+    texts = 0.15 * np.hstack([on_wheat[:, None], random.random((200, 80)) < 0.5])
+
+    def weights_of_wheat(names):
+        features = sparse.csr_matrix(np.vstack([texts, np.eye(names, 81)]), dtype="float32")
+        solver = NgramRidge(features, sparse.csr_matrix((1, 1), dtype="float32"), 0.3, names)
+        folds = Folds([np.array([0, 199])], NO_ROWS)
+        training = SelfTraining(members, multi_label, folds, 0.3, np.zeros(names, int))
+        return training.fit(solver).linear.kernel[0]
+
+    np.testing.assert_allclose(weights_of_wheat(1), weights_of_wheat(0), rtol=0.1)
+
+
 @pytest.mark.parametrize(
     ("counts", "guesses", "expected"),
     [
