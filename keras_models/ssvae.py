@@ -23,10 +23,12 @@ class Reconstruction(NamedTuple):
     word_log_probabilities: Tensor  # (candidates, length + 1), ending with END; 0 at padding
     lengths: Tensor  # END included
     kl: Tensor
+    charged_kl: Tensor  # with every unit's raised to `free_bits`
     log_prior: Tensor
 
     def bound(self, kl_weight: Tensor = 1.0) -> Tensor:
-        return ops.sum(self.word_log_probabilities, axis=1) + self.log_prior - kl_weight * self.kl
+        words = ops.sum(self.word_log_probabilities, axis=1)
+        return words + self.log_prior - kl_weight * self.charged_kl
 
 
 @keras.saving.register_keras_serializable("ssvae")
@@ -51,6 +53,10 @@ class SSVAE(SequenceClassifier):
         per_token_reward: leave the rewards of eqs. 24 and 26 as means per word, as the paper
             does. Otherwise they are scaled by the text's length, so that a skewed prior does not
             swamp them.
+        free_bits: in training, the nats that each unit of z may carry at no cost (Kingma et al.,
+            2016). Without them or `KLAnnealing`, the decoder learns to do without z.
+        perturbation: see `SequenceClassifier`. Its term covers the unlabelled texts too, and is
+            added to the cross-entropy.
     """
 
     terms = ("loss", "classification_loss", "word_loss", "kl")
@@ -67,6 +73,8 @@ class SSVAE(SequenceClassifier):
         class_prior: Sequence[float] | None = None,
         reweighting: bool = False,
         per_token_reward: bool = False,
+        *,
+        free_bits: float = 0.0,
         **kwargs: Any,
     ) -> None:
         super().__init__(embedding, classifier, **kwargs)
@@ -77,6 +85,7 @@ class SSVAE(SequenceClassifier):
         self.labeled_share = labeled_share
         self.reweighting = reweighting
         self.per_token_reward = per_token_reward
+        self.free_bits = free_bits
         self.kl_weight = self.add_weight((), "ones", trainable=False, name="kl_weight")
         self.log_prior = self.add_weight(
             (decoder.class_count,), "zeros", trainable=False, name="log_prior"
@@ -113,13 +122,14 @@ class SSVAE(SequenceClassifier):
             log_probabilities * mask,
             ops.sum(mask, axis=1),
             ops.sum(kl, axis=1),
+            ops.sum(ops.maximum(kl, self.free_bits) if training and self.free_bits else kl, axis=1),
             ops.take(self.log_prior, candidates.labels),
         )
 
     def objective(self, token_ids: Tensor, labels: Tensor, training: bool) -> dict[str, Tensor]:
         token_ids, labels = ops.cast(token_ids, "int32"), as_class_indices(labels)
         embeddings, padding_mask = self.embed(token_ids, training)
-        log_q, attention = self.classify(embeddings, padding_mask, training)
+        log_q, attention, unsteadiness = self.classify_steadily(embeddings, padding_mask, training)
 
         # One decoder batch: each labelled text with its label, then the others' candidates.
         labeled = indices_where(ops.not_equal(labels, UNLABELED))
@@ -156,7 +166,7 @@ class SSVAE(SequenceClassifier):
         )
         classification_loss = cross_entropy(log_q, labels)
         return {
-            "loss": self.alpha * classification_loss - bound,
+            "loss": self.alpha * (classification_loss + unsteadiness) - bound,
             "classification_loss": classification_loss,
             "word_loss": -replicas.ratio(parts.word_log_probabilities, parts.lengths),
             "kl": replicas.mean(parts.kl),
@@ -177,7 +187,7 @@ class SSVAE(SequenceClassifier):
         normalised = self.reweighting or isinstance(self.estimator, MovingAverageSampling)
         literal = normalised and self.per_token_reward
         scale = ops.ones_like(parts.lengths) if literal else parts.lengths
-        return per_word * scale + parts.log_prior - self.kl_weight * parts.kl, scale
+        return per_word * scale + parts.log_prior - self.kl_weight * parts.charged_kl, scale
 
     def label_bounds(self, token_ids: Tensor) -> Tensor:
         """`L(x, y)` for every label, `(batch, class_count)`: the full softmax, z at its mean."""
@@ -210,4 +220,5 @@ class SSVAE(SequenceClassifier):
             "class_prior": np.exp(self.log_prior.numpy()).tolist(),
             "reweighting": self.reweighting,
             "per_token_reward": self.per_token_reward,
+            "free_bits": self.free_bits,
         }

@@ -68,6 +68,7 @@ def _build_sequence_model(
         "embedding": keras.layers.Embedding(vocabulary_size, chosen.embedding_dim),
         "classifier": _build_classifier(chosen, class_count) if classifier is None else classifier,
         "dropout": chosen.dropout,
+        "perturbation": chosen.perturbation,
         "clip_value": settings.training.clip_value,
         "clip_norm": settings.training.clip_norm,
     }
@@ -92,6 +93,7 @@ def _build_sequence_model(
         alpha=resolved(chosen.alpha),
         reweighting=chosen.reweighting,
         per_token_reward=chosen.per_token_reward,
+        free_bits=chosen.free_bits,
         **shared,
     )
 

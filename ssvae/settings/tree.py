@@ -43,7 +43,9 @@ class SsvaeSettings(_Section):
     word_dropout: Rate = 0.5
     batch_norm: bool = False
     alpha: Positive | None = None
+    perturbation: Weight = 0.0
     kl_annealing: bool = False
+    free_bits: Weight = 0.0
     class_prior: Literal["labels", "uniform"] = "labels"
     estimator: Literal["exact", "s1", "s2"] | None = None
     samples: Size | None = None

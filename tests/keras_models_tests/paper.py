@@ -88,11 +88,12 @@ def _summarise(states, pooling):
 
 
 class PaperSSVAE(Weights):
-    def __init__(self, model, prior=(1 / 3, 1 / 3, 1 / 3), kl_weight=1.0):
+    def __init__(self, model, prior=(1 / 3, 1 / 3, 1 / 3), kl_weight=1.0, free_bits=0.0):
         super().__init__(model)
         self.model = model
         self.log_prior = np.log(prior)
         self.kl_weight = kl_weight
+        self.free_bits = free_bits
         self.one_hot = np.eye(len(prior))
 
     def embed(self, text):
@@ -100,14 +101,17 @@ class PaperSSVAE(Weights):
 
     def classify(self, text):
         """`log q(y|x)`, and the attention if there is any."""
+        return self.classify_embedded(self.embed(text))
+
+    def classify_embedded(self, words):
         classifier = self.model.classifier
         if hasattr(classifier, "query"):  # eqs. 36 to 38
-            states = self.gru(classifier.rnn, self.embed(text))
+            states = self.gru(classifier.rnn, words)
             scores = self.dense(classifier.score, np.tanh(self.dense(classifier.query, states)))
-            attention = softmax(scores[:, 0]) if len(text) else np.zeros(0)
+            attention = softmax(scores[:, 0]) if len(words) else np.zeros(0)
             return log_softmax(self.dense(classifier.logits, attention @ states)), attention
         rnn = self.lstm if classifier.cell == "lstm" else self.gru  # eqs. 4 and 5
-        summary = _summarise(rnn(classifier.rnn, self.embed(text)), classifier.pooling)
+        summary = _summarise(rnn(classifier.rnn, words), classifier.pooling)
         hidden = np.tanh(self.dense(classifier.hidden, summary))
         return log_softmax(self.dense(classifier.logits, hidden)), None
 
@@ -136,7 +140,7 @@ class PaperSSVAE(Weights):
         z, kl = self.encode(text, label, noise)
         rows = self.next_word_log_probabilities(text, label, z)
         words = rows[np.arange(len(rows)), [*text, END_ID]]
-        return words, self.log_prior[label] - self.kl_weight * kl.sum()
+        return words, self.log_prior[label] - self.kl_weight * np.maximum(kl, self.free_bits).sum()
 
     def bound(self, text, label, noise):
         """Eq. 1."""

@@ -50,6 +50,51 @@ def test_loss_and_gradient_are_those_of_equation_3(options, fixed_noise):
     assert_is_gradient_of(per_text, paper, model, gradients)
 
 
+def test_a_unit_pays_nothing_for_its_free_bits(fixed_noise):
+    model = make_ssvae(alpha=ALPHA, free_bits=0.2)
+    paper = PaperSSVAE(model, free_bits=0.2)
+    kl = np.array([paper.encode(text, label, 0)[1] for text in TEXTS for label in range(3)])
+    assert kl.min() < 0.2 < kl.max()
+
+    def per_text(paper):
+        return paper.total_objective(TEXTS, LABELS, NOISE, ALPHA * (1 + 3 / 2)) / len(TEXTS)
+
+    loss, gradients = loss_and_gradients(model, pad(TEXTS), LABELS)
+    assert loss == pytest.approx(per_text(paper), rel=1e-5)
+    assert_is_gradient_of(per_text, paper, model, gradients)
+    bounds = [PaperSSVAE(model).bounds(text, 0) for text in TEXTS]
+    np.testing.assert_allclose(model.label_bounds(pad(TEXTS)), bounds, rtol=1e-4)
+
+
+@pytest.mark.parametrize("classifier", ["lstm", "attention"])
+def test_perturbation_adds_the_divergence_after_the_worst_move(classifier, fixed_noise):
+    plain, model = (make_ssvae(classifier, alpha=ALPHA, perturbation=size) for size in (0, 1.5))
+    start, texts, labels = PaperSSVAE(model), [*TEXTS, []], [*LABELS, -1]
+
+    def worst_direction(words):
+        second, best = np.argsort(start.classify_embedded(words)[0])[-2:]
+        steps = 1e-6 * np.eye(words.size).reshape(words.size, *words.shape)
+        margins = [start.classify_embedded(words + step)[0] for step in (*steps, 0)]
+        slope = np.array([each[best] - each[second] for each in margins])
+        slope = (slope[:-1] - slope[-1]).reshape(words.shape)
+        return -slope / (np.linalg.norm(slope) or 1)
+
+    fixed = [(text, start.classify(text)[0], worst_direction(start.embed(text))) for text in texts]
+
+    def term(paper):
+        size = 1.5 * np.sqrt(np.mean(paper.embed(np.concatenate(TEXTS)) ** 2))
+        divergences = [
+            np.exp(log_q) @ (log_q - paper.classify_embedded(paper.embed(text) + size * move)[0])
+            for text, log_q, move in fixed
+        ]
+        return ALPHA * np.mean(divergences)
+
+    before, after = (loss_and_gradients(each, pad(texts, 2), labels) for each in (plain, model))
+    assert after[0] - before[0] == pytest.approx(term(start), rel=1e-3)
+    added = [with_it - without for without, with_it in zip(before[1], after[1], strict=True)]
+    assert_is_gradient_of(term, start, model, added)
+
+
 def test_a_batch_of_any_mix_stands_for_the_whole_data_set(fixed_noise):
     # The data set holds each of the batch's unlabelled texts six times.
     copies = [1 if label >= 0 else 6 for label in LABELS]
