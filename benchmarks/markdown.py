@@ -8,7 +8,9 @@ from statistics import mean, stdev
 from benchmarks.grid import Choices, Column, Grid, Published, Row, jobs_of
 from benchmarks.results import Results
 
-_FORMATS = {"perplexity": (1, ".0f"), "training_minutes": (1, ".1f"), "peak_gb": (1, ".1f")}
+_FORMATS = {"perplexity": (1, ".0f")} | dict.fromkeys(
+    ("training_minutes", "peak_gb", "active_units", "kl"), (1, ".1f")
+)
 _PERCENT = (100, ".1f")
 
 

@@ -3,11 +3,13 @@
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
+from benchmarks.autoencoder import autoencoder_measures
 from benchmarks.tasks import Task
 from ssvae.evaluation.estimate import estimate_of
 from ssvae.evaluation.scoring import evaluate
 from ssvae.models.model import Model
 from ssvae.models.rules import SMALL
+from ssvae.models.sequence_models import SsvaeModel
 from ssvae.suggesting.cached import through_cache
 
 
@@ -20,6 +22,8 @@ def measures_of(model: Model, task: Task) -> dict[str, float]:
         texts = [*task.strays, *(row.text for row in task.test)]
         is_known = np.arange(len(texts)) >= len(task.strays)
         scores["auroc"] = roc_auc_score(is_known, cached.predict(texts).in_scope)
+    if isinstance(model, SsvaeModel):
+        scores |= autoencoder_measures(model, task.test)
     return scores
 
 

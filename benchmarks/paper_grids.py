@@ -3,6 +3,7 @@
 Runs are measured in epochs, so that a figure does not depend on the machine's speed.
 """
 
+from dataclasses import replace
 from typing import Any
 
 from benchmarks.grid import Choices, Column, Grid, Published, Row
@@ -21,8 +22,19 @@ def _nvdm(name: str, **choices: Any) -> Row:
     return Row(name, {"model": "nvdm", "nvdm": choices})
 
 
+def _measures(column: Column, *measures: str) -> tuple[Column, ...]:
+    return tuple(
+        replace(
+            column, heading="KL, nats" if name == "kl" else name.replace("_", " "), measure=name
+        )
+        for name in measures
+    )
+
+
 _LSTM = _ssvae("LSTM", _LABELS_ONLY)
+_VANILLA = _ssvae("SSVAE-vanilla", decoder="vanilla")
 _SSVAE_II = _ssvae("SSVAE-II")
+_AG_NEWS_200 = Column("`ag_news-200`", "ag_news-200", seeds=3, choices={"epochs": 1})
 _AG_NEWS_8000 = Column("`ag_news-8000`", "ag_news-8000", choices={"epochs": 2})
 _SELF_ATTENTION: Choices = {"classifier": "attention", "decoder": "clstm1", "estimator": "s2"}
 _NEWS_BOW: Choices = {"epochs": 100}
@@ -33,7 +45,7 @@ PAPER_GRIDS = {
     "ag_news": Grid(
         rows=(
             _LSTM,
-            _ssvae("SSVAE-vanilla", decoder="vanilla"),
+            _VANILLA,
             _ssvae("SSVAE-I", decoder="clstm1"),
             _SSVAE_II,
             _ssvae("SSVAE-II, S1", estimator="s1", samples=1),
@@ -42,7 +54,7 @@ PAPER_GRIDS = {
             _ssvae("SSVAE-II, LM", pretraining_epochs=1),
         ),
         columns=(
-            Column("`ag_news-200`", "ag_news-200", seeds=3, choices={"epochs": 1}),
+            _AG_NEWS_200,
             _AG_NEWS_8000,
             Published(
                 "paper, 8,000 labels",
@@ -59,6 +71,21 @@ PAPER_GRIDS = {
             ),
         ),
         timed_on=_AG_NEWS_8000,
+    ),
+    "latent": Grid(
+        rows=(
+            _VANILLA,
+            _SSVAE_II,
+            _ssvae("SSVAE-vanilla, free bits", decoder="vanilla", free_bits=1),
+            _ssvae("SSVAE-II, free bits", free_bits=1),
+        ),
+        columns=_measures(
+            _AG_NEWS_200, "error", "active_units", "kl", "discrimination", "on_label"
+        ),
+    ),
+    "generation": Grid(
+        rows=(Row("`--model ssvae --minutes 10`", {"model": "ssvae", "minutes": 10}),),
+        columns=_measures(Column("", "ag_news-200"), "error", "on_label", "distinct"),
     ),
     "relation": Grid(
         rows=(

@@ -5,6 +5,7 @@ from typing import Any
 import keras
 from keras import ops
 
+from keras_models.hoisted_lstm import states_of
 from keras_models.objective_model import ObjectiveModel, mean_where
 from keras_models.tokens import Tensor, padding_mask_of, shift_for_decoding
 from keras_models.word_softmax import WordSoftmax
@@ -37,7 +38,8 @@ class LanguageModel(ObjectiveModel):
 
     def call(self, token_ids: Tensor, training: bool = False) -> Tensor:
         previous_ids, target_ids = shift_for_decoding(ops.cast(token_ids, "int32"))
-        return self.softmax(self.rnn(self.embedding(previous_ids)), target_ids, training=training)
+        states = states_of(self.rnn, self.embedding(previous_ids), training)
+        return self.softmax(states, target_ids, training=training)
 
     def objective(self, token_ids: Tensor, labels: Tensor, training: bool) -> dict[str, Tensor]:
         _, target_ids = shift_for_decoding(ops.cast(token_ids, "int32"))

@@ -1,5 +1,7 @@
 """The paper's analyses of a run, written as TensorBoard logs and plots."""
 
+from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,25 @@ DECODED_AT_ONCE = 16
 PLOTTED_ROWS = 2000
 
 
+class Discrimination:
+    """Eq. 28, for an SSVAE: how often the true label has the highest bound."""
+
+    def __init__(self, model: NetworkModel) -> None:
+        self.model = model
+
+    def __call__(self, token_ids: tf.RaggedTensor, labels: np.ndarray) -> float:
+        batch_size = max(DECODED_AT_ONCE // len(self.model.classes), 1)
+        bounds = map_by_length(self._bounds, token_ids, batch_size)["bounds"]
+        return float(np.mean(bounds.argmax(axis=1) == labels))
+
+    @cached_property
+    def _bounds(self) -> Callable[[tf.RaggedTensor], dict[str, tf.Tensor]]:
+        network, window = self.model.network, self.model.settings.text.window
+        return compiled(
+            lambda ids: {"bounds": network.label_bounds(padded(ids, window))}, RAGGED_IDS
+        )
+
+
 class Analyses:
     """Measures without touching the network's weights or its random numbers."""
 
@@ -34,25 +55,14 @@ class Analyses:
             "discrimination": _sample(training, decoded),
             "validation_discrimination": _sample(validation, decoded),
         }
-        if model.can(Ability.GENERATE):
-            self._bounds = compiled(self._label_bounds, RAGGED_IDS)
-
-    def _label_bounds(self, token_ids: tf.RaggedTensor) -> dict[str, tf.Tensor]:
-        window = self.model.settings.text.window
-        return {"bounds": self.model.network.label_bounds(padded(token_ids, window))}
-
-    def discrimination_index(self, rows: LabeledRows) -> float:
-        """Eq. 28: how often the true label has the highest bound."""
-        batch_size = max(DECODED_AT_ONCE // len(self.model.classes), 1)
-        bounds = map_by_length(self._bounds, rows.token_ids, batch_size)["bounds"]
-        return float(np.mean(bounds.argmax(axis=1) == rows.targets))
+        self._discrimination = Discrimination(model)
 
     def extend(self, check: dict[str, Any]) -> None:
         """Add the analyses to `check`, and log all of it."""
         if self.model.can(Ability.GENERATE):
             for name, rows in self.decoded.items():
                 if len(rows):
-                    check[name] = self.discrimination_index(rows)
+                    check[name] = self._discrimination(rows.token_ids, rows.targets)
         if self.model.can(Ability.EMBED):
             kl = self.model.infer_posterior(self.sample.token_ids[:DECODED_ROWS])["kl"]
             check["kl_per_unit"] = kl.mean(axis=0).tolist()
