@@ -29,6 +29,11 @@ def describe() -> str:
     return here + (f", as one of {workers} workers" if workers > 1 else "")
 
 
+def half_precision() -> str:
+    """A CPU has fast products only in bfloat16, and an older GPU only in float16."""
+    return "float16" if tf.config.get_visible_devices("GPU") else "bfloat16"
+
+
 def agreed(value: float) -> float:
     """The chief's value. Every worker must ask at the same point, and waits for the others."""
     if place().workers == 1:

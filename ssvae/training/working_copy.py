@@ -17,7 +17,7 @@ def training_scope(settings: Settings) -> Iterator[None]:
     """Layers and optimisers that are made inside get the run's devices and precision."""
     policy = keras.config.dtype_policy()
     if settings.training.mixed_precision:
-        keras.config.set_dtype_policy("mixed_float16")
+        keras.config.set_dtype_policy(f"mixed_{devices.half_precision()}")
     try:
         with devices.strategy().scope():
             yield

@@ -83,6 +83,14 @@ def test_a_shared_step_is_the_same_step_and_a_whole_run_ends_on_time(
 def as_on_a_gpu(monkeypatch):
     for module in (hoisted_lstm, sequence_decoder):
         monkeypatch.setattr(module, "runs_own_loops", lambda: False)
+    monkeypatch.setattr("ssvae.training.devices.half_precision", lambda: "float16")
+
+
+@pytest.fixture
+def plain_descent(monkeypatch):
+    monkeypatch.setattr(
+        "ssvae.training.stepper.FusedAdam", lambda *_, **__: keras.optimizers.SGD(0.01)
+    )
 
 
 def stepper_of(mixed: bool):
@@ -99,10 +107,24 @@ def stepper_of(mixed: bool):
     return Stepper(network, settings, dataset), iter(dataset.repeat())
 
 
-def test_mixed_precision_scales_the_loss_and_skips_a_step_that_overflows(as_on_a_gpu, monkeypatch):
-    monkeypatch.setattr(
-        "ssvae.training.stepper.FusedAdam", lambda *_, **__: keras.optimizers.SGD(0.01)
-    )
+def gap_between_steps(plain: Stepper, mixed: Stepper, rows) -> float:
+    start, moves = plain.network.get_weights(), []
+    for stepper in (plain, mixed):
+        stepper.step(rows, 0.0)
+        pairs = zip(stepper.network.get_weights(), start, strict=True)
+        moves.append(np.concatenate([np.ravel(new - old) for new, old in pairs]))
+    return np.linalg.norm(moves[1] - moves[0]) / np.linalg.norm(moves[0])
+
+
+def test_mixed_precision_on_a_cpu_takes_nearly_the_same_step_in_bfloat16(plain_descent):
+    (plain, rows), (mixed, _) = stepper_of(False), stepper_of(True)
+    assert mixed.network.decoder.rnn.compute_dtype == "bfloat16"
+    assert 0 < gap_between_steps(plain, mixed, rows) < 0.05
+
+
+def test_mixed_precision_scales_the_loss_and_skips_a_step_that_overflows(
+    as_on_a_gpu, plain_descent
+):
     (plain, rows), (mixed, _) = stepper_of(False), stepper_of(True)
     assert mixed.network.decoder.rnn.compute_dtype == "float16"
     start, scale = plain.network.get_weights(), mixed.network.optimizer.dynamic_scale
@@ -114,12 +136,7 @@ def test_mixed_precision_scales_the_loss_and_skips_a_step_that_overflows(as_on_a
 
     mixed.restore(state)
     scale.assign(256.0)
-    moves = []
-    for stepper in (plain, mixed):
-        stepper.step(rows, 0.0)
-        pairs = zip(stepper.network.get_weights(), start, strict=True)
-        moves.append(np.concatenate([np.ravel(new - old) for new, old in pairs]))
-    assert np.linalg.norm(moves[1] - moves[0]) < 0.02 * np.linalg.norm(moves[0])
+    assert gap_between_steps(plain, mixed, rows) < 0.02
 
 
 def test_cudnn_can_run_the_standard_layers_since_no_mask_reaches_them(as_on_a_gpu, monkeypatch):
