@@ -22,7 +22,9 @@ from ssvae.training.preparing import prepare
 
 # No text is cropped, so both sides read the same words.
 WHOLE_TEXTS: Choices = {"model": "ssvae", "text": {"window": 400}}
+PAPER_SIZES: Choices = {"model": "ssvae", "preset": "paper"}
 PLAIN_STEPS = 3
+LARGE_STEPS = 3
 MATMUL_SIZE = 4096
 
 
@@ -41,7 +43,7 @@ def step_speedup(task: Task) -> dict[str, float]:
 
 
 def matmul_share(task: Task) -> dict[str, float]:
-    settings = _settings(task.train, {"model": "ssvae", "preset": "paper"})
+    settings = _settings(task.train, PAPER_SIZES)
     steps, drawn = training_steps(task.train, settings)
     matrix, multiply = tf.random.normal([MATMUL_SIZE] * 2), tf.function(tf.matmul)
     seconds = seconds_in_turn({"steps": steps, "matmul": lambda: multiply(matrix, matrix)})
@@ -63,6 +65,16 @@ def useful_flops(batch: Batch, settings: Settings, classes: int) -> float:
     lstm = (sizes.embedding_dim + sizes.units) * 4 * sizes.units
     softmax = sizes.units * (sizes.negatives + 1)
     return float(3 * 2 * (2 * lengths.sum() * lstm + decoded * (lstm + softmax)))
+
+
+def bfloat16_speedup(task: Task) -> dict[str, float]:
+    """At the paper's sizes. It is below 1 on a CPU that has no such instructions."""
+    steps = {}
+    for name, mixed in {"float32": False, "bfloat16": True}.items():
+        settings = _settings(task.train, PAPER_SIZES | {"training": {"mixed_precision": mixed}})
+        steps[name], _ = training_steps(task.train, settings, LARGE_STEPS)
+    seconds = seconds_in_turn(steps)
+    return {"bfloat16_speedup": seconds["float32"] / seconds["bfloat16"]}
 
 
 def many_classes_cost(task: Task) -> dict[str, float]:
@@ -102,7 +114,10 @@ def _settings(rows: list[Example], choices: Choices) -> Settings:
     return prepare(make_settings(choices), DataSummary.of(row.label for row in rows))
 
 
-MEASURES = {each.__name__: each for each in (step_speedup, matmul_share, many_classes_cost)}
+MEASURES = {
+    each.__name__: each
+    for each in (step_speedup, matmul_share, bfloat16_speedup, many_classes_cost)
+}
 
 
 def main(argv: Sequence[str] | None = None) -> None:

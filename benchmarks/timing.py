@@ -15,6 +15,7 @@ from ssvae.training import batches
 from ssvae.training.corpus import Corpus, build_corpus
 from ssvae.training.labeled_rows import LabeledRows, encode_labels
 from ssvae.training.stepper import Stepper
+from ssvae.training.working_copy import training_scope
 
 Batch = tuple[tf.Tensor, tf.Tensor]
 ROUNDS = 3
@@ -32,15 +33,16 @@ def seconds_in_turn(works: Mapping[str, Callable[[], object]]) -> dict[str, floa
 
 
 def training_steps(
-    examples: list[Example], settings: Settings
+    examples: list[Example], settings: Settings, count: int = batches.STEPS_PER_DRAW
 ) -> tuple[Callable[[], None], list[Batch]]:
-    """A function that trains on one draw of batches, short and long, and those batches."""
+    """A function that trains on `count` batches of one draw, short and long, and those batches."""
     classes = list(DataSummary.of(row.label for row in examples).classes)
     with TemporaryDirectory() as scratch:
         corpus = build_corpus(examples, settings, Path(scratch))
         dataset = _batches(corpus, classes, settings)
-        drawn = list(dataset.take(batches.STEPS_PER_DRAW))
-    network = build_network(settings, len(corpus.words), len(classes), multi_label=False)
+        drawn = list(dataset.take(count))
+    with training_scope(settings):
+        network = build_network(settings, len(corpus.words), len(classes), multi_label=False)
     stepper = Stepper(network, settings, dataset)
 
     def steps() -> None:
