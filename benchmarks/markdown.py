@@ -41,9 +41,9 @@ def _cell(row: Row, column: Column | Published, results: Results, overrides: Cho
     if isinstance(column, Published):
         return column.figures.get(row.name, "")
     runs = [results.get(job.name) for job in jobs_of(row, column, overrides)]
-    if not runs:
-        return ""
     measure = row.measure or column.measure
+    if all(scores is not None and measure not in scores for scores in runs):
+        return ""  # The row is not run on this task, or its model has no such measure.
     scale, form = _FORMATS.get(measure, _PERCENT)
     values = [scale * scores[measure] for scores in runs if scores is not None]
     if len(values) < len(runs):

@@ -1,15 +1,19 @@
 """The tables of the SSVAE paper and of the NVDM poster, beside the figures that they print.
 
-Runs are measured in epochs, so that a figure does not depend on the machine's speed.
+Most runs are measured in epochs, so that a figure does not depend on the machine's speed.
 """
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from benchmarks.grid import Choices, Column, Grid, Published, Row
+from ssvae.cli.options import read_config
 
 # An epoch of the labelled rows alone is a few steps.
 _LABELS_ONLY: Choices = {"supervised": True, "epochs": 8}
+_HEADINGS = {"kl": "KL, nats", "ece": "calibration error", "training_minutes": "minutes"}
+_IMDB_RECIPE = read_config(Path(__file__).with_name("imdb.toml"))
 
 
 def _ssvae(name: str, outer: Choices | None = None, **choices: Any) -> Row:
@@ -24,9 +28,7 @@ def _nvdm(name: str, **choices: Any) -> Row:
 
 def _measures(column: Column, *measures: str) -> tuple[Column, ...]:
     return tuple(
-        replace(
-            column, heading="KL, nats" if name == "kl" else name.replace("_", " "), measure=name
-        )
+        replace(column, heading=_HEADINGS.get(name, name.replace("_", " ")), measure=name)
         for name in measures
     )
 
@@ -107,10 +109,20 @@ PAPER_GRIDS = {
         ),
     ),
     "imdb": Grid(
-        rows=(_LSTM, _SSVAE_II),
-        columns=(
-            Column("`imdb-2500`", "imdb-2500", choices={"epochs": 1, "text": {"window": 128}}),
-            Published("paper", {"LSTM": "17.97", "SSVAE-II": "10.28"}),
+        rows=(
+            Row(
+                "the classifier, on the labels alone",
+                _LABELS_ONLY | {"epochs": 5, "ssvae": {"pretraining_epochs": 0}},
+                uses_vectors=True,
+            ),
+            *(
+                Row(f"the recipe, `--minutes {minutes}`", {"minutes": minutes}, uses_vectors=True)
+                for minutes in (10, 25, 75)
+            ),
+        ),
+        columns=_measures(
+            Column("", "imdb-2500", choices=_IMDB_RECIPE),
+            *("training_minutes", "error", "ece", "discrimination"),
         ),
     ),
     "poster": Grid(

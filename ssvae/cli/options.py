@@ -163,7 +163,7 @@ def read_options(args: argparse.Namespace) -> ReadOptions:
 
 def settings_from(args: argparse.Namespace, *more_flags: dict[str, Any]) -> Settings:
     """From weakest to strongest: the preset, --config, --set, the named flags."""
-    config = _read_config(args.config) if args.config else {}
+    config = read_config(args.config) if args.config else {}
     flags = {name: value for name in NAMED_SETTINGS if (value := getattr(args, name)) is not None}
     if args.logs is not None:
         flags["training"] = {"log_dir": args.logs}
@@ -172,7 +172,7 @@ def settings_from(args: argparse.Namespace, *more_flags: dict[str, Any]) -> Sett
     return make_settings(config, *map(_parse_assignment, args.set), flags, *more_flags)
 
 
-def _read_config(path: Path) -> dict[str, Any]:
+def read_config(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:

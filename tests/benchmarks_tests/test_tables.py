@@ -50,7 +50,8 @@ def test_a_grid_runs_resumes_and_lands_in_the_docs(data, monkeypatch):
 
 @pytest.mark.parametrize(("overrides", "units"), [({}, 64), (tables.PAPER, 512)])
 def test_every_grid_has_valid_settings(overrides, units):
-    for grid in tables.GRIDS.values():
+    for name, grid in tables.GRIDS.items():
+        expected = 128 if name == "imdb" else units  # Its recipe sets the size.
         for row, column in product(grid.rows, grid.measured):
             for job in jobs_of(row, column, overrides):
-                assert job.baseline or make_settings(job.choices).ssvae.units == units
+                assert job.baseline or make_settings(job.choices).ssvae.units == expected
