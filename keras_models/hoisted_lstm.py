@@ -45,6 +45,16 @@ class Rows(NamedTuple):
 
 _ONE_FOR_EACH_TEXT = Rows()
 _LEARNT = ("gate_shift", "cell_shift")
+_PLAIN = {
+    "activation": keras.activations.tanh,
+    "recurrent_activation": keras.activations.sigmoid,
+    "use_bias": True,
+    "reset_after": True,
+    "dropout": 0,
+    "recurrent_dropout": 0,
+    "go_backwards": False,
+    "stateful": False,
+}
 
 
 def lstm_step(gates: Tensor, cell_before: Tensor, rows: Rows) -> Step:
@@ -61,18 +71,28 @@ def lstm_step(gates: Tensor, cell_before: Tensor, rows: Rows) -> Step:
 
 
 def states_of(rnn: keras.layers.RNN, inputs: Tensor, training: bool) -> Tensor:
-    """`rnn(inputs)`, for a GRU or an LSTM with Keras's defaults that returns sequences."""
+    """`rnn(inputs)`, for a layer that returns sequences."""
     # An export turns cuDNN off, and should get the same loop wherever it is made.
     if (
-        isinstance(rnn, keras.layers.GRU)
+        _is_plain(rnn, keras.layers.GRU)
         and not training
         and (runs_own_loops() or not rnn.use_cudnn)
     ):
         return unrolled_states(rnn.cell, inputs)
-    if not (isinstance(rnn, keras.layers.LSTM) and training and runs_own_loops()):
+    if not (_is_plain(rnn, keras.layers.LSTM) and training and runs_own_loops()):
         return rnn(inputs)
     cell, hidden = rnn.cell, ops.zeros((ops.shape(inputs)[0], rnn.units), inputs.dtype)
-    return hoisted_states(inputs, cell.kernel, cell.bias, cell.recurrent_kernel, hidden)
+    kernel, bias, recurrent = (
+        ops.cast(each, inputs.dtype) for each in (cell.kernel, cell.bias, cell.recurrent_kernel)
+    )
+    return hoisted_states(inputs, kernel, bias, recurrent, hidden)
+
+
+def _is_plain(rnn: keras.layers.RNN, kind: type[keras.layers.RNN]) -> bool:
+    """Whether it computes what our loops do. A user's own classifier may have any layer."""
+    return type(rnn) is kind and all(
+        getattr(rnn, name, usual) == usual for name, usual in _PLAIN.items()
+    )
 
 
 def hoisted_states(
@@ -109,7 +129,8 @@ def hoisted_states(
 
         return states, gradients
 
-    gates = tf.nn.bias_add(ops.matmul(_flat(tf.transpose(inputs, (1, 0, 2))), kernel), bias)
+    # In bfloat16, the gradient of `bias_add` stops growing after 256 rows.
+    gates = ops.matmul(_flat(tf.transpose(inputs, (1, 0, 2))), kernel) + bias
     gates = tf.reshape(gates, (length, texts, gates.shape[-1]))
     states = recur(gates, tf.convert_to_tensor(recurrent_kernel), first_hidden, *learnt.values())
     return tf.transpose(states, (1, 0, 2))

@@ -25,8 +25,9 @@ class SelfAttentionClassifier(keras.Model):
         self.class_count = class_count
         self.units = units
         self.rnn = keras.layers.GRU(units, return_sequences=True)
-        self.query = keras.layers.Dense(units, activation="tanh")
-        self.score = keras.layers.Dense(1, use_bias=False)
+        # The query's gradient is a sum over every word, which half precision cannot hold.
+        self.query = keras.layers.Dense(units, activation="tanh", dtype="float32")
+        self.score = keras.layers.Dense(1, use_bias=False, dtype="float32")
         self.dropout = keras.layers.Dropout(dropout)
         self.logits = keras.layers.Dense(class_count)
 
@@ -39,7 +40,7 @@ class SelfAttentionClassifier(keras.Model):
         embeddings, padding_mask = inputs
         padding_mask = ops.cast(padding_mask, "bool")
         states = states_of(self.rnn, embeddings, training)
-        scores = ops.where(padding_mask, as_float32(self.score(self.query(states))[:, :, 0]), -1e9)
+        scores = ops.where(padding_mask, self.score(self.query(states))[:, :, 0], -1e9)
         attention = ops.softmax(scores) * ops.cast(padding_mask, scores.dtype)
         context = ops.sum(as_float32(states) * attention[:, :, None], axis=1)
         logits = self.logits(self.dropout(context, training=training))

@@ -12,7 +12,7 @@ from keras_models.generation import generate_ids
 from keras_models.kl_annealing import annealed_kl_weight
 from keras_models.language_model import LanguageModel
 from keras_models.sequence_classifier import SequenceClassifier
-from keras_models.tokens import END_ID, RESERVED_TOKENS, START_ID
+from keras_models.tokens import END_ID, RESERVED_TOKENS, START_ID, shift_for_decoding
 from ssvae.models.networks import seeded_layers
 
 from .paper import PaperSSVAE
@@ -243,6 +243,25 @@ def test_language_model_trains_the_classifiers_embedding_and_rnn():
     assert logs["loss"] == pytest.approx(-np.mean(log_probabilities), rel=1e-5)
     changed = {id(each) for each in model.weights if np.any(each.numpy() != paper[each])}
     assert changed == set(map(id, model.embedding.weights + model.classifier.rnn.weights))
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        (keras.layers.LSTM, {"use_bias": False}),
+        (keras.layers.LSTM, {"activation": "relu"}),
+        (keras.layers.GRU, {"reset_after": False}),
+    ],
+)
+def test_language_model_runs_a_users_rnn_as_keras_does(kind, options):
+    rnn = kind(4, return_sequences=True, **options)
+    model = LanguageModel(keras.layers.Embedding(10, 5), rnn, negatives=0)
+    model.build(None)
+    randomise(model)
+    previous_ids, target_ids = shift_for_decoding(pad(TEXTS))
+    expected = model.softmax(rnn(model.embedding(previous_ids)), target_ids)
+    for training in (False, True):
+        np.testing.assert_allclose(model(pad(TEXTS), training=training), expected, atol=1e-5)
 
 
 def generate(model, labels, latent, temperature, limit):

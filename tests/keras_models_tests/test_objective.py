@@ -7,6 +7,7 @@ from scipy.special import logsumexp, softmax
 
 from keras_models import Enumeration, LeaveOneOutSampling, MovingAverageSampling
 from keras_models.kl_annealing import annealed_kl_weight
+from keras_models.sequence_classifier import SequenceClassifier
 
 from .paper import PaperSSVAE, assert_is_gradient_of
 from .tiny import (
@@ -93,6 +94,16 @@ def test_perturbation_adds_the_divergence_after_the_worst_move(classifier, fixed
     assert after[0] - before[0] == pytest.approx(term(start), rel=1e-3)
     added = [with_it - without for without, with_it in zip(before[1], after[1], strict=True)]
     assert_is_gradient_of(term, start, model, added)
+
+
+def test_the_labels_alone_get_the_same_perturbation_term(fixed_noise):
+    plain, model = (make_ssvae(alpha=1, perturbation=size) for size in (0, 1.5))
+    alone = SequenceClassifier(model.embedding, model.classifier, 0, perturbation=1.5)
+    before, after = (loss_and_gradients(each, pad(TEXTS), LABELS)[0] for each in (plain, model))
+    terms = alone.objective(pad(TEXTS), np.array(LABELS), training=True)
+    assert after > before
+    added = float(terms["loss"] - terms["classification_loss"])
+    assert added == pytest.approx(after - before, abs=1e-5)
 
 
 def test_a_batch_of_any_mix_stands_for_the_whole_data_set(fixed_noise):

@@ -2,6 +2,7 @@ import pytest
 
 from ssvae.base.errors import InputError
 from ssvae.data.examples import DataSummary
+from ssvae.models.networks import build_network
 from ssvae.settings.presets import make_settings
 from ssvae.settings.sizing import resolve
 
@@ -68,3 +69,9 @@ def test_bad_setting_gets_one_line_that_names_it(choices, named):
     with pytest.raises(InputError, match=named) as raised:
         make_settings(choices)
     assert "\n" not in str(raised.value)
+
+
+def test_the_regularisers_reach_the_network():
+    settings = preset("sparse", ssvae={"perturbation": 2, "free_bits": 0.5, "units": 4})
+    network = build_network(settings, 8, 2, False)
+    assert (network.perturbation, network.free_bits) == (2, 0.5)
