@@ -101,7 +101,7 @@ def kl_figure(record: Record) -> Figure | None:
         [0, *by_step], np.arange(len(divergences) + 1) - 0.5, divergences, vmin=0
     )
     axes.grid(False)
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     axes.yaxis.set_major_locator(MaxNLocator(integer=True))
     figure.colorbar(mesh, label="KL divergence from the prior (nats)")
     return figure
@@ -158,7 +158,7 @@ def _over_training(curves: dict[str, dict[int, float]], up: str, in_percent: boo
                 list(curve), list(curve.values()), ".-", color=colour, label=name, clip_on=False
             )
     axes.set(xlim=(0, None), ylim=(0, 1 if in_percent else 1.1 * axes.get_ylim()[1]))
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     axes.legend(frameon=False)
     return figure
 

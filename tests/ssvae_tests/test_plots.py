@@ -1,7 +1,9 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
-from ssvae.evaluation.plots import accuracy_figure, latent_figure, save_figure
+from ssvae.evaluation.plots import accuracy_figure, kl_figure, latent_figure, save_figure
 from ssvae.models.record import Record
 from ssvae.training.analyses import write_plots
 
@@ -14,6 +16,15 @@ HISTORY = [
 def test_curves_skip_missing_points():
     lines = accuracy_figure(Record(history=HISTORY), multi_label=False).axes[0].lines
     assert [line.get_xydata().tolist() for line in lines] == [[[10, 0.5]], [[10, 0.3], [20, 0.6]]]
+
+
+@pytest.mark.parametrize("last_step", [2200, 90_000])
+def test_the_steps_of_a_long_run_do_not_overlap(last_step):
+    record = Record(history=[HISTORY[0], HISTORY[0] | {"step": last_step}])
+    for figure in (kl_figure(record), accuracy_figure(record, multi_label=False)):
+        figure.draw_without_rendering()
+        boxes = [label.get_window_extent() for label in figure.axes[0].get_xticklabels()]
+        assert all(left.x1 + 3 < right.x0 for left, right in pairwise(boxes))
 
 
 def test_only_plots_with_data_are_written(tmp_path):
