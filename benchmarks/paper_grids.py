@@ -117,7 +117,7 @@ PAPER_GRIDS = {
             ),
             *(
                 Row(f"the recipe, `--minutes {minutes}`", {"minutes": minutes}, uses_vectors=True)
-                for minutes in (10, 25, 75)
+                for minutes in (10, 20, 90)
             ),
         ),
         columns=_measures(
