@@ -35,7 +35,7 @@ _SVM = Row("TF-IDF + SVM", baseline="tfidf_svm")
 _SELF_TRAINED = Row("the same, self-trained", baseline="self_trained_svm")
 _FASTTEXT = Row("fastText", baseline="fasttext")
 _AUTO = Row("`--encoder none`, GloVe", uses_vectors=True, most_seeds=1)
-_NO_VECTORS = Row("`auto`", most_seeds=1)
+_NO_VECTORS = Row("ssvae, no encoder", most_seeds=1)
 
 AUTO_GRIDS = EVERYDAY_GRIDS | {
     "peers": Grid(
