@@ -82,10 +82,7 @@ def states_of(rnn: keras.layers.RNN, inputs: Tensor, training: bool) -> Tensor:
     if not (_is_plain(rnn, keras.layers.LSTM) and training and runs_own_loops()):
         return rnn(inputs)
     cell, hidden = rnn.cell, ops.zeros((ops.shape(inputs)[0], rnn.units), inputs.dtype)
-    kernel, bias, recurrent = (
-        ops.cast(each, inputs.dtype) for each in (cell.kernel, cell.bias, cell.recurrent_kernel)
-    )
-    return hoisted_states(inputs, kernel, bias, recurrent, hidden)
+    return hoisted_states(inputs, cell.kernel, cell.bias, cell.recurrent_kernel, hidden)
 
 
 def _is_plain(rnn: keras.layers.RNN, kind: type[keras.layers.RNN]) -> bool:
@@ -104,6 +101,10 @@ def hoisted_states(
     rows: Rows = _ONE_FOR_EACH_TEXT,
 ) -> Tensor:
     """Every `h`, `(rows, length, units)`, from `inputs`, `(texts, length, width)`, and `c = 0`."""
+    kernel, bias, recurrent_kernel = (
+        tf.cast(tf.convert_to_tensor(weight), inputs.dtype)
+        for weight in (kernel, bias, recurrent_kernel)
+    )
     texts, length, _ = ops.shape(inputs)
     learnt = {name: term for name in _LEARNT if (term := getattr(rows, name)) is not None}
 
@@ -132,7 +133,7 @@ def hoisted_states(
     # In bfloat16, the gradient of `bias_add` stops growing after 256 rows.
     gates = ops.matmul(_flat(tf.transpose(inputs, (1, 0, 2))), kernel) + bias
     gates = tf.reshape(gates, (length, texts, gates.shape[-1]))
-    states = recur(gates, tf.convert_to_tensor(recurrent_kernel), first_hidden, *learnt.values())
+    states = recur(gates, recurrent_kernel, first_hidden, *learnt.values())
     return tf.transpose(states, (1, 0, 2))
 
 
