@@ -10,7 +10,7 @@ export UV_SYSTEM_CERTS ?= 1
 OLD_GLIBC := $(shell getconf GNU_LIBC_VERSION 2>/dev/null | awk -F'[ .]' '$$2 == 2 && $$3 < 39')
 PYTHON := $(if $(OLD_GLIBC),3.10)
 
-.PHONY: setup test lint demo flink lock
+.PHONY: setup test lint demo flink flink-speed lock
 
 setup: $(INSTALLED)
 
@@ -26,14 +26,21 @@ lint: $(INSTALLED)
 demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py $(ARGS)
 
-# Beam downloads its Flink job server from Maven Central, and starts a Flink in it for each job.
-# Flink's serialisers reach into packages that Java 17 closes.
-flink: export FLINK_CONF_DIR := $(CURDIR)/deploy/flink
-flink: export JDK_JAVA_OPTIONS := $(foreach package,lang util util.concurrent.atomic nio, \
-	--add-opens=java.base/java.$(package)=ALL-UNNAMED)
-flink: $(INSTALLED)
-	$(BIN)/python -m benchmarks.runners runner=FlinkRunner 'flink_master=[local]' parallelism=2 \
-		environment_type=LOOPBACK sdk_container_image=unused $(ARGS)
+# Beam's job server starts a Flink in itself for each job.
+JOB_SERVER := build/flink/job-server.jar
+FLINK := runner=FlinkRunner 'flink_master=[local]' flink_job_server_jar=$(CURDIR)/$(JOB_SERVER) \
+	parallelism=2 environment_type=LOOPBACK sdk_container_image=unused
+
+flink flink-speed: export FLINK_CONF_DIR := $(CURDIR)/deploy/flink
+
+flink: $(INSTALLED) $(JOB_SERVER)
+	$(BIN)/python -m benchmarks.runners $(FLINK) $(ARGS)
+
+flink-speed: $(INSTALLED) $(JOB_SERVER)
+	$(BIN)/python -m benchmarks.bulk $(DATA) $(FLINK) $(ARGS)
+
+$(JOB_SERVER): deploy/flink/pom.xml
+	mvn --batch-mode --quiet --file $< package
 
 lock: | $(UV)
 	$(UV) pip compile --quiet --universal --python-version 3.10 --extra kubeflow --extra dev \

@@ -7,16 +7,13 @@ import argparse
 import json
 import os
 import subprocess
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmarks.scaling import SSVAE, run
+from benchmarks.scaling import PIPELINE, SSVAE, run
 from benchmarks.tasks import load_task
 from ssvae.data.examples import Example
 from ssvae.storage.manifest import read_manifest
-
-PIPELINE = (str(Path(sys.executable).with_name("ssvae-pipeline")), "run")
 
 
 def write_rows(path: Path, rows: list[Example]) -> None:
@@ -38,7 +35,7 @@ def measure(name: str, args: argparse.Namespace) -> list[str]:
         f"--out={model.parent if args.pipeline else model}",
         f"--minutes={args.minutes}",
         f"--seed={args.seed}",
-        program=PIPELINE if args.pipeline else (*SSVAE, "train"),
+        program=(*PIPELINE, "run") if args.pipeline else (*SSVAE, "train"),
     )
     errors = [
         json.loads(subprocess.check_output([*SSVAE, "evaluate", model, test, "--json", *flags]))

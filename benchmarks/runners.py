@@ -13,11 +13,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
+
 from ssvae_tfx.pipeline.cli import main as pipeline
 
 FILES, ROWS, LABEL_EVERY = 3, 5000, 50  # Each file is more than one part.
 TINY_ENCODER = Path(__file__).parents[1] / "tests/release_tests/28f64c3/bert"
 QUICK = [f"--encoder={TINY_ENCODER}", "--set=auto.network=none", "--set=auto.encoded_rows=1000"]
+ENCODED = "the Encoder's rows"
+ROUNDING = 1e-5
 
 
 def write_files(folder: Path) -> list[str]:
@@ -66,7 +70,7 @@ def results(files: list[str], out: Path, beam: list[str]) -> dict[str, Any]:
         "StatisticsGen's row counts": [each.datasets[0].num_examples for each in statistics],
         "Transform's words": read_vocabulary(*found("Transform/transform_graph/*")),
         "Transform's rows": rows("Transform/transformed_examples/*/Split-train/*"),
-        "the Encoder's rows": rows("Encoder/encoded_examples/*/Split-train/*"),
+        ENCODED: rows("Encoder/encoded_examples/*/Split-train/*"),
         "the Evaluator's slices": read_scores(*found("Evaluator/evaluation/*")),
         "the predicted rows": [
             line
@@ -74,6 +78,20 @@ def results(files: list[str], out: Path, beam: list[str]) -> dict[str, Any]:
             for line in part.read_bytes().splitlines()
         ],
     }
+
+
+def vector_errors(records: list[bytes]) -> np.ndarray:
+    """For each of the Encoder's vectors, its largest difference from one that is computed here."""
+    import tensorflow as tf
+
+    from ssvae.features.encoder.text_encoder import TextEncoder
+    from ssvae_tfx.components.features import TEXT, VECTOR
+
+    rows = [tf.train.Example.FromString(record).features.feature for record in records]
+    rows = [row for row in rows if VECTOR in row]
+    texts = tf.constant([row[TEXT].bytes_list.value[0] for row in rows])
+    expected = TextEncoder.pretrained(str(TINY_ENCODER))(texts).numpy()
+    return np.abs(expected - [row[VECTOR].float_list.value for row in rows]).max(axis=1)
 
 
 def compare(folder: Path, beam: list[str]) -> bool:
@@ -84,7 +102,9 @@ def compare(folder: Path, beam: list[str]) -> bool:
     direct = results(files, folder / "direct", ["direct_num_workers=2"])
     for name, expected in direct.items():
         print(f"{name} ({len(expected):,}): {'the same' if other[name] == expected else 'DIFFER'}")
-    return other == direct
+    errors = vector_errors(other[ENCODED])
+    print(f"the Encoder's vectors ({len(errors):,}): within {errors.max():.0e} of the encoder's")
+    return other == direct and errors.max() < ROUNDING
 
 
 def main(argv: Sequence[str] | None = None) -> None:

@@ -4,12 +4,14 @@ import argparse
 import json
 import os
 import random
-import subprocess
 import sys
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+import psutil
 
 from benchmarks.tasks import load_task
 from ssvae.settings.tree import resolved
@@ -19,7 +21,9 @@ SIZES = (100_000, 1_000_000)
 LABELS = 8000
 # An epoch's time is projected from this many steps.
 STEPS = 200
+SECONDS_BETWEEN_SAMPLES = 0.2
 SSVAE = (sys.executable, "-m", "ssvae")
+PIPELINE = (str(Path(sys.executable).with_name("ssvae-pipeline")),)
 
 
 def write_rows(data: Path, path: Path, count: int) -> None:
@@ -37,13 +41,20 @@ def write_rows(data: Path, path: Path, count: int) -> None:
 
 
 def run(*arguments: object, program: Sequence[str] = SSVAE) -> tuple[float, float]:
-    """A command's seconds, and its peak memory in GB (on Linux)."""
-    started = time.monotonic()
+    """A command's seconds, and the peak memory of its processes together, in GB (on Linux)."""
+    started, peak = time.monotonic(), 0
     command = [*program, *map(str, arguments)]
-    _, status, usage = os.wait4(subprocess.Popen(command, stdout=sys.stderr).pid, 0)
+    process = psutil.Popen(command, stdout=sys.stderr)
+    while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+        with suppress(psutil.NoSuchProcess):
+            family = process, *process.children(recursive=True)
+            peak = max(peak, sum(each.memory_info().rss for each in family))
+        time.sleep(SECONDS_BETWEEN_SAMPLES)
+    _, status, usage = ended
     if status:
         sys.exit(f"{command} failed")
-    return time.monotonic() - started, usage.ru_maxrss * 1024 / 1e9
+    # The kernel misses no brief peak, but knows only the largest process's.
+    return time.monotonic() - started, max(peak, usage.ru_maxrss * 1024) / 1e9
 
 
 def measure(data: Path, count: int) -> dict[str, float]:
