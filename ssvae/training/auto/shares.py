@@ -104,30 +104,28 @@ class ShareJudge(NamedTuple):
         counts = pool_counts + self.counts
         return self.belief * counts / counts.sum() + (1 - self.belief) * self.usual
 
+    def reconciled(self, estimate: np.ndarray) -> Shares:
+        """From the labels' counts, and a mixture model's `estimate` of the pool's shares.
 
-def reconciled(
-    counts: np.ndarray, estimate: np.ndarray, witness: np.ndarray | None = None
-) -> Shares:
-    """From the labels' `counts`, and a mixture model's `estimate` of the pool's shares.
-
-    A mixture leans towards some classes. So the estimate only smooths the counts, as far as it
-    explains them, unless the two differ by more than chance and such leanings allow. It can also
-    merge two like classes, so a difference counts only as far as a `witness` shows it too.
-    """
-    classes, logs = len(counts), np.log(estimate)
-    allowance = _ALLOWANCE_FOR_CHOSEN_LABELS if counts.any() and look_chosen(counts) else 1
-    if not counts.any():
-        counts = np.full(classes, _LABELS_THAT_A_NAME_IS_WORTH)
-    powers = log_softmax(np.linspace(0, 1.3, 14)[:, None] * logs, axis=1)
-    smoothed = counts + _ROWS_OF_SMOOTHING * classes * np.exp(powers[np.argmax(powers @ counts)])
-    smoothed /= smoothed.sum()
-    shown = estimate
-    if witness is not None:
-        shown = np.median([counts / counts.sum(), estimate, witness], axis=0)
-    distance = np.sum((counts.sum() * shown - counts) ** 2 / (counts + 1))
-    expected = allowance * (classes - 1) + counts.sum() * _USUAL_LEANING**2
-    trust = np.clip(distance / expected - 1, 0, 1)
-    return Shares(smoothed, trust * estimate + (1 - trust) * smoothed)
+        A mixture leans towards some classes. So the estimate only smooths the counts, as far as it
+        explains them, unless the two differ by more than chance and such leanings allow. It can
+        also merge two like classes, so a difference counts only as far as the witness shows it too.
+        """
+        counts, classes, logs = self.counts, len(self.counts), np.log(estimate)
+        allowance = _ALLOWANCE_FOR_CHOSEN_LABELS if counts.any() and look_chosen(counts) else 1
+        if not counts.any():
+            counts = np.full(classes, _LABELS_THAT_A_NAME_IS_WORTH)
+        powers = log_softmax(np.linspace(0, 1.3, 14)[:, None] * logs, axis=1)
+        likeliest = np.exp(powers[np.argmax(powers @ counts)])
+        smoothed = counts + _ROWS_OF_SMOOTHING * classes * likeliest
+        smoothed /= smoothed.sum()
+        shown = estimate
+        if self.witness is not None:
+            shown = np.median([counts / counts.sum(), estimate, self.witness], axis=0)
+        distance = np.sum((counts.sum() * shown - counts) ** 2 / (counts + 1))
+        expected = allowance * (classes - 1 + counts.sum() * _USUAL_LEANING**2)
+        trust = np.clip(distance / expected - 1, 0, 1)
+        return Shares(smoothed, trust * estimate + (1 - trust) * smoothed)
 
 
 class Mixture(NamedTuple):

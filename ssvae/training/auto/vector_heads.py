@@ -13,7 +13,7 @@ from keras_models.vector_ssvae import VectorSSVAE
 from ssvae.features.network_inputs import compiled
 from ssvae.training.auto.ridge import Linear
 from ssvae.training.auto.self_training import Fits, SelfTraining
-from ssvae.training.auto.shares import Mixture, ShareJudge, Shares, reconciled
+from ssvae.training.auto.shares import Mixture, ShareJudge, Shares
 from ssvae.training.auto.strays import Strays, find_strays
 from ssvae.training.auto.word_evidence import word_evidence
 
@@ -148,11 +148,7 @@ class VectorHeads:
         likelihoods = model.decoder(self.inputs[self.pool]).numpy() + evidence[self.pool]
         known, background = np.split(model.expected_counts(likelihoods) + 1, [self.classes])
         estimate = judge.estimate(known)
-        shares = (
-            reconciled(judge.counts, estimate, judge.witness)
-            if reconcile
-            else Shares(estimate, estimate)
-        )
+        shares = judge.reconciled(estimate) if reconcile else Shares(estimate, estimate)
         prior = np.append(
             (1 - stray_share) * shares.of_pool, stray_share * background / background.sum()
         )

@@ -13,7 +13,7 @@ from ssvae.training.auto import word_evidence as words_module
 from ssvae.training.auto.class_texts import class_texts
 from ssvae.training.auto.learners.encoder import names_mislead
 from ssvae.training.auto.self_training import SelfTraining
-from ssvae.training.auto.shares import ShareJudge, reconciled
+from ssvae.training.auto.shares import ShareJudge
 from ssvae.training.auto.strays import find_strays
 from ssvae.training.auto.vector_heads import SCORES_A_LOGIT, VectorHeads
 from ssvae.training.auto.word_evidence import shared_words, word_evidence
@@ -96,14 +96,15 @@ def test_strays_are_found_where_there_are_some_and_only_there(copies):
 @pytest.mark.parametrize(
     ("counts", "estimate", "of_pool"),
     [
-        ([50, 50], [0.6, 0.4], [0.5, 0.5]),  # a leaning
+        ([50, 50], [0.58, 0.42], [0.5, 0.5]),  # a leaning
+        ([10] * 4, [0.42, 0.26, 0.18, 0.14], [0.42, 0.26, 0.18, 0.14]),  # chosen to be even
         ([50, 50], [0.9, 0.1], [0.9, 0.1]),
         ([80, 20], [0.2, 0.8], [0.2, 0.8]),
         ([240, 60], [0.7, 0.3], [0.8, 0.2]),  # the labels were drawn from the pool
     ],
 )
 def test_the_estimate_overrules_the_labels_only_when_far_from_them(counts, estimate, of_pool):
-    found = reconciled(np.array(counts), np.array(estimate))
+    found = ShareJudge(np.array(counts), belief=1.0).reconciled(np.array(estimate))
     np.testing.assert_allclose(found.of_pool, of_pool, atol=0.02)
 
 
@@ -153,5 +154,5 @@ def test_a_skew_is_believed_only_if_the_labelled_centres_show_it_too(pool_sizes)
         for each in (labels, np.repeat(np.arange(4), pool_sizes))
     )
     judge = ShareJudge.of(np.bincount(labels), vectors, labels, np.zeros(80, bool), pool)
-    found = reconciled(judge.counts, np.array([0.7, 0.05, 0.125, 0.125]), judge.witness)
+    found = judge.reconciled(np.array([0.7, 0.05, 0.125, 0.125]))
     np.testing.assert_allclose(found.of_pool, np.divide(pool_sizes, 400), atol=0.02)
