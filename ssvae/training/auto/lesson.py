@@ -71,6 +71,13 @@ class Lesson:
         """Whether every labelled row has a class."""
         return bool(self.expected.any(axis=1).all())
 
+    @property
+    def may_correct_shares(self) -> bool:
+        """Whether held-out rows can show how much the members favour the common classes."""
+        # Weights ask for other shares than the held-out rows have.
+        is_weighted = self.task.labeled.weights is not None
+        return not (self.basis.multi_label or is_weighted or self.task.earlier_committee)
+
     def predictions(self, logits: np.ndarray) -> Predictions:
         """From logits for the first of the scored rows."""
         expected = self.scored[: len(logits)]

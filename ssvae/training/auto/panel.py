@@ -178,9 +178,7 @@ class Panel:
     def _log_shares(self) -> np.ndarray:
         """Of the classes, in the texts that each fit learnt from. Each row is centred."""
         lesson = self.lesson
-        # Weights ask for other shares than the held-out rows have.
-        is_weighted = lesson.task.labeled.weights is not None
-        if lesson.basis.multi_label or is_weighted or lesson.task.earlier_committee:
+        if not lesson.may_correct_shares:
             return np.zeros_like(self._shifts)
         if self.mixture is None:
             counts = lesson.expected.sum(axis=0)

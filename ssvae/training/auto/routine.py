@@ -70,17 +70,20 @@ def _best_panel(learners: list[Learner], lesson: Lesson) -> Panel:
                 panel = Panel(panel.opinions | {learner.name: some}, lesson)
     record = lesson.record
     record.comparison = lesson.compare(baseline.unseen, panel.unseen)
-    harmed = _did_harm(record)
+    harmed = _did_harm(record, panel)
     record.kept = record.used_pool and not harmed
     return baseline if harmed else panel
 
 
-def _did_harm(record: CommitteeRecord) -> bool:
-    """With an encoder they nearly always help, so the noise of a few rows must not decide."""
+def _did_harm(record: CommitteeRecord, panel: Panel) -> bool:
+    """With an encoder, or a skew that the labels lack, they nearly always help.
+
+    Then the noise of a few rows must not decide.
+    """
     if record.comparison is None:
         return False
     gain = record.comparison.gain
-    return (gain.high if record.taught else gain.value) < 0
+    return (gain.high if record.taught or panel.mixture else gain.value) < 0
 
 
 def _class_weights(lesson: Lesson) -> np.ndarray:

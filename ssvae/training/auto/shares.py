@@ -21,6 +21,7 @@ _LABELS_THAT_A_NAME_IS_WORTH = 5.0
 # doubted at all.
 _SEPARATION = (0.2, 0.6)
 _MOST_ROWS_TO_JUDGE_BY = 2000
+_LEAST_OF_AN_EVEN_SHARE = 0.1
 
 
 def pool_shares(counts: np.ndarray, guesses: np.ndarray) -> np.ndarray:
@@ -68,6 +69,7 @@ class ShareJudge(NamedTuple):
     counts: np.ndarray  # of the labels
     belief: float
     witness: np.ndarray | None = None  # the pool's shares by the labelled centres alone
+    leaning: np.ndarray | float = 0.0  # the part of those that the centres give labelled texts too
 
     @classmethod
     def of(
@@ -88,11 +90,18 @@ class ShareJudge(NamedTuple):
         asked, own = directions[rows], labels[rows]
         nearness = asked @ normalize(sums).T
         nearness[np.arange(len(rows)), own] = np.sum(asked * normalize(sums[own] - asked), axis=1)
-        separation = (classes * np.mean(nearness.argmax(axis=1) == own) - 1) / (classes - 1)
-        nearest = np.bincount((pool @ normalize(sums).T).argmax(axis=1), minlength=classes)
-        # The centres' errors, taken as even, hide that much of a skew.
-        skew = (nearest / max(len(pool), 1) - 1 / classes) / max(separation, _SEPARATION[0])
-        return cls(counts, float(np.interp(separation, _SEPARATION, (0, 1))), 1 / classes + skew)
+        guessed = nearness.argmax(axis=1)
+        separation = (classes * np.mean(guessed == own) - 1) / (classes - 1)
+        belief = float(np.interp(separation, _SEPARATION, (0, 1)))
+
+        def skew(of: np.ndarray, beyond: np.ndarray | float) -> np.ndarray:
+            # The centres' errors, taken as even, hide that much of a skew.
+            shares = np.bincount(of, minlength=classes) / max(len(of), 1)
+            return (shares - beyond) / max(separation, _SEPARATION[0])
+
+        witness = 1 / classes + skew((pool @ normalize(sums).T).argmax(axis=1), 1 / classes)
+        leaning = skew(guessed, np.bincount(own, minlength=classes) / len(own))
+        return cls(counts, belief, witness, leaning)
 
     @property
     def usual(self) -> np.ndarray:
@@ -103,6 +112,14 @@ class ShareJudge(NamedTuple):
     def estimate(self, pool_counts: np.ndarray) -> np.ndarray:
         counts = pool_counts + self.counts
         return self.belief * counts / counts.sum() + (1 - self.belief) * self.usual
+
+    def by_centres(self) -> Shares:
+        """With no mixture model. The centres' skew counts as far as the labelled texts lack it."""
+        if self.witness is None:
+            return Shares(self.usual, self.usual)
+        shares = np.maximum(self.witness, _LEAST_OF_AN_EVEN_SHARE / len(self.counts))
+        estimate = self.belief * shares / shares.sum() + (1 - self.belief) * self.usual
+        return self._replace(witness=self.witness - self.leaning).reconciled(estimate)
 
     def reconciled(self, estimate: np.ndarray) -> Shares:
         """From the labels' counts, and a mixture model's `estimate` of the pool's shares.

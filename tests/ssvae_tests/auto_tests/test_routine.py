@@ -32,6 +32,24 @@ def test_self_training_learns_words_that_only_unlabelled_texts_link_to_classes(m
     assert fit(LABELED).score(texts, labels) == 1
 
 
+def texts_of_topics(sizes, seed):
+    """Each has eight of 160 words, of which over half are from its topic's own 40."""
+    generator, topics = np.random.default_rng(seed), np.repeat(range(4), sizes)
+    own = topics[:, None] * 40 + generator.integers(40, size=(len(topics), 8))
+    ids = np.where(generator.random(own.shape) < 0.5, own, generator.integers(160, size=own.shape))
+    return [" ".join(f"w{each}" for each in row) for row in ids], list(map(str, topics))
+
+
+@pytest.mark.parametrize("sizes", [(700, 150, 100, 50), (250, 250, 250, 250)])
+def test_even_labels_do_not_hide_the_shares_of_the_pool_from_the_words(sizes):
+    labeled, (unlabeled, _) = texts_of_topics(8, 0), texts_of_topics(sizes, 1)
+    examples = rows(*zip(*labeled, strict=True), *((text, None) for text in unlabeled))
+    texts, labels = texts_of_topics(sizes, 2)
+    answers = fit(examples, {"encoder": "none"}, piece_weight=0).predict(texts)
+    assert np.mean(answers == labels) > 0.72  # With even quotas, the skewed pool gives 0.56.
+    np.testing.assert_allclose(np.unique(answers, return_counts=True)[1], sizes, atol=130)
+
+
 def test_the_baseline_is_kept_where_the_guesses_do_harm(monkeypatch):
     def wrong_guesses(*arguments):
         chosen, members = surest(*arguments)

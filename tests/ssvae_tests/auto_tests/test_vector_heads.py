@@ -156,3 +156,17 @@ def test_a_skew_is_believed_only_if_the_labelled_centres_show_it_too(pool_sizes)
     judge = ShareJudge.of(np.bincount(labels), vectors, labels, np.zeros(80, bool), pool)
     found = judge.reconciled(np.array([0.7, 0.05, 0.125, 0.125]))
     np.testing.assert_allclose(found.of_pool, np.divide(pool_sizes, 400), atol=0.02)
+
+
+@pytest.mark.parametrize(("leaning", "of_pool"), [([0, 0], [0.8, 0.2]), ([0.3, -0.3], [0.5, 0.5])])
+def test_centres_that_lean_as_far_on_the_labelled_texts_show_no_skew(leaning, of_pool):
+    judge = ShareJudge(np.array([20, 20]), 1.0, np.array([0.8, 0.2]), np.array(leaning))
+    np.testing.assert_allclose(judge.by_centres().of_pool, of_pool)
+
+
+def test_the_centres_leaning_is_measured_with_each_labelled_text_left_out():
+    # Two of the second class's ten texts lie among the first's.
+    vectors, labels = np.eye(2)[[0] * 12 + [1] * 8], np.repeat([0, 1], 10)
+    judge = ShareJudge.of(np.bincount(labels), vectors, labels, np.zeros(20, bool), vectors)
+    np.testing.assert_allclose(judge.leaning, np.divide([0.1, -0.1], 0.8))
+    np.testing.assert_allclose(judge.witness - judge.leaning, 0.5)

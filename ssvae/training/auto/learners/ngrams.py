@@ -10,8 +10,10 @@ from ssvae.training.auto.inheritance import inherit
 from ssvae.training.auto.learners.learner import Learner
 from ssvae.training.auto.lesson import Lesson
 from ssvae.training.auto.ngram_features import NgramFeatures
-from ssvae.training.auto.panel import Opinion, Panel
+from ssvae.training.auto.panel import FEWEST_ROWS, Opinion, Panel
 from ssvae.training.auto.self_training import Fits
+from ssvae.training.auto.shares import Mixture
+from ssvae.training.auto.word_centres import skew_by_words
 from ssvae.training.progress_bar import ProgressBar
 from ssvae.training.schedule import part_way
 
@@ -61,9 +63,9 @@ class NgramLearner(Learner):
         guide = taught[0] if taught else self.start
         if self.inherited and self.inheritance and self.inheritance.share > 0.5:
             guide = self.inherited
-        training = replace(
-            lesson.cross_validation, shares=panel.mixture.quotas if panel.mixture else None
-        )
+        found = None if taught else self._skew()
+        mixture = panel.mixture or found
+        training = replace(lesson.cross_validation, shares=mixture.quotas if mixture else None)
         rounds = lesson.basis.settings.auto.rounds
         deadline = part_way(lesson.deadline, SELF_TRAINING_AT_MOST)
         with ProgressBar("self-training", lesson.stream) as bar:
@@ -71,11 +73,22 @@ class NgramLearner(Learner):
                 self.solver, guide, rounds, deadline, lesson.checkpoints, bar.move_to
             )
             bar.move_to(1.0)
-        return self._opinions(*taught, *[improved] * bool(lesson.record.rounds))
+        if not lesson.record.rounds:
+            return self._opinions(*taught)
+        *others, last = self._opinions(*taught, improved)
+        return [*others, last._replace(mixture=found)]
 
     def join(self, committee: Committee, panel: Panel) -> None:
         committee.members[self.name] = self.features.member(panel.summed(self.name))
         self.lesson.record.calibration = panel.votes_of(self.name).sum(), panel.votes.offset
+
+    def _skew(self) -> Mixture | None:
+        """They will learn it from their quotas, so held-out rows must be able to take it back."""
+        lesson = self.lesson
+        if not lesson.may_correct_shares or len(lesson.scored) < FEWEST_ROWS:
+            return None
+        words = self.solver.features[:, : self.solver.pieces.shape[0]]
+        return skew_by_words(lesson.cross_validation, words, lesson.basis.settings.seed)
 
     def _opinions(self, *taught: Fits) -> list[Opinion]:
         """The `taught` decide, with an earlier model as far as it alone has seen the labels."""
