@@ -29,7 +29,7 @@ def skew_by_words(training: SelfTraining, words: sparse.csr_matrix, seed: int) -
         return None
     topics = _topics(words[: pool.start + read], seed)
     shares = []
-    for held_out in (*training.folds.held_out, []):
+    for held_out in (*training.folds.held_out, np.empty(0, np.int64)):
         rows = np.setdiff1d(np.arange(len(members)), held_out)
         centred, given = topics - topics[rows].mean(axis=0), members[rows]
         judge = ShareJudge.of(
