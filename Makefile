@@ -37,7 +37,7 @@ flink: $(INSTALLED) $(JOB_SERVER)
 	$(BIN)/python -m benchmarks.runners $(FLINK) $(ARGS)
 
 flink-speed: $(INSTALLED) $(JOB_SERVER)
-	$(BIN)/python -m benchmarks.bulk $(DATA) $(FLINK) $(ARGS)
+	$(BIN)/python -m benchmarks.bulk $(or $(DATA),$(error give DATA=DIR)) $(FLINK) $(ARGS)
 
 $(JOB_SERVER): deploy/flink/pom.xml
 	mvn --batch-mode --quiet --file $< package

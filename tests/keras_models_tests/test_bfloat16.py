@@ -22,6 +22,7 @@ def language_model():
 MODELS = {
     "lstm": lambda: make_ssvae(pooling="mean"),
     "attention": lambda: make_ssvae("attention", "clstm1", pooling="mean"),
+    "sampled softmax": lambda: make_ssvae(pooling="mean", negatives=6, label_bias=True),
     "pre-training": language_model,
 }
 

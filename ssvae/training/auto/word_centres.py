@@ -15,19 +15,21 @@ MOST_POOL_ROWS = 6000
 FEWEST_POOL_ROWS_A_LABEL = 5
 
 
-def skew_by_words(training: SelfTraining, words: sparse.csr_matrix, seed: int) -> Mixture | None:
-    """Each fit's shares, if most of them find a skew. `words` is TF-IDF, in `training`'s rows.
+def skew_by_words(
+    training: SelfTraining, features: sparse.csr_matrix, words: int, seed: int
+) -> Mixture | None:
+    """Each fit's shares, if most find a skew. The first `words` features are words' TF-IDF.
 
     A few labelled texts have too few words in common with the pool to sort it, and a self-trained
     model sees the shares that it was held to. Latent semantic analysis has neither fault.
     """
-    members, pool = training.members, training.pool_rows(words)
+    members, pool = training.members, training.pool_rows(features)
     counts, read = members.sum(axis=0), min(pool.stop - pool.start, MOST_POOL_ROWS)
     if not (counts.all() and look_chosen(counts)):
         return None
     if read < FEWEST_POOL_ROWS_A_LABEL * len(members):
         return None
-    topics = _topics(words[: pool.start + read], seed)
+    topics = _topics(features[: pool.start + read, :words], seed)
     shares = []
     for held_out in (*training.folds.held_out, np.empty(0, np.int64)):
         rows = np.setdiff1d(np.arange(len(members)), held_out)

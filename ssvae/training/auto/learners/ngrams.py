@@ -87,8 +87,8 @@ class NgramLearner(Learner):
         lesson = self.lesson
         if not lesson.may_correct_shares or len(lesson.scored) < FEWEST_ROWS:
             return None
-        words = self.solver.features[:, : self.solver.pieces.shape[0]]
-        return skew_by_words(lesson.cross_validation, words, lesson.basis.settings.seed)
+        words, seed = self.solver.pieces.shape[0], lesson.basis.settings.seed
+        return skew_by_words(lesson.cross_validation, self.solver.features, words, seed)
 
     def _opinions(self, *taught: Fits) -> list[Opinion]:
         """The `taught` decide, with an earlier model as far as it alone has seen the labels."""
