@@ -23,9 +23,9 @@ from benchmarks.timing import seconds_in_turn
 from ssvae.data.examples import Example, label_names
 from ssvae.features.encoder.download import fetch
 from ssvae.models.model import Model
+from ssvae.runtime import Classifier
 from ssvae.serving.portable.export import export_portable
 from ssvae.serving.portable.folder import WEIGHTS, megabytes_of
-from ssvae.serving.portable.runtime import Classifier
 from ssvae.storage.folder import load_model
 
 LONE_TEXTS = 100

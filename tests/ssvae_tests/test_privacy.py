@@ -15,8 +15,8 @@ from ssvae.data.examples import Example
 from ssvae.evaluation.explanations import telling_words
 from ssvae.features.rare_words import is_hashed
 from ssvae.features.tokenizer import Tokenizer, hashed
+from ssvae.runtime import Classifier
 from ssvae.serving.portable.made_up import made_up_texts
-from ssvae.serving.portable.runtime import Classifier
 from ssvae.storage.folder import save_model
 from ssvae.training.continuing import continue_from
 from ssvae.training.corpus import build_corpus

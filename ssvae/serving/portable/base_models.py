@@ -11,14 +11,14 @@ from scipy.special import softmax
 from keras_models import bag_encoder, ngram_classifier, nvdm
 from keras_models.tokens import RESERVED_TOKENS
 from ssvae.base.errors import InputError
+from ssvae.features.characters import piece_rules
 from ssvae.features.encoder.sentence_pieces import model_file
 from ssvae.models.base_models import BaseClassifier, EncoderBase, NetworkBase, NgramBase
 from ssvae.models.base_models.network import MIN_PROBABILITY
 from ssvae.models.model import as_tensor
 from ssvae.models.network_model import NetworkModel
-from ssvae.serving.portable.characters import piece_rules
-from ssvae.serving.portable.runtime.encoder import graph_inputs
-from ssvae.serving.portable.runtime.weights import GRAPH, PIECES, SCALES, Weights
+from ssvae.runtime.encoder import graph_inputs
+from ssvae.runtime.weights import GRAPH, PIECES, SCALES, Weights
 from ssvae.serving.portable.transformer import measure_peaks, transformer_graph
 
 Config = dict[str, Any]

@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 
 from ssvae.base.errors import InputError
 from ssvae.base.files import locked, scratch_folder
+from ssvae.features.characters import word_rules
 from ssvae.models.abilities import Ability, require
 from ssvae.models.base_models import NgramBase
 from ssvae.models.ensemble import Ensemble
 from ssvae.models.model import Model
 from ssvae.models.network_model import NetworkModel
+from ssvae.runtime import Classifier
 from ssvae.serving.notices import write_notices
 from ssvae.serving.portable import folder as layout
 from ssvae.serving.portable.base_models import write_base_model, write_network
-from ssvae.serving.portable.characters import word_rules
 from ssvae.serving.portable.made_up import made_up_texts
-from ssvae.serving.portable.runtime import Classifier
 from ssvae.serving.portable.trial import Trial
 
 # Made-up texts: the first choose an encoder's scales, and the rest try them.

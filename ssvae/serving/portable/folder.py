@@ -6,17 +6,17 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from ssvae import runtime
 from ssvae.base.errors import InputError
 from ssvae.base.files import check_writable_folder
+from ssvae.runtime.weights import INDEX_NAME
 from ssvae.serving.notices import LICENCE_FILE, NOTICE_FILE
-from ssvae.serving.portable.runtime.weights import INDEX_NAME
 
 WEIGHTS = "weights"
 WEIGHT_TYPES = ("auto", "int8", "float32")
 _RUNTIME, _REQUIREMENTS, _SCRIPT = "runtime", "requirements.txt", "predict.py"
 _ENTRIES = (WEIGHTS, _RUNTIME, _REQUIREMENTS, _SCRIPT, LICENCE_FILE, NOTICE_FILE)
 _FORMAT = "ssvae portable"
-_SOURCE = Path(__file__).parent
 
 
 def check_exportable(has_own_classifier: bool, weights: str) -> None:
@@ -43,8 +43,9 @@ def finish(draft: Path, index: dict[str, Any]) -> None:
     """Adds all but the base models' weights and the notices."""
     (draft / WEIGHTS / INDEX_NAME).write_text(json.dumps({"format": _FORMAT} | index), "ascii")
     (draft / _RUNTIME).mkdir()
-    for source in [_SOURCE / _SCRIPT, *(_SOURCE / _RUNTIME).glob("*.py")]:
-        shutil.copyfile(source, draft / source.relative_to(_SOURCE))
+    shutil.copyfile(Path(__file__).with_name(_SCRIPT), draft / _SCRIPT)
+    for source in Path(runtime.__file__).parent.glob("*.py"):
+        shutil.copyfile(source, draft / _RUNTIME / source.name)
     packages = ["numpy>=1.23"]
     for base in index["base_models"].values():
         if base["kind"] == "encoder":

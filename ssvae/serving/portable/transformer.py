@@ -13,7 +13,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from keras_models.sentence_encoder import SentenceEncoder
 from keras_models.transformer_block import TransformerBlock
-from ssvae.serving.portable.runtime.encoder import quiet_onnx_runtime
+from ssvae.runtime.encoder import quiet_onnx_runtime
 
 _FUSED = "com.microsoft"
 _OPSET, _IR_VERSION = 17, 8

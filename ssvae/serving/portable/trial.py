@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ssvae.models.model import Model
-from ssvae.serving.portable.runtime import Classifier
+from ssvae.runtime import Classifier
 
 MAX_CHANGED = 0.01
 MAX_TEXTS = 2000

@@ -23,10 +23,10 @@ from ssvae.models.model import Basis
 from ssvae.models.network_kinds import build_network_model
 from ssvae.models.rules import FULL, Rule, decide
 from ssvae.models.scope import Scope
+from ssvae.runtime import Classifier, encoder, ngrams
+from ssvae.runtime.combining import choose
 from ssvae.serving.portable import export, trial
 from ssvae.serving.portable.export import export_portable
-from ssvae.serving.portable.runtime import Classifier, encoder, ngrams
-from ssvae.serving.portable.runtime.combining import choose
 from ssvae.settings.presets import make_settings
 from ssvae.settings.sizing import resolve
 from ssvae.storage.folder import save_model

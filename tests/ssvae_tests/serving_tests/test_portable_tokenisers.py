@@ -8,14 +8,14 @@ import pytest
 import tensorflow as tf
 import tensorflow_text as tf_text
 
+from ssvae.features.characters import piece_rules, word_rules
 from ssvae.features.encoder.sentence_pieces import SentencePieces, model_file
 from ssvae.features.encoder.spec import read_spec
 from ssvae.features.encoder.word_pieces import WordPieces
 from ssvae.features.tokenizer import TOKENIZER_VERSION, split_documents
-from ssvae.serving.portable.characters import piece_rules, word_rules
-from ssvae.serving.portable.runtime import pieces
-from ssvae.serving.portable.runtime.fingerprint import fingerprint
-from ssvae.serving.portable.runtime.words import WordSplitter
+from ssvae.runtime import pieces
+from ssvae.runtime.fingerprint import fingerprint
+from ssvae.runtime.words import WordSplitter
 
 from .. import encoder_reference
 
