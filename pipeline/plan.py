@@ -21,7 +21,7 @@ from ssvae.storage.folder import check_destination
 from ssvae.storage.invocation import Invocation
 from ssvae.storage.manifest import MANIFEST_NAME, Contents
 from ssvae.training.encoder_choice import with_encoder
-from ssvae.training.preparing import prepare
+from ssvae.training.preparing import prepare, with_relabeling
 from ssvae.tuning.space import Space
 from ssvae_tfx.components.splits import EVAL, TRAIN, Sources, Splits
 from ssvae_tfx.pipeline import layout
@@ -67,6 +67,7 @@ class Plan:
 
 def make_plan(request: Request) -> Plan:
     _check_out(request)
+    request = _relabeled(request)
     sources = with_paths(request.sources, expand)
     splits = Splits(sources, request.settings.start_from, request.settings.auto.classes)
     labels: dict[str, Counter[Label]] = {TRAIN: Counter(), EVAL: Counter()}
@@ -130,6 +131,17 @@ def relocated(settings: Settings, move: Callable[[Path], Path]) -> Settings:
         if section.get(key):
             section[key] = str(move(Path(section[key])))
     return Settings.model_validate(tree)
+
+
+def _relabeled(request: Request) -> Request:
+    """Its settings and its reading options get the whole relabelling, old and new."""
+    options, settings = request.sources.options, request.settings
+    if options.relabel and not settings.relabel:
+        settings = settings.model_copy(update={"relabel": dict(options.relabel)})
+    settings = with_relabeling(settings, request.out / layout.MODEL)
+    options = dataclasses.replace(options, relabel=settings.relabel)
+    sources = request.sources.model_copy(update={"options": options})
+    return dataclasses.replace(request, settings=settings, sources=sources)
 
 
 def _check_out(request: Request) -> None:

@@ -23,7 +23,8 @@ def open_data_for_model(args: argparse.Namespace, *, labeled: bool) -> Data:
     """Prefers the columns, the label options and the spellings of the model's training."""
     manifest = read_manifest(args.model)
     options = read_options(args) if labeled else replace(read_options(args), label_column="")
-    trained = ReadOptions(**read_record(args.model, manifest).layout)
+    layout = read_record(args.model, manifest).layout
+    trained = ReadOptions(**layout, relabel=manifest.settings.relabel)
     unlabeled = getattr(args, "unlabeled", ())
     data = open_data(args.data, options, unlabeled, preferred=trained, classes=manifest.classes)
     for source in data.sources:

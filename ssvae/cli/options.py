@@ -37,6 +37,16 @@ def at_least(minimum: float, kind: type = int) -> Callable[[str], Any]:
     return number
 
 
+class _Relabel(argparse.Action):
+    def __call__(self, parser: Any, args: argparse.Namespace, typed: Any, flag: Any = None) -> None:
+        old, _, new = (part.strip() for part in typed.rpartition("="))
+        if not old:
+            parser.error(f"--relabel takes OLD=NEW, such as invoices=billing, not {typed!r}")
+        if (args.relabel or {}).get(old, new) != new:
+            parser.error(f"--relabel gives {old!r} two new names")
+        args.relabel = (args.relabel or {}) | {old: new}
+
+
 def add_model_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", type=Path, help="a folder that train wrote")
 
@@ -84,6 +94,12 @@ def add_data_arguments(parser: argparse.ArgumentParser, nargs: int | str = "+") 
         metavar="V",
         action="append",
         help="a label that means unlabelled, such as -1 or '[]'; may be repeated",
+    )
+    add(
+        "--relabel",
+        metavar="OLD=NEW",
+        action=_Relabel,
+        help="renames a class, or merges it into another; may be repeated",
     )
     add("--label-separator", metavar="TEXT", help="splits a cell into several labels, such as ';'")
     add("--encoding", metavar="NAME", help="default: found from the file")
@@ -153,6 +169,7 @@ def read_options(args: argparse.Namespace) -> ReadOptions:
         group,
         args.sheet,
         args.unlabeled_value,
+        args.relabel,
     )
 
 

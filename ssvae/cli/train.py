@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,7 +21,7 @@ from ssvae.settings.tree import NO_ENCODER
 from ssvae.storage.folder import REPORT_NAME, check_destination, save_model
 from ssvae.storage.invocation import Invocation
 from ssvae.storage.manifest import Contents
-from ssvae.training.preparing import prepare
+from ssvae.training.preparing import prepare, with_relabeling
 
 if TYPE_CHECKING:
     from ssvae.models.model import Model
@@ -39,14 +40,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    settings = options.settings_from(args)
+    settings = with_relabeling(options.settings_from(args), args.out)
     check_destination(args.out)
     logs = Path(settings.training.log_dir) if settings.training.log_dir else None
     if logs and logs.resolve().is_relative_to(args.out.resolve()):
         raise InputError("--logs must be a folder outside --out")
     earlier = Contents.read(Path(settings.start_from)) if settings.start_from else None
     classes = [*settings.auto.classes, *(earlier.manifest.classes if earlier else ())]
-    data = open_data(args.data, options.read_options(args), args.unlabeled, classes=classes)
+    reading = replace(options.read_options(args), relabel=settings.relabel)
+    data = open_data(args.data, reading, args.unlabeled, classes=classes)
     if data.label_column is None and settings.model != "nvdm" and not settings.auto.classes:
         raise InputError(
             f"no labels found among the columns {listed(data.sources[0].survey.columns)}; name "
@@ -69,7 +71,7 @@ def run(args: argparse.Namespace) -> None:
     retraining.earlier_rules(args.out, settings.start_from)  # Damage is found before training.
     if not args.replace:
         classes = [*data.summary().classes, *settings.auto.classes]
-        retraining.check_nothing_is_lost(args.out, settings.start_from, data.given, classes)
+        retraining.check_nothing_is_lost(args.out, settings, data.given, classes)
 
     with (
         workspace(args.out) as folder,

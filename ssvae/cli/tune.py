@@ -16,6 +16,7 @@ from ssvae.cli.noise import divert_noise
 from ssvae.data.reading import Data, open_data
 from ssvae.data.reading.account import describe_data
 from ssvae.settings.tree import TuneSettings
+from ssvae.training.preparing import with_relabeling
 from ssvae.tuning.space import Space, with_values
 
 HELP = "search for better settings"
@@ -34,12 +35,11 @@ def run(args: argparse.Namespace) -> None:
     flags = {name: getattr(args, name) for name in ("minutes", "search", "trials")}
     args.minutes = None  # It limits the search, and is no setting for best.toml.
     tune = {name: value for name, value in flags.items() if value is not None}
-    settings = options.settings_from(args, {"tune": tune})
+    settings = with_relabeling(options.settings_from(args, {"tune": tune}))
     check_writable_folder(args.out)
     check_no_pattern(args.out, "Keras Tuner")
-    data = open_data(
-        args.data, options.read_options(args), args.unlabeled, classes=settings.auto.classes
-    )
+    reading = replace(options.read_options(args), relabel=settings.relabel)
+    data = open_data(args.data, reading, args.unlabeled, classes=settings.auto.classes)
     summary = data.summary()
     space = Space.of(settings, summary)
     folder = args.out / "trials" / _fingerprint(data, space, settings.tune)

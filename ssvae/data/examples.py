@@ -1,6 +1,8 @@
 """What training sees of the user's data, wherever it came from."""
 
 import hashlib
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -20,6 +22,15 @@ def label_names(label: Label) -> tuple[str, ...]:
     if label is None:
         return ()
     return (label,) if isinstance(label, str) else label
+
+
+def folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name.casefold())
+
+
+def comparable(name: str) -> str:
+    """The same in any case, and for -1 and the -1.0 that pandas writes for it."""
+    return re.sub(r"(?<=\d)\.0+$", "", folded(name.strip()))
 
 
 def text_hash(text: str) -> int:

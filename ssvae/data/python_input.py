@@ -1,8 +1,10 @@
 """Python's texts and labels as examples. Models know labels only by name."""
 
+import ast
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from itertools import compress
 from typing import Any
@@ -18,6 +20,7 @@ from ssvae.data.reading.cells import encodable
 from ssvae.data.reading.labels import folded
 from ssvae.data.reading.names import is_label_name, is_text_name
 from ssvae.data.reading.tools.hugging_face import named
+from ssvae.data.relabeling import Relabeling, renamed
 
 Value = str | bool | int | float
 
@@ -74,7 +77,13 @@ def weighed(
 class LabelNames:
     """Names each label as it is first seen, and remembers the value that the name stands for."""
 
-    def __init__(self, known: Mapping[str, Value], unlabeled_value: Value | None) -> None:
+    def __init__(
+        self,
+        known: Mapping[str, Value],
+        unlabeled_value: Value | None,
+        relabeling: Relabeling | None = None,
+    ) -> None:
+        self._relabeling = relabeling or {}
         self.values = dict(known)
         self._names = {value: name for name, value in known.items()}  # 1 and 1.0 are one label.
         self._unlabeled_value = unlabeled_value
@@ -99,6 +108,7 @@ class LabelNames:
         value = plain(value)
         if not isinstance(value, Value):
             raise InputError(f"a label must be a string, a number or a bool, not {value!r}")
+        value = self._relabeled(value)
         if value not in self._names:
             self._names[value] = name = encodable(str(value))
             self.values.setdefault(name, value)
@@ -111,6 +121,15 @@ class LabelNames:
         """Names that a file would merge. Here `predict` must return the values of `y`."""
         counts = Counter(folded(name.strip()) for name in self.values)
         return sorted(name for name in self.values if counts[folded(name.strip())] > 1)
+
+    def _relabeled(self, value: Value) -> Value:
+        """A model remembers only names, so a number that is renamed as "1" becomes 1."""
+        if (name := renamed(str(value), self._relabeling)) == str(value):
+            return value
+        with suppress(ValueError, SyntaxError):
+            if name not in self.values and not isinstance(value, str):
+                return ast.literal_eval(name)
+        return self.values.get(name, name)
 
     def _own_labels(self, given: Contents, features: Any) -> list[Any]:
         names = [name for name in given.names if given.is_dataset and is_label_name(name)]
@@ -136,14 +155,15 @@ class LabelNames:
 
     def _indicated(self, rows: list[Any], names: Sequence[Any]) -> list[Label]:
         width = max((len(row) for row in rows if isinstance(row, list | tuple)), default=0)
-        self.indicator_columns = columns = list(map(plain, names)) or self._unnamed_columns(width)
+        columns = list(map(plain, names)) or self._unnamed_columns(width)
+        self.indicator_columns = list(dict.fromkeys(map(self._relabeled, columns)))
         labels: list[Label] = []
         for index, row in enumerate(rows):
             cells = list(map(plain, row)) if isinstance(row, list | tuple) else [row]
             if all(map(self._means_unlabeled, cells)):
                 labels.append(None)
             elif len(cells) == width and all(map(_is_bit, cells)):
-                labels.append(tuple(sorted(map(self.name, compress(columns, cells)))))
+                labels.append(tuple(sorted(set(map(self.name, compress(columns, cells))))))
             else:
                 raise InputError(
                     f"y must be one column, or a table of 0 and 1, and its row {index} is neither; "

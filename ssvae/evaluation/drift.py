@@ -35,12 +35,13 @@ class Finding(NamedTuple):
 
 
 def findings(before: Contents, after: Contents) -> list[Finding]:
+    before = before.relabeled(after.manifest.settings)
     return [*_of_schema(before, after), *_of_drift(before, after)]
 
 
 def lost_classes(before: Contents, after: Contents) -> list[str]:
     """The classes that are gone, if they had enough of the labels to be missed."""
-    counts = Counter[str](before.record.class_counts)
+    counts = Counter[str](before.relabeled(after.manifest.settings).record.class_counts)
     kept = set(map(folded, after.manifest.classes))
     gone = [name for name in counts if folded(name) not in kept]
     return gone if sum(counts[name] for name in gone) >= MIN_SHIFT * counts.total() else []

@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ssvae.base.errors import InputError
 from ssvae.base.wording import counted, listed
 from ssvae.data.reading.labels import folded
+from ssvae.data.relabeling import renamed
 from ssvae.evaluation.ruling import Evidence, Target, describe_rule, without_rule
 from ssvae.evaluation.thresholds import Trial, rows_to_promise
 from ssvae.models.rules import FULL, SMALL, Rule, Rulebook
+from ssvae.settings.tree import Settings
 from ssvae.storage.decisions import stored_rules
 from ssvae.storage.manifest import Contents
 
@@ -77,7 +79,8 @@ def carry_rules(model: Model, earlier: Sequence[Rulebook], skip: Collection[str]
     seen = set(skip)
     for by_size in _each_rule(earlier):
         old = by_size[FULL]
-        label = old.label if old.label in model.classes else spellings.get(folded(old.label))
+        name = renamed(old.label, model.settings.relabel or {})
+        label = name if name in model.classes else spellings.get(folded(name))
         if (label or old.label) in seen:
             continue
         seen.add(label or old.label)
@@ -94,13 +97,14 @@ def carry_rules(model: Model, earlier: Sequence[Rulebook], skip: Collection[str]
 
 
 def check_nothing_is_lost(
-    out: Path, start_from: str | None, texts: Collection[int], classes: Collection[str]
+    out: Path, settings: Settings, texts: Collection[int], classes: Collection[str]
 ) -> None:
     """Raises InputError if a model of these labelled `texts` and `classes` would undo much work."""
     kept = set(map(folded, classes))
-    rules = (each[FULL] for each in _each_rule(earlier_rules(out, start_from)))
-    orphans = {rule.label: None for rule in rules if folded(rule.label) not in kept}
-    if loss := _loss(out, start_from, texts, kept):
+    rules = (each[FULL] for each in _each_rule(earlier_rules(out, settings.start_from)))
+    ruled = (renamed(rule.label, settings.relabel or {}) for rule in rules)
+    orphans = {name: None for name in ruled if folded(name) not in kept}
+    if loss := _loss(out, settings, texts, kept):
         raise InputError(
             f"the data lacks {loss} of the model in {out}; add the files that it was trained on, "
             "choose another --out, or pass --replace"
@@ -112,9 +116,10 @@ def check_nothing_is_lost(
         )
 
 
-def _loss(out: Path, start_from: str | None, texts: Collection[int], classes: set[str]) -> str:
+def _loss(out: Path, settings: Settings, texts: Collection[int], classes: set[str]) -> str:
+    start_from = settings.start_from
     with suppress(InputError):  # There is no model, or a damaged one.
-        manifest, record, _ = Contents.read(out)
+        manifest, record, _ = Contents.read(out).relabeled(settings)
         absent = set(record.learnt).difference(texts)
         lost = absent.difference(
             Contents.read(Path(start_from)).record.learnt if start_from else ()

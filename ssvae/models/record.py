@@ -4,6 +4,8 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
+from ssvae.data.relabeling import Relabeling, renamed_counts
+
 # A check's figures by name, as Keras logs them: "step", "validation_error", each term of the loss.
 Check = dict[str, Any]
 
@@ -113,6 +115,14 @@ class Record(_Part):
 
     def updated(self, **fields: Any) -> "Record":
         return Record.model_validate(dict(self) | fields)
+
+    def relabeled(self, relabeling: Relabeling) -> "Record":
+        """With its counts of labels under the classes' new names."""
+        ensemble = self.ensemble and self.ensemble.model_copy(
+            update={"counts": renamed_counts(self.ensemble.counts, relabeling)}
+        )
+        counts = renamed_counts(self.class_counts, relabeling)
+        return self.model_copy(update={"class_counts": counts, "ensemble": ensemble})
 
     def of_student(self) -> "Record":
         if self.estimate is None or self.ensemble is None or self.ensemble.small is None:

@@ -6,6 +6,7 @@ from ssvae.base.errors import InputError
 from ssvae.base.limits import MAX_CLASSES
 from ssvae.base.wording import listed
 from ssvae.data.examples import DataSummary
+from ssvae.data.relabeling import Relabeling, renamed
 from ssvae.settings.presets import IN_AN_ENSEMBLE, NETWORKS, PRESETS, make_settings, merged
 from ssvae.settings.tree import AUTO_ENCODER, NO_ENCODER, Settings
 
@@ -67,6 +68,18 @@ def resolve(
         chosen = merged(_base_model(settings), chosen)
     sized = _sized(network, make_settings(chosen), summary)
     return make_settings(NETWORKS[network], sized, chosen, fixed)
+
+
+def relabeled(settings: Settings, relabeling: Relabeling) -> Settings:
+    """With the new names wherever classes are named. Descriptions that merge are joined."""
+    auto: dict[str, Any] = {}
+    for name, description in settings.auto.classes.items():
+        classes, new = auto.setdefault("classes", {}), renamed(name, relabeling)
+        classes[new] = "; ".join(filter(None, [classes.get(new), description]))
+    if isinstance(weights := settings.auto.class_weights, dict) and weights:
+        auto["class_weights"] = {renamed(name, relabeling): weights[name] for name in weights}
+    update = {"auto": settings.auto.model_copy(update=auto)} if auto else {}
+    return settings.model_copy(update={"relabel": dict(relabeling), **update})
 
 
 def _encoder(settings: Settings) -> str:

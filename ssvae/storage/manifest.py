@@ -8,6 +8,7 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import BaseModel, StringConstraints, ValidationError
 
 from ssvae.base.errors import InputError
+from ssvae.data.relabeling import renamed_classes
 from ssvae.models.abilities import Ability, require
 from ssvae.models.record import Record
 from ssvae.settings.tree import Settings
@@ -123,3 +124,10 @@ class Contents(NamedTuple):
         manifest = read_manifest(folder)
         words = read_part(folder, manifest.files.vocabulary)
         return cls(manifest, read_record(folder, manifest), words)
+
+    def relabeled(self, later: Settings) -> "Contents":
+        """With the names that its classes have in a model of the `later` settings."""
+        relabeling = later.relabel or {}
+        classes = sorted(renamed_classes(self.manifest.classes, relabeling))
+        manifest = self.manifest.model_copy(update={"classes": classes})
+        return self._replace(manifest=manifest, record=self.record.relabeled(relabeling))

@@ -32,7 +32,7 @@ from ssvae.storage import pickling
 from ssvae.storage.decisions import stored_rules
 from ssvae.storage.folder import load_model, save_model
 from ssvae.text_classifier.reviewing import Reviewing
-from ssvae.training.preparing import prepare
+from ssvae.training.preparing import prepare, with_relabeling
 
 if TYPE_CHECKING:
     import keras
@@ -61,6 +61,8 @@ class TextClassifier(ClassifierMixin, Reviewing):
         classes: Every class, as a list, a mapping to descriptions, or the path of a table. With
             these, `fit` needs no labels.
         start_from: A model folder to continue from.
+        relabel: From old labels to new ones, which renames or merges classes:
+            `{"invoices": "billing"}`. The model remembers it, and later reads `y` in the same way.
         settings: Other settings, nested as in a TOML file: `{"ssvae": {"units": 128}}`. The
             arguments above win over it where they are not at their defaults.
         classifier: A Keras model to use as SSVAE's classifier. A copy of it is trained, and
@@ -85,6 +87,7 @@ class TextClassifier(ClassifierMixin, Reviewing):
         encoder: str | Path | None = None,
         classes: Iterable[Value] | Mapping[Value, str] | str | Path | None = None,
         start_from: str | Path | None = None,
+        relabel: Mapping[Value, Value] | None = None,
         settings: Mapping[str, Any] | None = None,
         classifier: keras.Model | None = None,
         unlabeled_value: Value | None = None,
@@ -100,6 +103,7 @@ class TextClassifier(ClassifierMixin, Reviewing):
         self.encoder = encoder
         self.classes = classes
         self.start_from = start_from
+        self.relabel = relabel
         self.settings = settings
         self.classifier = classifier
         self.unlabeled_value = unlabeled_value
@@ -136,7 +140,9 @@ class TextClassifier(ClassifierMixin, Reviewing):
             classifier.fit(["Charged twice", "It crashes", "Hello"], ["billing", "bug", None])
         """
         check_not_forked()
-        names = LabelNames({}, self.unlabeled_value)
+        settings = with_relabeling(make_settings(self.settings or {}, self._changed_settings()))
+        typed = {str(new): new for new in (self.relabel or {}).values() if not isinstance(new, str)}
+        names = LabelNames(typed, self.unlabeled_value, settings.relabel)
         examples, weights = weighed(in_groups(names.examples(X, y), groups), sample_weight)
         described = self._described_classes(names)
         if names.has_mixed_types():
@@ -153,6 +159,7 @@ class TextClassifier(ClassifierMixin, Reviewing):
             examples += [Example(text, None) for text in as_texts(unlabeled, "unlabeled")]
         examples = list(without_unlabeled_copies(examples, labeled))
         settings = make_settings(self.settings or {}, self._changed_settings(), described)
+        settings = with_relabeling(settings)
         if self.classifier is not None and settings.model == "auto":
             settings = settings.model_copy(update={"model": "ssvae"})
         settings = prepare(settings, DataSummary.of(example.label for example in examples))
@@ -521,5 +528,7 @@ class TextClassifier(ClassifierMixin, Reviewing):
     def _changed_settings(self) -> dict[str, Any]:
         given = {name: getattr(self, name) for name in NAMED_SETTINGS}
         given |= {name: str(value) for name, value in given.items() if isinstance(value, Path)}
+        if self.relabel is not None:
+            given["relabel"] = {str(old): str(new) for old, new in dict(self.relabel).items()}
         defaults = Settings().model_dump()
         return {name: value for name, value in given.items() if value != defaults[name]}

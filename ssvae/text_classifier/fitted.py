@@ -49,7 +49,7 @@ class Fitted(BaseEstimator):
     def _label_names(self) -> LabelNames:
         trained = self._trained
         known = {name: name for name in trained.classes} | trained.record.label_values
-        return LabelNames(known, self.unlabeled_value)
+        return LabelNames(known, self.unlabeled_value, trained.settings.relabel)
 
     def _class_of(self, label: Value) -> str:
         name, classes = self._label_names().name(label), self._trained.classes

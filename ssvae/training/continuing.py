@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from keras_models.tokens import RESERVED_TOKENS
+from ssvae.data.relabeling import renamed
 from ssvae.features.rare_words import HASH_MARK, is_hashed
 from ssvae.features.tokenizer import PRIVATE_VERSION, hashed, respelt
 from ssvae.models.model import Model
@@ -17,8 +18,8 @@ from ssvae.training.corpus import Corpus
 def continue_from(folder: Path, corpus: Corpus, settings: Settings) -> tuple[Corpus, Model]:
     """The corpus with the earlier model's words added, and that model.
 
-    A word has the same entry in both, so that its weights can be carried over. The earlier model
-    is good for nothing else.
+    A word or a class has the same name in both, so that its weights can be carried over; classes
+    that merge share one. The earlier model is good for nothing else.
     """
     manifest, _, earlier_words = Contents.read(folder)
     is_private = manifest.tokenizer_version >= PRIVATE_VERSION
@@ -42,6 +43,10 @@ def continue_from(folder: Path, corpus: Corpus, settings: Settings) -> tuple[Cor
         added = sorted(added[:room]) + sorted(added[room:])
 
     earlier = load_model(folder, words=_distinct(entries))
+    relabeling = settings.relabel or {}
+    earlier.record = earlier.record.relabeled(relabeling)
+    for each in filter(None, (earlier, earlier.neural)):
+        each.classes = [renamed(name, relabeling) for name in manifest.classes]
     if not is_private and manifest.settings.vectors is not None:
         _forget_vectors(earlier)
     return corpus.with_words([*words, *added]), earlier

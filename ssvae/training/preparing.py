@@ -1,13 +1,29 @@
 """Reads what the settings point to on this machine, and resolves them. It needs no TensorFlow."""
 
+from contextlib import suppress
 from pathlib import Path
 
+from ssvae.base.errors import InputError
 from ssvae.data.examples import DataSummary
+from ssvae.data.relabeling import combined
 from ssvae.features.encoder.spec import read_spec
 from ssvae.features.word_vectors import vector_width
-from ssvae.settings.sizing import Earlier, resolve
+from ssvae.settings.sizing import Earlier, relabeled, resolve
 from ssvae.settings.tree import Settings
 from ssvae.storage.manifest import read_manifest, read_record
+
+
+def with_relabeling(settings: Settings, replaced: Path | None = None) -> Settings:
+    """With the relabellings that the `replaced` model, and the one to continue from, remember.
+
+    The data must then be read with the result's `relabel`.
+    """
+    remembered = []
+    for folder in filter(None, (settings.start_from, replaced)):
+        with suppress(InputError):  # There is no model, or a damaged one.
+            remembered.append(read_manifest(Path(folder)).settings.relabel or {})
+    relabeling = combined(*remembered, settings.relabel or {})
+    return relabeled(settings, relabeling) if relabeling else settings
 
 
 def prepare(settings: Settings, summary: DataSummary) -> Settings:
@@ -20,9 +36,8 @@ def prepare(settings: Settings, summary: DataSummary) -> Settings:
         fit = record.ensemble
         uses_network = bool(fit and fit.network and fit.network.kept)
         has_own = manifest.classifier is not None
-        earlier = Earlier(
-            manifest.settings, multi_label, has_own, uses_network, bool(record.warnings)
-        )
+        before = relabeled(manifest.settings, settings.relabel or {})
+        earlier = Earlier(before, multi_label, has_own, uses_network, bool(record.warnings))
     width = None if settings.vectors is None else vector_width(settings.vectors)
     settings = resolve(settings, summary, earlier, width)
     if (name := settings.named_encoder) and Path(name).is_dir():

@@ -15,6 +15,7 @@ from ssvae.data.examples import Example
 from ssvae.evaluation.retraining import carry_rules
 from ssvae.models.record import Record
 from ssvae.models.rules import FULL, SMALL, Rule, follow
+from ssvae.settings.tree import Settings
 from ssvae.storage.decisions import stored_rules
 from ssvae.storage.folder import load_model, save_model
 from ssvae.storage.manifest import Contents
@@ -38,7 +39,13 @@ def targets(folder):
 def model_with(**scored):
     sizes = dict.fromkeys(scored or [FULL])
     return SimpleNamespace(
-        classes=ABC, scored=scored, sizes=sizes, record=Record(), rulebook={}, rules=[]
+        classes=ABC,
+        settings=Settings(),
+        scored=scored,
+        sizes=sizes,
+        record=Record(),
+        rulebook={},
+        rules=[],
     )
 
 

@@ -7,8 +7,9 @@ from collections import Counter, defaultdict
 from itertools import product
 
 from ssvae.base.wording import counted, listed
+from ssvae.data.examples import comparable
 from ssvae.data.reading.data import Data
-from ssvae.data.reading.label_reader import NO_TOPICS, comparable
+from ssvae.data.reading.label_reader import NO_TOPICS
 
 _MAX_CLASSES_SHOWN = 20
 _MAX_CONFLICTS_SHOWN = 5
@@ -46,6 +47,7 @@ def notices(data: Data) -> list[str]:
     for name in classes:
         alike[_skeleton(name)].append(name)
     lines = [f"{listed(typed)} is read as {name!r}." for name, typed in merged.items()]
+    lines += _about_relabeling(data)
     lines += _about_blanks(data)
     lines += (
         f"These labels look alike, but are separate classes: {listed(names)}"
@@ -65,6 +67,15 @@ def notices(data: Data) -> list[str]:
         lines += (
             f"  {' and '.join(map(str, each[:3]))}" for each in conflicts[:_MAX_CONFLICTS_SHOWN]
         )
+    return lines
+
+
+def _about_relabeling(data: Data) -> list[str]:
+    """A model remembers its relabelling, so it may come as a surprise."""
+    lines = []
+    for old, new in data.sources[0].relabeling.items():
+        if old != new and comparable(old) in data.typed_names:
+            lines.append(f"{old!r} is relabelled as {new!r}.")
     return lines
 
 

@@ -11,6 +11,7 @@ from ssvae.data.examples import (
     DataSummary,
     Example,
     Label,
+    comparable,
     label_names,
     text_hash,
     without_unlabeled_copies,
@@ -20,6 +21,7 @@ from ssvae.data.reading.options import ReadOptions
 from ssvae.data.reading.paths import expand
 from ssvae.data.reading.rows import SUGGESTED, Row
 from ssvae.data.reading.source import Source, open_source
+from ssvae.data.relabeling import renamed_classes
 
 # `ssvae suggest` fills the column SUGGESTED of its sheet with these reasons.
 UNCERTAIN, MISFIT = "uncertain", "may fit no class"
@@ -47,6 +49,7 @@ class Data:
         self.sources = sources
         self.given: defaultdict[int, list[Given]] = defaultdict(list)  # by `text_hash`
         self.offered: set[int] = set()  # the texts in sheets from `ssvae suggest`
+        self.typed_names: set[str] = set()  # `comparable`, and before any relabelling
         self._typed: Counter[Label] = Counter()
         for source in sources:
             for row in source.rows():
@@ -54,9 +57,12 @@ class Data:
                 self._typed[label] += 1
                 if label is not None:
                     self.given[text_hash(text)].append(Given(label, source.name, row.line))
+                    self.typed_names.update(map(comparable, label_names(source.typed_label(row))))
                 if is_suggested(row):
                     self.offered.add(text_hash(text))
-        self.spellings = Spellings.of(self._labels(), classes)
+        relabeling = sources[0].relabeling
+        known = renamed_classes([*classes, *relabeling], relabeling)
+        self.spellings = Spellings.of(self._labels(), known)
 
     @property
     def paths(self) -> list[Path]:

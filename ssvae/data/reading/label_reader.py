@@ -1,24 +1,16 @@
 """A row's label, from the column or the columns that hold it."""
 
-import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from ssvae.base.errors import InputError
 from ssvae.base.wording import listed
-from ssvae.data.examples import Label, label_names
+from ssvae.data.examples import Label, comparable, label_names
 from ssvae.data.reading.cells import as_bit, as_label, bracketed_items
-from ssvae.data.reading.labels import folded
 from ssvae.data.reading.survey import Column
 
 NO_TOPICS = "[]"
-_ZERO_DECIMALS = re.compile(r"(?<=\d)\.0+$")
-
-
-def comparable(value: str) -> str:
-    """The same for -1 and the -1.0 that pandas writes for it."""
-    return _ZERO_DECIMALS.sub("", folded(value.strip()))
 
 
 @dataclass(frozen=True)

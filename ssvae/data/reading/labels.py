@@ -1,15 +1,10 @@
 """One spelling for each class, across all the files."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from ssvae.data.examples import Example, Label, label_names
-
-
-def folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name.casefold())
+from ssvae.data.examples import Example, Label, folded, label_names
 
 
 @dataclass(frozen=True)

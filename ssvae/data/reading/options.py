@@ -1,6 +1,6 @@
 """What the user can say about how a file is read."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 # Several label columns go by one name, in messages, in a model's layout and in a sheet to fill in.
@@ -18,6 +18,7 @@ class ReadOptions:
     group_column: str | None = None
     sheet: str | None = None  # or a JSON document's split
     unlabeled_value: str | int | Sequence[str | int] | None = None
+    relabel: Mapping[str, str] | None = None  # from old names of classes to new ones
 
     @property
     def text_columns(self) -> tuple[str, ...]:

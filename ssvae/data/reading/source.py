@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from ssvae.base.errors import InputError
 from ssvae.base.limits import checked_text
 from ssvae.base.wording import counted, listed
-from ssvae.data.examples import Example
+from ssvae.data.examples import Example, Label
 from ssvae.data.reading.cells import as_text
 from ssvae.data.reading.columns import (
     find_group_column,
@@ -25,6 +25,7 @@ from ssvae.data.reading.plain_text import Folder, Lines
 from ssvae.data.reading.rows import Row, Table
 from ssvae.data.reading.survey import Survey
 from ssvae.data.reading.tools import adapted
+from ssvae.data.relabeling import Relabeling, combined, renamed_label
 
 T = TypeVar("T")
 
@@ -38,6 +39,7 @@ class Source:
     labels: LabelReader
     group_column: str | None
     column_notes: list[str]
+    relabeling: Relabeling
 
     @property
     def label_column(self) -> str | None:
@@ -59,10 +61,13 @@ class Source:
         parts = (self._cell(row, name, _as_checked_text) for name in self.text_columns)
         return "\n".join(filter(None, parts))
 
-    def example(self, row: Row) -> Example:
-        label = self.labels.row(
+    def typed_label(self, row: Row) -> Label:
+        return self.labels.row(
             [self._cell(row, name, self.labels.cell) for name in self.labels.columns]
         )
+
+    def example(self, row: Row) -> Example:
+        label = renamed_label(self.typed_label(row), self.relabeling)
         group = self._cell(row, self.group_column, as_text) if self.group_column else ""
         return Example(self.text(row), label, group.strip() or None)
 
@@ -139,4 +144,5 @@ def open_source(
             raise no_such_column(columns, options.group_column, "--group-column")
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    return Source(path, table, survey, text, labels, group, notes + labels.notes)
+    relabeling = combined(preferred.relabel or {}, options.relabel or {})
+    return Source(path, table, survey, text, labels, group, notes + labels.notes, relabeling)

@@ -44,6 +44,8 @@ def with_earlier(
         return bases
     earlier, share = cast(Ensemble, task.earlier), task.inherited_share
     classes, features = places(task.classes, earlier.classes), ngrams.solver.features
+    # The fits are linear in the labels, so classes that merge have the sum of their weights.
+    merging = (np.array(earlier.classes)[:, None] == np.array(task.classes)).astype(np.float32)
     parts: list[tuple[BaseClassifier, str, Linear, Any]]
     parts = [(old, "ngrams", _in_new_terms(old, ngrams.blank, features), features)]
     head = earlier.weighted.get(EncoderBase.kind)
@@ -60,9 +62,7 @@ def with_earlier(
         # A class that is new has the scores of the fit to the new labels.
         reads, new, weight = bases[name]
         factor = weight_of[base.kind] / weight
-        linear = Linear._make(
-            None if each is None else factor * each[..., classes] for each in linear
-        )
+        linear = Linear._make(None if each is None else factor * each @ merging for each in linear)
         scores = inputs @ linear.kernel + linear.bias
 
         def choose(of_earlier: Any, of_new: Any) -> Any:
