@@ -8,14 +8,15 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
+from ssvae.base.chunks import chunks
 from ssvae.base.errors import InputError
+from ssvae.clustering.text_map import TextMap
 from ssvae.data.examples import Example, text_hash
 from ssvae.data.reading.data import MISFIT, UNCERTAIN
 from ssvae.models.model import Model
 from ssvae.suggesting.cached import through_cache
 from ssvae.suggesting.choice import doubt, misfits, near_class, worth_labelling
 from ssvae.suggesting.suspects import Suspect, suspects
-from ssvae.suggesting.text_map import TextMap
 
 # A larger file is sampled.
 MAX_ROWS = 50_000
@@ -67,7 +68,7 @@ def advise(
     keys, texts = [key for key, _ in pool], [row.text for _, row in pool + labeled]
     predictions = model.predict(texts[: len(pool)])
     doubts = np.pad(doubt(predictions), (0, len(labeled)))
-    text_map = TextMap(texts, encoder)
+    text_map = TextMap(texts, encoder and np.concatenate(list(map(encoder, chunks(texts)))))
     apart = misfits(text_map, np.arange(len(texts)) >= len(pool), doubts)
 
     if label is None:

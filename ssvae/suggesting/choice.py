@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.stats import binom
+from sklearn.cluster import KMeans
 
+from ssvae.clustering.text_map import TextMap
 from ssvae.models.predictions import Predictions
-from ssvae.suggesting.text_map import TextMap
 
 # The most doubtful few alone lie between two or three classes, and teach less than random rows.
 DOUBTFUL_SHARE = 0.5
 CANDIDATES_A_ROW = 2  # when aiming at a class
-MAX_CLUSTERS = 20
 MIN_IN_CLUSTER = 10
 SIGNIFICANCE = 0.01
 
@@ -47,8 +47,14 @@ def _varied(
 ) -> list[int]:
     """The most typical of each cluster of doubtful rows (Zhdanov, 2019), the largest first."""
     candidates = rows[np.argsort(-doubts[rows], kind="stable")[: max(among, count)]]
-    clusters = text_map.clusters(candidates, count, doubts[candidates] + 1e-6)
-    typical = [int(cluster[0]) for cluster in sorted(clusters, key=len, reverse=True)]
+    points = text_map.points[candidates]
+    if not (clusters := min(count, len(np.unique(points.round(5), axis=0)))):
+        return []
+    means = KMeans(clusters, n_init=1, random_state=0)
+    labels = means.fit_predict(points, sample_weight=doubts[candidates] + 1e-6)
+    distances = np.linalg.norm(points - means.cluster_centers_[labels], axis=1)
+    order = np.lexsort([distances, -np.bincount(labels)[labels]])
+    typical = candidates[order[np.sort(np.unique(labels[order], return_index=True)[1])]].tolist()
     return list(dict.fromkeys([*typical, *candidates.tolist()]))[:count]
 
 
@@ -58,13 +64,12 @@ def misfits(text_map: TextMap, is_labeled: np.ndarray, doubts: np.ndarray) -> li
     Neither sign is enough. Self-training grows sure of anything, and suggested labels pass over
     the clusters that are easy.
     """
-    count = min(MAX_CLUSTERS, len(doubts) // (3 * MIN_IN_CLUSTER))
     usual, found = doubts[~is_labeled].mean(), []
-    for cluster in text_map.clusters(np.arange(len(doubts)), count):
+    for cluster, _, words in text_map.clusters():
         rows, labeled = cluster[~is_labeled[cluster]], int(is_labeled[cluster].sum())
         lacks_labels = (
             binom.cdf(labeled, is_labeled.sum(), len(cluster) / len(doubts)) < SIGNIFICANCE
         )
         if len(rows) >= MIN_IN_CLUSTER and lacks_labels and doubts[rows].mean() > usual:
-            found.append(Misfits(rows, text_map.words_of(rows, 8), labeled))
+            found.append(Misfits(rows, words, labeled))
     return sorted(found, key=lambda each: -len(each.rows))

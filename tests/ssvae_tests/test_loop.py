@@ -13,13 +13,13 @@ import pytest
 from conftest import TOPICS
 
 from ssvae.cli import main
+from ssvae.clustering.text_map import TextMap
 from ssvae.data.class_table import read_classes
 from ssvae.data.examples import Example
 from ssvae.data.reading import ReadOptions, open_data
 from ssvae.evaluation.explanations import explain, telling_words
 from ssvae.storage.folder import load_model, save_model
 from ssvae.suggesting.choice import worth_labelling
-from ssvae.suggesting.text_map import TextMap
 
 
 @pytest.fixture

@@ -1,0 +1,1 @@
+"""Groups of texts on one subject, found with no label."""
