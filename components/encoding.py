@@ -17,12 +17,12 @@ BATCH_ROWS = 64
 class Vectoriser(ModelHandler):
     """Beam loads the encoder once in each process, whose threads then share it."""
 
-    def __init__(self, encoder: str, prefix: str | None) -> None:
+    def __init__(self, encoder: str, prefix: str | None, layers: int = 1) -> None:
         super().__init__()
-        self._encoder, self._prefix = encoder, prefix
+        self._encoder, self._prefix, self._layers = encoder, prefix, layers
 
     def load_model(self) -> CachedEncoder:
-        return CachedEncoder(TextEncoder.pretrained(self._encoder, self._prefix))
+        return CachedEncoder(TextEncoder.pretrained(self._encoder, self._prefix, self._layers))
 
     def run_inference(
         self,
@@ -32,8 +32,8 @@ class Vectoriser(ModelHandler):
     ) -> Iterator[bytes]:
         rows = list(map(tf.train.Example.FromString, batch))
         texts = [row.features.feature[features.TEXT].bytes_list.value[0].decode() for row in rows]
-        for row, vector in zip(rows, model(texts), strict=True):
-            row.features.feature[features.VECTOR].float_list.value.extend(vector)
+        for row, vector in zip(rows, model.layers(texts), strict=True):
+            row.features.feature[features.VECTOR].float_list.value.extend(vector.ravel())
             yield row.SerializeToString(deterministic=True)
 
     def batch_elements_kwargs(self) -> Mapping[str, Any]:

@@ -1,5 +1,6 @@
-"""A pretrained transformer that gives one vector for a text."""
+"""A pretrained transformer that gives a text a vector from each of some layers."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import keras
@@ -14,8 +15,10 @@ class SentenceEncoder(keras.layers.Layer):
     """BERT, MPNet or XLM-R, frozen, with sentence-transformers' pooling.
 
     Takes `token_ids` of shape `(batch, length)` and a `padding_mask` that is true at real tokens.
-    Returns `(batch, width)`: the `"mean"` of the states or the `"first"`, scaled to unit length if
-    `normalize`. `positions` includes the embedding of the one segment that a text has.
+    Returns `(batch, layers, width)`. First come the `inner_layers`, counted from 1: each one's mean
+    state, at unit length. Last is the sentence vector: the `"mean"` of the last states or the
+    `"first"`, at unit length if `normalize`. `positions` includes the embedding of the one segment
+    that a text has.
 
     `relative_positions` adds MPNet's bias to attention. With `rows_a_table`, the embeddings of
     words are cut into `words` and `more_words`, so that no weight is too large to copy.
@@ -34,10 +37,12 @@ class SentenceEncoder(keras.layers.Layer):
         normalize: bool,
         relative_positions: bool = False,
         rows_a_table: int | None = None,
+        inner_layers: Sequence[int] = (),
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.width = width
+        self.inner_layers = tuple(inner_layers)
         self.pooling = pooling
         self.normalize = normalize
         rows = min(rows_a_table or vocabulary_size, vocabulary_size)
@@ -60,11 +65,18 @@ class SentenceEncoder(keras.layers.Layer):
             bias += as_float32(self.relative_bias(token_ids))
         states = self._embed(token_ids) + self.positions[:length]
         states = self.norm(ops.reshape(states, (-1, self.width)))
-        for block in self.blocks:
+
+        def pooled(states: Tensor, pooling: str, normalize: bool) -> Tensor:
+            states = as_float32(ops.reshape(states, (-1, length, self.width)))
+            vectors = states[:, 0] if pooling == "first" else pool(states, padding_mask, "mean")
+            return ops.normalize(vectors) if normalize else vectors
+
+        inner = []
+        for index, block in enumerate(self.blocks):
+            if index in self.inner_layers:
+                inner.append(pooled(states, "mean", normalize=True))
             states = block(states, bias)
-        states = as_float32(ops.reshape(states, (-1, length, self.width)))
-        vectors = states[:, 0] if self.pooling == "first" else pool(states, padding_mask, "mean")
-        return ops.normalize(vectors) if self.normalize else vectors
+        return ops.stack([*inner, pooled(states, self.pooling, self.normalize)], axis=1)
 
     def _embed(self, token_ids: Tensor) -> Tensor:
         def look_up(table: Tensor, ids: Tensor) -> Tensor:

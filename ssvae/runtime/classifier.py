@@ -11,13 +11,18 @@ from typing import Any
 import numpy as np
 
 from .combining import choose, combine, with_scope
-from .encoder import Encoder
+from .encoder import EncoderHead
 from .networks import BagNetwork, Outputs, SequenceNetwork
 from .ngrams import Ngrams
 from .weights import INDEX_NAME, Weights
 from .words import Text, Vocabulary, WordSplitter
 
-_KINDS = {"ngrams": Ngrams, "encoder": Encoder, "sequences": SequenceNetwork, "bags": BagNetwork}
+_KINDS = {
+    "ngrams": Ngrams,
+    "encoder": EncoderHead,
+    "sequences": SequenceNetwork,
+    "bags": BagNetwork,
+}
 _TEXTS_AT_ONCE, _CHARACTERS_AT_ONCE = 2048, 2**20
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -29,7 +34,7 @@ class Classifier:
         self.multi_label: bool = index["multi_label"]
         self.has_scope = (index["combiner"] or index)["scope"] is not None
         self.base_models: dict[str, Any] = {
-            name: _KINDS[config["kind"]](config, Weights(folder / name, config["arrays"]))
+            name: _KINDS[config["kind"]](config, Weights.mapped(folder / name, config["arrays"]))
             for name, config in index["base_models"].items()
         }
         self._split = WordSplitter(index["tokenizer"])

@@ -2,16 +2,19 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from .maths import unit_length
 from .pieces import SentencePieces, WordPieces
-from .weights import GRAPH, PIECES, Weights
+from .weights import Weights
 from .words import Text
 
+# Arrays of bytes: the serialised ONNX graph, and SentencePiece's model.
+GRAPH, PIECES = "graph", "pieces"
 # Batches are cut to this many tokens, so that their tensors stay in the processor's cache.
 _TOKENS_AT_ONCE = 256
 
@@ -26,58 +29,83 @@ def quiet_onnx_runtime() -> Any:
     return onnxruntime
 
 
-class Encoder:
+def open_session(weights: Weights) -> Any:
+    onnxruntime = quiet_onnx_runtime()
+    options = onnxruntime.SessionOptions()
+    # A batch to each thread is faster than threads that share one, and it survives a fork.
+    options.intra_op_num_threads = 1
+    names = [name for name in weights if name.startswith(f"{GRAPH}.")]
+    values = [onnxruntime.OrtValue.ortvalue_from_numpy(weights[name]) for name in names]
+    options.add_external_initializers(names, values)
+    graph = weights[GRAPH].tobytes()
+    try:
+        return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+    except Exception as error:  # Its errors have no narrower base.
+        raise ValueError(str(error)) from error
+
+
+class Encoder(Protocol):
+    def __call__(self, texts: Sequence[str]) -> np.ndarray:
+        """`(texts, layers, width)`, for one text or more. The last layer is the sentence vector."""
+
+
+class EncoderHead:
     def __init__(self, config: dict[str, Any], weights: Weights) -> None:
-        self._config, self._weights = config, weights
-        self._split: WordPieces | SentencePieces = (
-            WordPieces(config["tokenizer"])
-            if "vocabulary" in config["tokenizer"]
-            else SentencePieces(config["tokenizer"], weights.folder / PIECES)
-        )
-        onnxruntime = quiet_onnx_runtime()
-        options = onnxruntime.SessionOptions()
-        # A batch to each thread is faster than threads that share one, and it survives a fork.
-        options.intra_op_num_threads = 1
-        graph = weights.folder / GRAPH
-        try:
-            self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
-        except Exception as error:  # Its errors have no narrower base.
-            raise ValueError(str(error)) from error
+        self._weights = weights
+        self.encoder: Encoder = OnnxEncoder(config, weights)
 
     def __call__(self, texts: list[Text]) -> np.ndarray:
         """Logits, `(texts, classes)`."""
-        weights, vectors = self._weights, self.vectors([text.raw for text in texts])
-        logits = weights.dense("head", vectors)
+        weights, vectors = self._weights, self.encoder([text.raw for text in texts])
+        logits = weights.dense("head", vectors.reshape(len(texts), -1))
         if "prototypes" in weights:
-            cosines = unit_length(vectors - weights["centre"]) @ weights["prototypes"]
+            cosines = unit_length(vectors[:, -1] - weights["centre"]) @ weights["prototypes"]
             logits += cosines.max(axis=1, keepdims=True)
         return logits
 
-    def token_ids(self, text: str) -> list[int]:
-        config = self._config
-        return [config["first"], *self._split(config["prefix"] + text), config["last"]]
 
-    def vectors(self, texts: list[str]) -> np.ndarray:
-        rows = [self.token_ids(text) for text in texts]
+class OnnxEncoder:
+    def __init__(self, config: dict[str, Any], weights: Weights) -> None:
+        self._tokenizer, self._session = Tokenizer(config, weights), open_session(weights)
+        self._weights = weights
+
+    def __call__(self, texts: Sequence[str]) -> np.ndarray:
+        rows = list(map(self._tokenizer, texts))
         batches = _of_equal_lengths(rows)
         with ThreadPoolExecutor(_thread_count()) as threads:
-            found = list(threads.map(self._pooled, ([rows[i] for i in each] for each in batches)))
-        vectors = np.concatenate(found)[np.argsort(np.concatenate(batches))]
-        return unit_length(vectors) if self._config["normalize"] else vectors
+            found = list(threads.map(self._run, ([rows[i] for i in each] for each in batches)))
+        return np.concatenate(found)[np.argsort(np.concatenate(batches))]
 
-    def _pooled(self, rows: list[list[int]]) -> np.ndarray:
-        (states,) = self._session.run(["states"], graph_inputs(self._weights, np.array(rows)))
-        return states[:, 0].copy() if self._config["pooling"] == "first" else states.mean(axis=1)
+    def _run(self, rows: list[list[int]]) -> np.ndarray:
+        return self._session.run(None, graph_inputs(self._weights, np.array(rows)))[0]
+
+
+class Tokenizer:
+    def __init__(self, config: dict[str, Any], weights: Weights) -> None:
+        self._config, rules = config, config["tokenizer"]
+        self._split: WordPieces | SentencePieces = (
+            SentencePieces(rules, weights[PIECES].tobytes())
+            if PIECES in weights
+            else WordPieces(rules)
+        )
+
+    def __call__(self, text: str) -> list[int]:
+        config = self._config
+        return [config["first"], *self._split(config["prefix"] + text), config["last"]]
 
 
 def graph_inputs(weights: Weights, ids: np.ndarray) -> dict[str, np.ndarray]:
     """For token ids of shape `(texts, length)`."""
     places = np.arange(ids.shape[1])
-    inputs = {"embeddings": weights.rows("words", ids) + weights["positions"][places]}
-    if "by_offset" in weights:
-        # Negative offsets count from the end of the table.
-        inputs["bias"] = weights["by_offset"].take(places - places[:, None], axis=1)[None]
-    return inputs
+    tables, rows = np.divmod(ids, len(weights["words.0"]))
+    embeddings = np.tile(weights["positions"][places], (len(ids), 1, 1))
+    for table in np.unique(tables):
+        embeddings[tables == table] += weights.rows(f"words.{table}", rows[tables == table])
+    if "by_offset" not in weights:
+        return {"embeddings": embeddings}
+    # Negative offsets count from the end of the table.
+    bias = weights["by_offset"].take(places - places[:, None], axis=1)
+    return {"embeddings": embeddings, "bias": bias[None]}
 
 
 def _of_equal_lengths(rows: list[list[int]]) -> list[list[int]]:

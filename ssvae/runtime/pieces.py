@@ -4,7 +4,6 @@ import re
 import unicodedata
 from functools import lru_cache
 from itertools import chain, islice
-from pathlib import Path
 from typing import Any
 
 from .words import between_spaces
@@ -51,12 +50,12 @@ class WordPieces:
 
 
 class SentencePieces:
-    def __init__(self, config: dict[str, Any], model: Path) -> None:
+    def __init__(self, config: dict[str, Any], model: bytes) -> None:
         from sentencepiece import SentencePieceProcessor  # Only such a model installs it.
 
         self._room = config["room"]
         self._lowering = str.maketrans(config["lowering"])
-        self._splitter = SentencePieceProcessor(model_proto=model.read_bytes())
+        self._splitter = SentencePieceProcessor(model_proto=model)
         self._drops_controls = not self._splitter.encode(_DROPPED)
         self._second_accent = re.compile("({composed})[\u0300-\u036f](?!{marks})".format(**config))
         self._too_long = re.compile("{marks}{{2,}}|{uncomposed}".format(**config))

@@ -1,26 +1,19 @@
-"""A base model's files."""
+"""A base model's arrays."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
 INDEX_NAME = "model.json"
 SCALES = ".scales"
-GRAPH, PIECES = "transformer.onnx", "pieces.model"
 
 
-class Weights:
-    """Arrays are mapped, not read: loading takes no time, and processes share the memory."""
-
-    def __init__(self, folder: Path, names: list[str]) -> None:
-        self.folder = folder
-        self._arrays = {name: _mapped(folder / f"{name}.npy") for name in names}
-
-    def __getitem__(self, name: str) -> np.ndarray:
-        return self._arrays[name]
-
-    def __contains__(self, name: str) -> bool:
-        return name in self._arrays
+class Weights(dict[str, np.ndarray]):
+    @classmethod
+    def mapped(cls, folder: Path, names: Iterable[str]) -> "Weights":
+        """They are not read: loading takes no time, and processes share the memory."""
+        return cls({name: np.asarray(np.load(folder / f"{name}.npy", "r")) for name in names})
 
     def rows(self, name: str, indices: np.ndarray) -> np.ndarray:
         """In float32. A table in int8 has a scale for each row."""
@@ -31,5 +24,7 @@ class Weights:
         return inputs @ self[f"{name}.kernel"] + self[f"{name}.bias"]
 
 
-def _mapped(path: Path) -> np.ndarray:
-    return np.asarray(np.load(path, mmap_mode="r"))
+def in_int8(name: str, table: np.ndarray) -> Weights:
+    """For `Weights.rows`."""
+    scales = np.maximum(np.abs(table).max(axis=1, keepdims=True), 1e-12) / np.float32(127)
+    return Weights({name: np.round(table / scales).astype(np.int8), name + SCALES: scales})

@@ -28,8 +28,8 @@ class _CachedEnsemble(Ensemble):
 
     def __init__(self, model: Ensemble, name: str, base: EncoderBase) -> None:
         self.encoder = CachedEncoder(base.encoder)
-        width = self.encoder.width
-        self._vectors = vectors = tf.Variable(tf.zeros([0, width]), shape=[None, width])
+        shape = self.encoder.shape
+        self._vectors = vectors = tf.Variable(tf.zeros([0, *shape]), shape=[None, *shape])
         base = copy.copy(base)
         base.vectors = lambda _: vectors.read_value()
         super().__init__(model.basis, model.base_models | {name: base}, model.combiner)
@@ -40,7 +40,7 @@ class _CachedEnsemble(Ensemble):
         graph = compiled(self.score, TEXTS)
 
         def score(texts: tf.Tensor) -> Outputs:
-            vectors = self.encoder([text.decode() for text in texts.numpy()])
+            vectors = self.encoder.layers([text.decode() for text in texts.numpy()])
             self._vectors.assign(vectors.astype("float32"))
             return graph(texts)
 

@@ -174,7 +174,7 @@ def encoded_on_beam(transform: Path, folder: Path, settings: dict) -> SimpleName
     def stop(cached: CachedEncoder, labeled: list[str], unlabeled: list[str], *_) -> None:
         texts = labeled + unlabeled
         missing = cached.missing(texts)
-        error = np.abs(cached(texts) - cached.encode(texts)).max()
+        error = np.abs(cached.layers(texts) - cached.encode(texts)).max()
         unused = corpus.encoded.keys() - set(texts)
         rows = len(corpus.labels) + corpus.counts.unlabeled_rows
         raise _Reached(SimpleNamespace(missing=missing, error=error, unused=unused, rows=rows))

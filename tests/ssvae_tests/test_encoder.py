@@ -210,7 +210,7 @@ def test_time_limits_the_unlabelled_texts_that_are_not_cached(tiny_bert, cache):
     read_texts(CachedEncoder(encoder), labeled, unlabeled, float("inf"), None)
     vectors = read_texts(CachedEncoder(encoder), labeled, unlabeled, 0, progress)
     assert "4 are cached" in progress.getvalue()
-    np.testing.assert_allclose(vectors, encoder(tf.constant(labeled + unlabeled)), atol=1e-5)
+    np.testing.assert_allclose(vectors, encoder.layers(tf.constant(labeled + unlabeled)), atol=1e-5)
     assert b"butter" not in next(cache.iterdir()).read_bytes()
 
     encoder.network.words.assign(encoder.network.words[::-1])

@@ -2,13 +2,14 @@
 
 import copy
 import hashlib
+import math
 import os
 import re
 import sqlite3
 import time
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import closing, suppress
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from statistics import fmean
 
@@ -17,8 +18,8 @@ import platformdirs
 import tensorflow as tf
 
 from ssvae.base.files import make_private
+from ssvae.features.encoder.engines import fastest_engine
 from ssvae.features.encoder.text_encoder import TextEncoder
-from ssvae.features.network_inputs import TEXTS
 
 _SECONDS_TO_WAIT_FOR_OTHER_RUNS = 60
 # As in a container with a read-only home, or beside a busy run. That costs only time.
@@ -32,28 +33,35 @@ _FILES = "vectors-*.sqlite*"
 
 
 class CachedEncoder:
-    """Each encoder has one SQLite file, which holds hashes of the texts and not the texts."""
+    """Each encoder has one SQLite file, which holds hashes of the texts and not the texts.
+
+    It is of the weights that `encoder` has now: make a new one when they change.
+    """
 
     def __init__(self, encoder: TextEncoder) -> None:
         self.known: Mapping[str, np.ndarray] = {}
-        self.width = encoder.network.width
+        self.shape = _, self.width = encoder.spec.architecture.shape
         self.encoder = encoder
-        identity = hashlib.sha256(encoder.spec.model_dump_json().encode())
+        identity = hashlib.sha256(encoder.spec.model_dump_json(exclude_defaults=True).encode())
         for weight in encoder.network.weights:
             # In place, and several times faster than SHA-256 of a copy.
             identity.update(tf.fingerprint(tf.reshape(weight, [1, -1])).numpy())
         self.identity = identity.hexdigest()[:16]
-        self.encode = tf.function(encoder.__call__, input_signature=[TEXTS], autograph=False)
-        self._seconds_a_character: list[float] = []  # Copies share it.
+        # Copies share these two.
+        self._engine = cache(partial(fastest_engine, encoder))
+        self._seconds_a_character: list[float] = []
         make_private(self.path.parent, _FILES)
 
     @classmethod
-    def pretrained(cls, name: str, prefix: str | None) -> "CachedEncoder":
+    def pretrained(cls, name: str, prefix: str | None, layers: int = 1) -> "CachedEncoder":
         """The last one stays loaded, so a refit neither waits for it nor holds a second copy."""
         files = sorted(Path(name).rglob("*")) if Path(name).is_dir() else []
-        return _loaded(
-            name, prefix, tuple((each.resolve(), each.stat().st_mtime_ns) for each in files)
-        )
+        versions = tuple((each.resolve(), each.stat().st_mtime_ns) for each in files)
+        return _loaded(name, prefix, layers, versions)
+
+    def encode(self, texts: Sequence[str]) -> np.ndarray:
+        """As `layers`, but past the cache."""
+        return self._engine()(texts)
 
     def knowing(self, known: Mapping[str, np.ndarray]) -> "CachedEncoder":
         """A copy that also has the vectors that this encoder has given elsewhere."""
@@ -72,9 +80,9 @@ class CachedEncoder:
         longest = _CHARACTERS_A_TOKEN * self.encoder.spec.architecture.max_tokens
         length = fmean(min(len(text), longest) + _CHARACTERS_A_TOKEN for text in sample)
         if not self._seconds_a_character:
-            self.encode(tf.constant([""]))  # builds the graph
+            self.encode([""])  # builds the graph
             started = time.monotonic()
-            self.encode(tf.constant(sample))
+            self.encode(sample)
             self._seconds_a_character.append((time.monotonic() - started) / len(sample) / length)
         return self._seconds_a_character[0] * length
 
@@ -84,15 +92,20 @@ class CachedEncoder:
         return [text for text in dict.fromkeys(texts) if text not in found]
 
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
+        """The sentence vectors, `(texts, width)`."""
+        return np.ascontiguousarray(self.layers(texts)[:, -1])
+
+    def layers(self, texts: Sequence[str]) -> np.ndarray:
+        """`(texts, layers, width)`. The last layer is the sentence vector."""
         vectors = self._read(texts)
         if new := [text for text in dict.fromkeys(texts) if text not in vectors]:
-            vectors |= zip(new, self.encode(tf.constant(new)).numpy(), strict=True)
+            vectors |= zip(new, self.encode(new), strict=True)
             rows = [(_key(text), vectors[text].tobytes()) for text in new]
             self._use(lambda database: database.executemany(_WRITE, rows))
-        return np.reshape([vectors[text] for text in texts], (-1, self.width))
+        return np.array([vectors[text] for text in texts], np.float32).reshape(-1, *self.shape)
 
     def _read(self, texts: Sequence[str]) -> dict[str, np.ndarray]:
-        found = {text: self.known[text] for text in texts if text in self.known}
+        found = {text: self.known[text].reshape(self.shape) for text in texts if text in self.known}
 
         def read(database: sqlite3.Connection) -> None:
             for text in set(texts) - found.keys():
@@ -105,12 +118,13 @@ class CachedEncoder:
 
     def _checked(self, stored: object) -> np.ndarray | None:
         """None if this encoder cannot have given it. The text is then encoded and stored anew."""
-        if not isinstance(stored, bytes) or len(stored) != 4 * self.width:
+        if not isinstance(stored, bytes) or len(stored) != 4 * math.prod(self.shape):
             return None
-        vector = np.frombuffer(stored, np.float32)
+        vector = np.frombuffer(stored, np.float32).reshape(self.shape)
         low, high = (0.99, 1.01) if self.encoder.network.normalize else (0, _MAX_NORM)
         with np.errstate(all="ignore"):
-            return vector if low < np.linalg.norm(vector) < high else None
+            norms = np.linalg.norm(vector, axis=1)
+        return vector if low < norms.min() and norms.max() < high else None
 
     def _use(self, action: Callable[[sqlite3.Connection], object]) -> None:
         """A damaged file is deleted, and the action is tried once more on a new one."""
@@ -137,8 +151,8 @@ class CachedEncoder:
 
 
 @lru_cache(maxsize=1)
-def _loaded(name: str, prefix: str | None, files: Hashable) -> CachedEncoder:
-    return CachedEncoder(TextEncoder.pretrained(name, prefix))
+def _loaded(name: str, prefix: str | None, layers: int, files: Hashable) -> CachedEncoder:
+    return CachedEncoder(TextEncoder.pretrained(name, prefix, layers))
 
 
 def _key(text: str) -> bytes:

@@ -50,6 +50,12 @@ class Architecture(BaseModel, frozen=True):
     normalize: bool
     relative_positions: bool = False
     rows_a_table: int | None = None
+    inner_layers: tuple[int, ...] = ()
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Of a text's vectors: the layers that are read, and their width."""
+        return len(self.inner_layers) + 1, self.width
 
 
 class Unigram(BaseModel, frozen=True):
@@ -76,13 +82,14 @@ class EncoderSpec(BaseModel, frozen=True):
     unigram: Unigram | None = None
 
 
-def read_spec(name: str, prefix: str | None) -> EncoderSpec:
+def read_spec(name: str, prefix: str | None, layers: int = 1) -> EncoderSpec:
     """With no `prefix`, an encoder gets its default prompt, E5 its own, and others none.
 
-    It downloads all that it reads, which is everything but the weights.
+    So many `layers` are read, evenly from the middle one to the last. It downloads all that it
+    reads, which is everything but the weights.
     """
     try:
-        return _read_spec(name, _usual_prefix(name) if prefix is None else prefix)
+        return _read_spec(name, _usual_prefix(name) if prefix is None else prefix, layers)
     except InputError:
         raise
     except KeyError as error:
@@ -115,7 +122,7 @@ def _options(name: str, file: str) -> Any:
     return json.loads(path.read_bytes()) if (path := find_file(name, file)) else {}
 
 
-def _read_spec(name: str, prefix: str) -> EncoderSpec:
+def _read_spec(name: str, prefix: str, layers: int) -> EncoderSpec:
     for file in (CONFIG, WEIGHTS) if Path(name).is_dir() else ():
         if not find_file(name, file):
             raise ValueError(f"it has no {file}")
@@ -147,8 +154,14 @@ def _read_spec(name: str, prefix: str) -> EncoderSpec:
         normalize=normalize,
         relative_positions=config.get("model_type") == "mpnet",
         rows_a_table=ROWS_A_TABLE,
+        inner_layers=_inner_layers(config["num_hidden_layers"], layers),
     )
     return EncoderSpec(architecture=architecture, prefix=prefix, **fields)
+
+
+def _inner_layers(depth: int, layers: int) -> tuple[int, ...]:
+    spaced = {round(depth / 2 * (1 + step / (layers - 1))) for step in range(layers - 1)}
+    return tuple(sorted(spaced - {0, depth}))
 
 
 def _pooling_and_normalize(name: str) -> tuple[Literal["mean", "first"], bool]:

@@ -1,15 +1,22 @@
 """From raw texts to sentence vectors."""
 
+from typing import Any
+
+import keras
+import numpy as np
 import tensorflow as tf
 from safetensors import SafetensorError
 
 from keras_models.sentence_encoder import SentenceEncoder
 from ssvae.base.errors import InputError
+from ssvae.features.characters import piece_rules
 from ssvae.features.encoder.checkpoint import load_checkpoint
 from ssvae.features.encoder.download import WEIGHTS, fetch
-from ssvae.features.encoder.sentence_pieces import SentencePieces
+from ssvae.features.encoder.sentence_pieces import SentencePieces, model_file
 from ssvae.features.encoder.spec import EncoderSpec, read_spec
 from ssvae.features.encoder.word_pieces import WordPieces
+from ssvae.runtime.encoder import PIECES
+from ssvae.runtime.weights import Weights
 
 # Batches are cut to this many tokens, so that their tensors stay in the processor's cache.
 TOKENS_AT_ONCE = 512
@@ -24,8 +31,8 @@ class TextEncoder:
         self.network = SentenceEncoder(**spec.architecture.model_dump())
 
     @classmethod
-    def pretrained(cls, name: str, prefix: str | None = None) -> "TextEncoder":
-        encoder, folder = cls(read_spec(name, prefix)), fetch(name)
+    def pretrained(cls, name: str, prefix: str | None = None, layers: int = 1) -> "TextEncoder":
+        encoder, folder = cls(read_spec(name, prefix, layers)), fetch(name)
         try:
             load_checkpoint(encoder.network, name)
         except (KeyError, TypeError, ValueError, SafetensorError) as error:
@@ -35,7 +42,11 @@ class TextEncoder:
         return encoder
 
     def __call__(self, texts: tf.Tensor) -> tf.Tensor:
-        """`(texts, width)`. It can be traced, and takes a batch of any size."""
+        """The sentence vectors, `(texts, width)`."""
+        return self.layers(texts)[:, -1]
+
+    def layers(self, texts: tf.Tensor) -> tf.Tensor:
+        """`(texts, layers, width)`. It can be traced, and takes a batch of any size."""
         token_ids = self.word_pieces(texts)
         lengths = tf.cast(token_ids.row_lengths(), tf.int32)
         order = tf.argsort(lengths, direction="DESCENDING", stable=True)
@@ -46,10 +57,45 @@ class TextEncoder:
             some = self.network(tf.maximum(padded, 0), padded >= 0)
             return done + tf.size(rows), tf.tensor_scatter_nd_update(vectors, rows[:, None], some)
 
-        start = (0, tf.zeros([tf.size(lengths), self.network.width]))
+        start = (0, tf.zeros([tf.size(lengths), *self.spec.architecture.shape]))
         return tf.while_loop(
             lambda done, _: done < tf.size(lengths),
             encode_some,
             start,
             parallel_iterations=BATCHES_AT_ONCE,
         )[1]
+
+    def describe(self) -> tuple[dict[str, Any], Weights]:
+        """As JSON and arrays, from which `onnx_graph.py` makes an encoder for the runtime."""
+        spec, network = self.spec, self.network
+        variables = {f"words.{i}": v for i, v in enumerate([network.words, *network.more_words])}
+        layers = {"norm": network.norm} | {
+            f"{index}.{name}": layer
+            for index, block in enumerate(network.blocks)
+            for name, layer in vars(block).items()
+            if isinstance(layer, keras.Layer)
+        }
+        variables["positions"] = network.positions
+        for name, layer in layers.items():
+            variables |= {f"layers.{name}.{each.name}": each for each in layer.weights}
+        weights = Weights({name: view_of(each) for name, each in variables.items()})
+        if network.relative_bias is not None:
+            bias = network.relative_bias(np.zeros((1, spec.architecture.max_tokens), "i")).numpy()
+            # What the first token adds for each later one, and the last for each earlier one.
+            weights["by_offset"] = np.hstack([bias[:, 0], bias[:, -1, :-1]])
+        if spec.unigram is not None:
+            weights[PIECES] = np.frombuffer(model_file(spec, spec.unigram), np.uint8)
+        ids = {piece: index for index, piece in enumerate(spec.vocabulary)}
+        config = {
+            "architecture": spec.architecture.model_dump(),
+            "prefix": spec.prefix,
+            "first": ids[spec.first_token],
+            "last": ids[spec.last_token],
+            "tokenizer": piece_rules(spec),
+        }
+        return config, weights
+
+
+def view_of(variable: keras.Variable) -> np.ndarray:
+    """Its values as they are now. `numpy()` would copy them."""
+    return np.asarray(memoryview(tf.convert_to_tensor(variable.value)))

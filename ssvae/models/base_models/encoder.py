@@ -1,5 +1,6 @@
-"""A linear head on a pretrained encoder's sentence vectors."""
+"""A linear head on a pretrained encoder's vectors."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -22,15 +23,16 @@ class EncoderBase(BaseClassifier):
     ) -> None:
         """`encoder` is a pretrained one, or the spec of one whose weights are still to load.
 
+        The head's kernel has a block of rows for each layer that is read, in their order.
         With `has_prototypes`, all of a text's logits rise with its nearness to a class. A softmax
         ignores that, and `in_scope` does not.
         """
         if not isinstance(encoder, TextEncoder):
             encoder = TextEncoder(EncoderSpec.model_validate(encoder))
         self.encoder = encoder
-        self.vectors: Callable[[tf.Tensor], tf.Tensor] = encoder
+        self.vectors: Callable[[tf.Tensor], tf.Tensor] = encoder.layers
         self.head = keras.layers.Dense(len(basis.classes), kernel_initializer="zeros")
-        self.head.build((None, encoder.network.width))
+        self.head.build((None, math.prod(encoder.spec.architecture.shape)))
         layers = [self.head]
         self.similarity = None
         if has_prototypes:
@@ -39,11 +41,12 @@ class EncoderBase(BaseClassifier):
         self.weights, self.frozen = Weights(*layers), Weights(encoder.network)
 
     def logits(self, batch: Batch) -> tf.Tensor:
-        logits = self.head(vectors := self.vectors(batch.texts))
-        return logits if self.similarity is None else logits + self.similarity(vectors)
+        vectors = self.vectors(batch.texts)
+        logits = self.head(tf.reshape(vectors, [-1, self.head.kernel.shape[0]]))
+        return logits if self.similarity is None else logits + self.similarity(vectors[:, -1])
 
     def embed(self, batch: Batch) -> tf.Tensor:
-        return self.vectors(batch.texts)
+        return self.vectors(batch.texts)[:, -1]
 
     def config(self) -> dict[str, Any]:
         return {

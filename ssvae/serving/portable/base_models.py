@@ -1,6 +1,5 @@
 """Each kind of base model as a folder of arrays, and the JSON that the runtime reads."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,26 +10,21 @@ from scipy.special import softmax
 from keras_models import bag_encoder, ngram_classifier, nvdm
 from keras_models.tokens import RESERVED_TOKENS
 from ssvae.base.errors import InputError
-from ssvae.features.characters import piece_rules
-from ssvae.features.encoder.sentence_pieces import model_file
+from ssvae.features.encoder.onnx_graph import with_graph
 from ssvae.models.base_models import BaseClassifier, EncoderBase, NetworkBase, NgramBase
 from ssvae.models.base_models.network import MIN_PROBABILITY
-from ssvae.models.model import as_tensor
 from ssvae.models.network_model import NetworkModel
-from ssvae.runtime.encoder import graph_inputs
-from ssvae.runtime.weights import GRAPH, PIECES, SCALES, Weights
-from ssvae.serving.portable.transformer import measure_peaks, transformer_graph
+from ssvae.runtime.weights import in_int8
 
 Config = dict[str, Any]
 Arrays = dict[str, np.ndarray]
 
 
-def write_base_model(base: BaseClassifier, folder: Path, samples: Sequence[str] | None) -> Config:
-    """In int8 if there are `samples`: some texts, from which an encoder's scales are chosen."""
+def write_base_model(base: BaseClassifier, folder: Path, int8: bool) -> Config:
     if isinstance(base, NgramBase):
-        return _write_ngrams(base, folder, samples is not None)
+        return _write_ngrams(base, folder, int8)
     if isinstance(base, EncoderBase):
-        return _write_encoder(base, folder, samples)
+        return _write_encoder(base, folder, int8)
     if isinstance(base, NetworkBase):
         return write_network(base.neural, folder)
     raise InputError(f"the portable format cannot hold a base model of the kind {base.kind!r}")
@@ -50,7 +44,8 @@ def _write_ngrams(base: NgramBase, folder: Path, int8: bool) -> Config:
     layer = base.layer
     arrays = {name: getattr(layer, name).numpy() for name in ("pairs", "idf", "piece_idf", "bias")}
     for name in ("kernel", "piece_kernel"):
-        arrays |= _table(name, [getattr(layer, name)], int8)
+        table = getattr(layer, name).numpy()
+        arrays |= in_int8(name, table) if int8 else {name: table}
     return {
         "kind": "ngrams",
         "arrays": _save(folder, arrays),
@@ -60,34 +55,14 @@ def _write_ngrams(base: NgramBase, folder: Path, int8: bool) -> Config:
     }
 
 
-def _write_encoder(base: EncoderBase, folder: Path, samples: Sequence[str] | None) -> Config:
-    spec, network = base.encoder.spec, base.encoder.network
-    arrays = _table("words", [network.words, *network.more_words], samples is not None)
-    arrays |= {"positions": network.positions.numpy(), **_dense("head", base.head)}
+def _write_encoder(base: EncoderBase, folder: Path, int8: bool) -> Config:
+    config, weights = base.encoder.describe()
+    arrays = with_graph(config, weights, int8) | _dense("head", base.head)
+    for name in [name for name in arrays if name.startswith("words.") and int8]:
+        arrays |= in_int8(name, arrays[name])
     if base.similarity is not None:
         arrays["centre"], arrays["prototypes"] = base.similarity.get_weights()
-    if network.relative_bias is not None:
-        bias = network.relative_bias(np.zeros((1, spec.architecture.max_tokens), np.int32)).numpy()
-        # What the first token adds for each later one, and the last for each earlier one.
-        arrays["by_offset"] = np.hstack([bias[:, 0], bias[:, -1, :-1]])
-    names, peaks = _save(folder, arrays), None
-    if samples is not None:
-        weights, rows = Weights(folder, names), base.encoder.word_pieces(as_tensor(samples))
-        peaks = measure_peaks(network, (graph_inputs(weights, row[None]) for row in rows.numpy()))
-    (folder / GRAPH).write_bytes(transformer_graph(network, peaks))
-    if spec.unigram is not None:
-        (folder / PIECES).write_bytes(model_file(spec, spec.unigram))
-    ids = {piece: index for index, piece in enumerate(spec.vocabulary)}
-    return {
-        "kind": "encoder",
-        "arrays": names,
-        "prefix": spec.prefix,
-        "first": ids[spec.first_token],
-        "last": ids[spec.last_token],
-        "pooling": network.pooling,
-        "normalize": network.normalize,
-        "tokenizer": piece_rules(spec),
-    }
+    return config | {"kind": "encoder", "arrays": _save(folder, arrays)}
 
 
 def _sequence_network(model: NetworkModel) -> tuple[Config, Arrays]:
@@ -142,16 +117,6 @@ def _bag_network(model: NetworkModel) -> tuple[Config, Arrays]:
 
 def _dense(name: str, layer: keras.Layer) -> Arrays:
     return {f"{name}.kernel": layer.kernel.numpy(), f"{name}.bias": layer.bias.numpy()}
-
-
-def _table(name: str, parts: list[keras.Variable], int8: bool) -> Arrays:
-    """For `Weights.rows`."""
-    values = np.concatenate([part.numpy() for part in parts])
-    if not int8:
-        return {name: values}
-    scales = np.maximum(np.abs(values).max(axis=1, keepdims=True), 1e-12) / np.float32(127)
-    values /= scales  # In place: a multilingual table is up to 768 MB.
-    return {name: values.round(out=values).astype(np.int8), name + SCALES: scales}
 
 
 def _save(folder: Path, arrays: Arrays) -> list[str]:

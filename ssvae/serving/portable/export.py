@@ -19,8 +19,7 @@ from ssvae.serving.portable.base_models import write_base_model, write_network
 from ssvae.serving.portable.made_up import made_up_texts
 from ssvae.serving.portable.trial import Trial
 
-# Made-up texts: the first choose an encoder's scales, and the rest try them.
-_SAMPLES, _TRIED = 100, 300
+_MADE_UP_TEXTS = 300
 # Without an encoder int8 saves only space, so n-grams of fewer weights than this stay exact.
 _FEW_WEIGHTS = 3_500_000
 
@@ -43,14 +42,15 @@ def export_portable(
     with locked(folder), scratch_folder(folder) as scratch:
         draft, int8, trial = scratch / "int8", False, None
         if ngrams and (weights == "int8" or (weights == "auto" and gains_by_int8(model))):
-            made_up = made_up_texts(ngrams, model.record.length_counts, _SAMPLES + _TRIED)
-            _write(model, draft, made_up[:_SAMPLES])
+            _write(model, draft, int8=True)
             if weights == "auto" or texts:
-                tried = list(texts or made_up[_SAMPLES:])
+                tried = list(
+                    texts or made_up_texts(ngrams, model.record.length_counts, _MADE_UP_TEXTS)
+                )
                 trial = Trial.of(model, Classifier(draft / layout.WEIGHTS), tried, bool(texts))
             int8 = weights == "int8" or bool(trial and trial.passed)
         if not int8:
-            _write(model, draft := scratch / "float32", None)
+            _write(model, draft := scratch / "float32", int8=False)
         write_notices(model, draft)
         layout.move_into(draft, folder)
     return Export(int8, trial)
@@ -67,11 +67,10 @@ def gains_by_int8(model: Model) -> bool:
     return any(each.is_slow for each in weighted) or sum(sizes) > _FEW_WEIGHTS
 
 
-def _write(model: Model, draft: Path, samples: Sequence[str] | None) -> None:
-    """In int8, given some texts as `samples`."""
+def _write(model: Model, draft: Path, int8: bool) -> None:
     weights = draft / layout.WEIGHTS
     index: dict[str, Any] = {
-        "int8": samples is not None,
+        "int8": int8,
         "classes": model.classes,
         "multi_label": model.multi_label,
         "rules": [[model.classes.index(rule.label), rule.threshold] for rule in model.rules],
@@ -79,7 +78,7 @@ def _write(model: Model, draft: Path, samples: Sequence[str] | None) -> None:
     if isinstance(model, Ensemble):
         index["combiner"] = model.combiner.model_dump()
         index["base_models"] = {
-            name: write_base_model(base, weights / name, samples)
+            name: write_base_model(base, weights / name, int8)
             for name, base in model.weighted.items()
         }
     else:

@@ -16,23 +16,25 @@ from ssvae.training.devices import now
 from ssvae.training.progress_bar import ProgressBar
 from ssvae.training.schedule import part_way
 
-CHUNK_ROWS = 64
+# A large chunk has enough texts of each length to fill its batches.
+CHUNK_SECONDS, MIN_CHUNK_ROWS = 2.0, 16
 # Of the time that is left.
 ENCODING_AT_MOST = 0.6
 
 
 def encode_texts(context: FitContext) -> tuple[CachedEncoder, np.ndarray] | None:
-    """The encoder, if there is one, and its vectors, in the order that `CrossFit` takes."""
+    """The encoder, if there is one, and `(texts, layers, width)` in the order of `CrossFit`."""
     settings, corpus = context.settings, context.task.corpus
     if (name := settings.named_encoder) is None:
         return None
-    encoder = CachedEncoder.pretrained(name, settings.auto.prefix).knowing(corpus.encoded)
+    encoder = CachedEncoder.pretrained(name, settings.auto.prefix, settings.auto.layers)
+    encoder = encoder.knowing(corpus.encoded)
     positions = context.pool.positions[: settings.auto.encoded_rows]
     unlabeled = texts_at(resolved(corpus.unlabeled_texts), positions)
     # Workers' caches differ, so each reads by its own clock.
     deadline = part_way(context.deadline, ENCODING_AT_MOST) + time.monotonic() - now()
     vectors = read_texts(encoder, corpus.labeled_texts, unlabeled, deadline, context.stream)
-    return encoder, np.concatenate([vectors, encoder(context.class_texts.texts)], dtype=np.float32)
+    return encoder, np.concatenate([vectors, encoder.layers(context.class_texts.texts)])
 
 
 def read_texts(
@@ -59,16 +61,16 @@ def read_texts(
         )
 
     if not (needed or optional):
-        return encoder(labeled + unlabeled)
+        return encoder.layers(labeled + unlabeled)
     new, done, vectors = set(needed + optional), 0, list[np.ndarray]()
     with ProgressBar("encoding", stream) as bar:
         for must_read, texts in ((True, labeled), (False, unlabeled)):
-            for chunk in chunks(texts, CHUNK_ROWS):
+            for chunk in chunks(texts, max(int(CHUNK_SECONDS / seconds_each), MIN_CHUNK_ROWS)):
                 cost = len(new.intersection(chunk))
                 is_late = cost and time.monotonic() + cost * seconds_each > deadline
                 if is_late and vectors and not must_read:
                     break
-                vectors.append(encoder(chunk))
+                vectors.append(encoder.layers(chunk))
                 done += cost
                 bar.move_to(done / max(planned, 1))
         bar.move_to(1.0)

@@ -32,7 +32,8 @@ WITH_ENCODER, WITHOUT_ENCODER, HEAD_WEIGHT = (1.0, 2.0), (2.0, 0.7), 3.0
 def fit_ensemble(context: FitContext) -> tuple[Ensemble, ClassPrior | None]:
     _require_something_to_learn(context)
     record, ngrams = EnsembleRecord(), NgramFeatures(context)
-    encoder, vectors = encode_texts(context) or (None, ngrams.reduced[0])
+    encoder, layers = encode_texts(context) or (None, ngrams.reduced[0][:, None])
+    vectors = np.ascontiguousarray(layers[:, -1])
     cross_fit = _cross_fit(context, vectors)
     read = cross_fit.pool_rows(vectors).stop - len(context.y)
 

@@ -53,7 +53,7 @@ def assert_same_scores(model, classifier, tolerance=1e-5):
 
 def with_encoder(model, tmp_path, family):
     folder = encoder_reference.write_tiny(tmp_path / family, family, REFERENCE, "current")
-    base = EncoderBase(model.basis, TextEncoder.pretrained(str(folder), prefix=""))
+    base = EncoderBase(model.basis, TextEncoder.pretrained(str(folder), prefix="", layers=2))
     base.head.kernel.assign(np.random.default_rng(0).normal(size=base.head.kernel.shape))
     combiner = model.combiner.model_copy(update={"weights": {"encoder": 2.0, "ngrams": 0.1}})
     return Ensemble(model.basis, model.base_models | {"encoder": base}, combiner)
@@ -64,18 +64,18 @@ def test_each_family_gives_sentence_transformers_vectors(ngram_model, tmp_path, 
     model, texts = with_encoder(ngram_model, tmp_path, family), encoder_reference.TEXTS
     assert export.gains_by_int8(model)
     exact = exported(model, tmp_path / "exact", "float32")
-    np.testing.assert_allclose(
-        exact.base_models["encoder"].vectors(texts), REFERENCE[family], atol=1e-4
-    )
+    vectors = exact.base_models["encoder"].encoder(texts)
+    np.testing.assert_allclose(vectors[:, -1], REFERENCE[family], atol=1e-4)
+    assert_same_scores(model, exact)
     needs = (tmp_path / "exact" / "requirements.txt").read_text()
     assert "onnxruntime" in needs
     assert ("sentencepiece" in needs) == (family not in ("bert", "mpnet"))
 
-    rounded = exported(model, tmp_path / "rounded", "int8").base_models["encoder"]
-    vectors = rounded.vectors(texts * 2)[: len(texts)]
+    rounded = exported(model, tmp_path / "rounded", "int8").base_models["encoder"].encoder
+    vectors = rounded(texts * 2)[: len(texts), -1]
     errors = np.linalg.norm(vectors - REFERENCE[family], axis=1) / np.linalg.norm(vectors, axis=1)
     assert 1e-4 < errors.max() < 0.05
-    np.testing.assert_allclose(rounded.vectors(texts[:1]), vectors[:1], atol=1e-6)
+    np.testing.assert_allclose(rounded(texts[:1])[:, -1], vectors[:1], atol=1e-6)
 
 
 def test_int8_is_kept_only_if_the_answers_hold(ngram_model, tmp_path, monkeypatch):

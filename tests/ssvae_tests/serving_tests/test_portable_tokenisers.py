@@ -74,9 +74,8 @@ def test_pieces_are_the_graphs(tmp_path, texts, family, lower_case):
     changes = {"lower_case": lower_case, "strip_accents": lower_case}
     spec = read_spec(str(tmp_path), None).model_copy(update=changes)
     if spec.unigram:
-        (tmp_path / "pieces").write_bytes(model_file(spec, spec.unigram))
         graph = SentencePieces(spec, spec.unigram)
-        split = pieces.SentencePieces(piece_rules(spec), tmp_path / "pieces")
+        split = pieces.SentencePieces(piece_rules(spec), model_file(spec, spec.unigram))
     else:
         # With a piece for every character, no difference can hide in an unknown word.
         letters = {each for text in texts for each in text + unicodedata.normalize("NFD", text)}
