@@ -16,7 +16,8 @@ from ssvae.base.errors import InputError
 from ssvae.base.files import locked, scratch_folder
 from ssvae.base.wording import listed
 from ssvae.evaluation.drift import lost_classes
-from ssvae.evaluation.retraining import carry_rules, describe_target, earlier_rules
+from ssvae.evaluation.retraining import carry_rules, earlier_rules
+from ssvae.evaluation.rule_setting import describe_target
 from ssvae.models.model import Model
 from ssvae.serving.export import versions_in, write_saved_model
 from ssvae.storage.folder import load_model, save_model

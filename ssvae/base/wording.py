@@ -1,6 +1,6 @@
 """Pieces of messages."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 _MAX_LISTED = 12
 _LONGEST_NAME = 40
@@ -23,6 +23,15 @@ def printable(text: str, longest: int = _LONGEST_NAME) -> str:
         "".join(each if each.isprintable() else " " for each in text[: longest + 1]).split()
     )
     return line[:longest] + "..." * (len(text) > longest)
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """The lines of a table. Its first column is of names, and the others of figures."""
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return [
+        "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]).rstrip()
+        for name, *cells in rows
+    ]
 
 
 def measure_of(multi_label: bool) -> str:

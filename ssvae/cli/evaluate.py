@@ -15,6 +15,8 @@ HELP = "score a model on labelled texts"
 _LINES = {
     "rows": "rows               {:,}",
     "error": "error              {:.2%}",
+    "answered": "answered           {:.2%}",
+    "precision": "precision          {:.2%}",
     "macro_f1": "macro F1           {:.2%}",
     "micro_f1": "micro F1           {:.2%}",
     "ece": "calibration error  {:.2%}",

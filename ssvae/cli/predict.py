@@ -119,7 +119,7 @@ def run(args: argparse.Namespace) -> None:
         limits = {
             "--min-confidence": args.min_confidence,
             "--in-scope": args.in_scope,
-            "a rule's threshold": answered[False] and model.rules and not model.multi_label,
+            "a rule's threshold": answered[False] and model.rules,
         }
         named = " or ".join(compress(limits, limits.values()))
         unsure = f"; {answered[False]:,} below {named}" * bool(named)
@@ -129,15 +129,16 @@ def run(args: argparse.Namespace) -> None:
 def _predict(model: Model, top_k: int | None, texts: list[str]) -> Iterator[tuple[Any, ...]]:
     predictions = model.predict(texts)
     scope = [] if predictions.in_scope is None else [short_floats(predictions.in_scope)]
-    for chosen, confidence, probabilities, *in_scope in zip(
-        predictions.chosen,
+    for guess, answered, confidence, probabilities, *in_scope in zip(
+        predictions.guesses,
+        predictions.answered,
         short_floats(predictions.confidence),
         short_floats(predictions.probabilities),
         *scope,
         strict=True,
     ):
-        names = list(compress(model.classes, chosen))
-        prediction = names if model.multi_label else next(iter(names), None)
+        names = list(compress(model.classes, guess))
+        prediction = (names if model.multi_label else names[0]) if answered else None
         by_name = dict(zip(model.classes, probabilities, strict=True))
         if top_k:
             by_name = dict(Counter(by_name).most_common(top_k))

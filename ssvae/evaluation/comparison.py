@@ -1,6 +1,7 @@
 """Two models' scores on the same held-out rows, with intervals."""
 
 import numpy as np
+from scipy.stats import binom
 
 from ssvae.evaluation.intervals import wilson_interval
 from ssvae.evaluation.metrics import counts_by_row, f1_of_counts
@@ -9,6 +10,11 @@ from ssvae.models.record import Comparison, Interval
 RESAMPLES = 1000
 # Resampling fewer groups finds gains that are not there.
 MIN_GROUPS = 10
+
+
+def sign_test(wins: int, losses: int) -> float:
+    """The chance of so few wins, were two models equally good: McNemar's exact test, one-sided."""
+    return float(binom.cdf(wins, wins + losses, 0.5))
 
 
 def score(chosen: np.ndarray, y: np.ndarray, groups: np.ndarray) -> Interval:

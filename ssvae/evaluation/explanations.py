@@ -49,7 +49,7 @@ def explain(
     distinct = list(dict.fromkeys(words[:most_words]))
     whole = model.predict([text])
     if labels is None:
-        chosen = np.flatnonzero(whole.chosen[0]).tolist() or [whole.probabilities.argmax()]
+        chosen = np.flatnonzero(whole.guesses[0]).tolist() or [whole.probabilities.argmax()]
         labels = [model.classes[index] for index in chosen]
     variants = [" ".join(each for each in words if each != word) for word in [None, *distinct]]
     odds = _log_odds(model, variants)

@@ -34,7 +34,7 @@ def scores_of(answers: Answers) -> dict[str, float]:
         macro = f1_score(
             expected, chosen, labels=used, average="macro", sample_weight=answers.weights
         )
-    answered = answers.confidence > 0
+    answered = answers.answered
     return {
         "error": float(np.average(~answers.correct, weights=answers.weights)),
         "macro_f1": float(macro),

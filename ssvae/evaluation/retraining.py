@@ -11,8 +11,13 @@ from ssvae.base.errors import InputError
 from ssvae.base.wording import counted, listed
 from ssvae.data.reading.labels import folded
 from ssvae.data.relabeling import renamed
-from ssvae.evaluation.ruling import Evidence, Target, describe_rule, without_rule
-from ssvae.evaluation.thresholds import Trial, rows_to_promise
+from ssvae.evaluation.rule_setting import (
+    Evidence,
+    Target,
+    describe_rule,
+    describe_target,
+    without_rule,
+)
 from ssvae.models.rules import FULL, SMALL, Rule, Rulebook
 from ssvae.settings.tree import Settings
 from ssvae.storage.decisions import stored_rules
@@ -45,8 +50,8 @@ class Carried(NamedTuple):
             ),
             *(
                 f"The {'model' if rule.status == 'unmet' else '--small model'} is not shown to "
-                f"meet the rule for {describe_target(rule)}. Label more of the class, or set the "
-                "rule again with `ssvae threshold`."
+                f"meet the rule for {describe_target(rule)}. Label more texts, or set the rule "
+                "again with `ssvae threshold`."
                 for rule in self.derived
                 if rule.status == "unmet" or rule.label in small
             ),
@@ -68,7 +73,9 @@ def earlier_rules(out: str | Path, start_from: str | None) -> list[Rulebook]:
     return [stored_rules(Path(folder)) for folder in (out, start_from) if folder]
 
 
-def carry_rules(model: Model, earlier: Sequence[Rulebook], skip: Collection[str] = ()) -> Carried:
+def carry_rules(
+    model: Model, earlier: Sequence[Rulebook], skip: Collection[str | None] = ()
+) -> Carried:
     """The model's rules, with each `earlier` target that it lacks, at a threshold of its own.
 
     The first rulebook to have a rule for a class decides it. Classes to `skip` stay as they are.
@@ -76,9 +83,21 @@ def carry_rules(model: Model, earlier: Sequence[Rulebook], skip: Collection[str]
     rulebook = {size: list(rules) for size, rules in model.rulebook.items()}
     derived, dropped = [], []
     spellings = {folded(name): name for name in model.classes}
+    evidence, own = Evidence.from_training(model.scored, model.record), model.rules
+
+    def derive(by_size: dict[str, Rule], label: str | None) -> None:
+        nonlocal rulebook
+        rulebook = without_rule(rulebook, label)
+        for size in model.sizes:
+            rules = rulebook.setdefault(size, [])
+            old = by_size.get(size, by_size[FULL]).model_copy(update={"label": label})
+            rules.append(evidence.renewed(size, model.classes, rules, old))
+        derived.append(rulebook[FULL][-1])
+
     seen = set(skip)
     for by_size in _each_rule(earlier):
-        old = by_size[FULL]
+        if (old := by_size[FULL]).label is None:
+            continue
         name = renamed(old.label, model.settings.relabel or {})
         label = name if name in model.classes else spellings.get(folded(name))
         if (label or old.label) in seen:
@@ -86,13 +105,13 @@ def carry_rules(model: Model, earlier: Sequence[Rulebook], skip: Collection[str]
         seen.add(label or old.label)
         if label is None:
             dropped.append(old)
-        elif Target(label, old.aim, old.target) not in map(_target, model.rules):
-            rulebook = without_rule(rulebook, label)
-            for size in model.sizes:
-                rules = rulebook.setdefault(size, [])
-                before = by_size.get(size, old).model_copy(update={"label": label})
-                rules.append(_derived(before, model, size, rules))
-            derived.append(rulebook[FULL][-1])
+        elif Target(label, old.aim, old.target) not in map(Target.behind, own):
+            derive(by_size, label)
+    # The rule for all answers counts what the others give, so it is last, and changes with them.
+    rules = _each_rule([*(() if None in skip else earlier), model.rulebook])
+    last = next((each for each in rules if each[FULL].label is None), None)
+    if last and (derived or Target.behind(last[FULL]) not in map(Target.behind, own)):
+        derive(last, None)
     return Carried(rulebook, derived, dropped)
 
 
@@ -102,7 +121,7 @@ def check_nothing_is_lost(
     """Raises InputError if a model of these labelled `texts` and `classes` would undo much work."""
     kept = set(map(folded, classes))
     rules = (each[FULL] for each in _each_rule(earlier_rules(out, settings.start_from)))
-    ruled = (renamed(rule.label, settings.relabel or {}) for rule in rules)
+    ruled = (renamed(rule.label, settings.relabel or {}) for rule in rules if rule.label)
     orphans = {name: None for name in ruled if folded(name) not in kept}
     if loss := _loss(out, settings, texts, kept):
         raise InputError(
@@ -144,41 +163,3 @@ def _each_rule(rulebooks: Sequence[Rulebook]) -> Iterator[dict[str, Rule]]:
                 for rule in rules
                 if rule.label == label
             }
-
-
-def _derived(old: Rule, model: Model, size: str, earlier: list[Rule]) -> Rule:
-    unmet = old.model_copy(update={"status": "unmet"})
-    if size not in model.scored:
-        return unmet
-    evidence = Evidence.from_training(model.scored, model.record)
-    if not evidence.by_size[size].expected[:, model.classes.index(old.label)].any():
-        return unmet
-    trial = evidence.trial(size, model.classes, earlier, _target(old))
-    new = trial.rule if _meets(trial, old) else unmet
-    if new is unmet or (old.status == "promised" and not trial.choice.promised):
-        # Rows that prove nothing, such as one sheet of new labels, must not loosen a rule.
-        safer = max if old.aim == "precision" else min
-        return new.model_copy(update={"threshold": safer(old.threshold, trial.rule.threshold)})
-    return new
-
-
-def _meets(trial: Trial, old: Rule) -> bool:
-    """Nearly any model has a threshold that reaches a target on a few rows, so that is too little.
-
-    A promise must be made again, where the class has the rows for one. Of a best guess, it is
-    enough that cross-validation does not rule the target out.
-    """
-    if trial.choice.promised:
-        return True
-    if old.status != "guess" and trial.of_class >= rows_to_promise(old.target):
-        return False
-    figure = trial.after.precision if old.aim == "precision" else trial.after.recall
-    return trial.choice.reached and figure is not None and figure.high >= old.target
-
-
-def _target(rule: Rule) -> Target:
-    return Target(rule.label, rule.aim, rule.target)
-
-
-def describe_target(rule: Rule) -> str:
-    return f"{100 * rule.target:g}% {rule.aim} of {listed([rule.label])}"

@@ -45,8 +45,11 @@ def evaluate(model: Model, examples: Iterable[Example]) -> dict[str, float]:
             "rows": len(unknown),
             **scores_of(answers),
             "unknown_label_rows": int(unknown.sum()),
-            "unanswered_rows": 0 if model.multi_label else int((~answers.chosen.any(axis=1)).sum()),
+            "unanswered_rows": int((~answers.answered).sum()),
+            "answered": float(answers.answered.mean()),
         }
+        if answers.answered.any():
+            scores["precision"] = float(answers.correct[answers.answered].mean())
     if words := sum(count for _, count in bounds):
         scores["perplexity"] = math.exp(-sum(bound for bound, _ in bounds) / words)
     elif answers is None:
@@ -61,20 +64,18 @@ def answers_to(
     """For the labelled rows, if there are any. `keep_texts` keeps their probabilities too."""
     texts: list[str] = []
     truths: list[tuple[str, ...]] = []
-    chosen, confidence, kept = [], [], []
+    columns, kept = [], []
     for chunk in chunks(row for row in examples if row.label is not None and model.classes):
         predictions = model.predict([example.text for example in chunk])
         texts += (example.text for example in chunk if keep_texts)
         truths += (label_names(example.label) for example in chunk)
-        chosen.append(predictions.chosen)
-        confidence.append(
-            predictions.confidence * predictions.answered
-        )  # No answer is never right.
+        answered = predictions.answered
+        # No answer is never right.
+        columns.append((predictions.chosen, predictions.confidence * answered, ~answered))
         if keep_texts:
             kept.append(predictions)
     if not truths:
         return None
     whole = Predictions.joined(kept) if kept else None
-    return Answers.of(
-        texts, truths, model.classes, np.concatenate(chosen), np.concatenate(confidence), whole
-    )
+    chosen, confidence, withheld = map(np.concatenate, zip(*columns, strict=True))
+    return Answers.of(texts, truths, model.classes, chosen, confidence, whole, withheld)

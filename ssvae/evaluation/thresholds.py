@@ -1,4 +1,4 @@
-"""Chooses the threshold that gives a class some precision or recall, and measures its cost."""
+"""Chooses the threshold that gives some precision or recall, and measures its cost."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -8,7 +8,8 @@ import numpy as np
 from scipy.special import betaincinv
 from scipy.stats import binom
 
-from ssvae.evaluation.intervals import wilson_interval
+from ssvae.evaluation.intervals import proportion
+from ssvae.models.predictions import Predictions
 from ssvae.models.record import Interval
 from ssvae.models.rules import Aim, Rule, follow
 from ssvae.models.scored import Scored
@@ -18,7 +19,7 @@ RISK = 0.05
 _FOLDS = 10
 # The exact level takes time in the square of the rows, and matters little with more than these.
 _MAX_EXACT_ROWS = 8192
-# The score of a row that an earlier rule has given to another class.
+# The score of a row that an earlier rule has given to another class, or left unanswered.
 _TAKEN = -1.0
 
 
@@ -29,11 +30,11 @@ class Choice(NamedTuple):
 
 
 class Figures(NamedTuple):
-    """Of one class. Precision is None if no row is given the class."""
+    """Of one class, or of all answers."""
 
-    precision: Interval | None
-    recall: Interval
-    flagged: float  # the share of all rows that are given the class
+    precision: Interval | None  # None if no row is flagged
+    recall: Interval | None  # None for all answers
+    flagged: Interval  # the share of all rows that are given the class, or any answer
     accuracy: float  # of whole answers
 
 
@@ -41,7 +42,7 @@ class Trial(NamedTuple):
     rule: Rule
     choice: Choice
     rows: int
-    of_class: int
+    of_class: int  # every row, for all answers
     before: Figures
     after: Figures  # each row under a threshold that was chosen without it
 
@@ -84,7 +85,7 @@ def rows_to_promise(target: float) -> int:
 
 
 def choose(
-    scores: np.ndarray, is_of_class: np.ndarray, aim: Aim, target: float, worth: float = 1.0
+    scores: np.ndarray, is_hit: np.ndarray, aim: Aim, target: float, worth: float = 1.0
 ) -> Choice:
     """The cheapest threshold that promises `target`; failing that, the one that comes nearest.
 
@@ -92,7 +93,7 @@ def choose(
     """
     free = scores != _TAKEN
     levels, level_of = np.unique(-scores[free].astype(float), return_inverse=True)
-    levels, hits = -levels, np.cumsum(np.bincount(level_of, is_of_class[free]))
+    levels, hits = -levels, np.cumsum(np.bincount(level_of, is_hit[free]))
     if not hits.any():
         return Choice(1.0, False, False)
     flagged = np.cumsum(np.bincount(level_of))
@@ -101,7 +102,7 @@ def choose(
         rows, level = flagged, simultaneous_level(target, int(np.ceil(worth * most)))
     else:
         # Recall only falls as the cut-off rises, so the tests are a fixed sequence as they are.
-        rows, level = np.full(len(hits), is_of_class.sum()), RISK
+        rows, level = np.full(len(hits), is_hit.sum()), RISK
     bounds, reached = least_share(worth * hits, worth * rows, level), hits / rows >= target
     promised = bounds >= target
     # Of equal levels `argmax` takes the highest, which flags the fewest rows.
@@ -117,40 +118,64 @@ def choose(
 
 
 def try_rule(
-    scored: Scored, classes: list[str], earlier: Sequence[Rule], label: str, aim: Aim, target: float
+    scored: Scored,
+    classes: list[str],
+    earlier: Sequence[Rule],
+    label: str | None,
+    aim: Aim,
+    target: float,
 ) -> Trial:
-    """A rule for `label`, to follow the `earlier` ones. Some of the rows must be of that class."""
-    column = classes.index(label)
-    is_of_class, scores = scored.expected[:, column], scored.probabilities[:, column]
-    before = follow(earlier, classes, scored.predictions).chosen
-    if scored.selected is None:
-        taken = before[:, [classes.index(rule.label) for rule in earlier]].any(axis=1)
-        scores = np.where(taken, _TAKEN, scores)
+    """A rule to follow the `earlier` ones for classes. With no `label`, it is for all answers."""
+    earlier = [rule for rule in earlier if rule.label is not None]
+    before = follow(earlier, classes, scored.predictions)
+    is_ruled = before.chosen[:, [classes.index(str(rule.label)) for rule in earlier]].any(axis=1)
+    column = None if label is None else classes.index(label)
+    if column is None:
+        is_hit = _is_right(before, scored.expected)
+        scores = np.select([is_ruled, before.answered], [1, before.confidence], _TAKEN)
+    else:
+        is_hit, scores = scored.expected[:, column], scored.probabilities[:, column]
+        scores = np.where(is_ruled & (scored.selected is None), _TAKEN, scores)
     _, first_rows, unit_of = np.unique(scored.units, return_index=True, return_inverse=True)
     worth = len(first_rows) / len(scores)
-    choice = choose(scores, is_of_class, aim, target, worth)
+    choice = choose(scores, is_hit, aim, target, worth)
     rule = Rule(label=label, threshold=choice.threshold, aim=aim, target=target)
 
-    # Dealt in turn, so that each fold has its share of the class.
-    dealt = np.lexsort((scored.hashes[first_rows], is_of_class[first_rows]))
-    fold_of, after = (np.argsort(dealt) % _FOLDS)[unit_of], before.copy()
+    # Dealt in turn, so that each fold has its share of the hits.
+    dealt = np.lexsort((scored.hashes[first_rows], is_hit[first_rows]))
+    fold_of, parts = (np.argsort(dealt) % _FOLDS)[unit_of], []
     for fold in np.unique(fold_of):
         unseen = fold_of == fold
-        found = choose(scores[~unseen], is_of_class[~unseen], aim, target, worth)
+        found = choose(scores[~unseen], is_hit[~unseen], aim, target, worth)
         rules = [*earlier, rule.model_copy(update={"threshold": found.threshold})]
-        after[unseen] = follow(rules, classes, scored.take(unseen).predictions).chosen
-    figures = (_figures(chosen, scored.expected, column, worth) for chosen in (before, after))
-    return Trial(rule, choice, len(scores), int(is_of_class.sum()), *figures)
+        parts.append(follow(rules, classes, scored.take(unseen).predictions))
+    by_fold = scored.expected[np.argsort(fold_of, kind="stable")]
+    return Trial(
+        rule,
+        choice,
+        rows=len(scores),
+        of_class=len(scores) if column is None else int(is_hit.sum()),
+        before=_figures(before, scored.expected, column, worth),
+        after=_figures(Predictions.joined(parts), by_fold, column, worth),
+    )
 
 
-def _figures(chosen: np.ndarray, expected: np.ndarray, column: int, worth: float) -> Figures:
-    def share(rows: np.ndarray) -> Interval:
-        return Interval(float(rows.mean()), *wilson_interval(rows.mean(), worth * len(rows)))
+def _is_right(found: Predictions, expected: np.ndarray) -> np.ndarray:
+    """`expected` may have more columns, for labels that the model does not know."""
+    known, unknown = np.split(expected, [found.probabilities.shape[1]], axis=1)
+    return found.answered & (found.chosen == known).all(axis=1) & ~unknown.any(axis=1)
 
-    flagged, is_of_class = chosen[:, column], expected[:, column]
+
+def _figures(found: Predictions, expected: np.ndarray, column: int | None, worth: float) -> Figures:
+    def share(rows: np.ndarray) -> Interval | None:
+        return proportion(rows, worth) if len(rows) else None
+
+    is_right = _is_right(found, expected)
+    if column is None:
+        flagged, is_hit, recall = found.answered, is_right, None
+    else:
+        flagged, is_hit = found.chosen[:, column], expected[:, column]
+        recall = share(flagged[is_hit])
     return Figures(
-        share(is_of_class[flagged]) if flagged.any() else None,
-        share(flagged[is_of_class]),
-        float(flagged.mean()),
-        float((chosen == expected).all(axis=1).mean()),
+        share(is_hit[flagged]), recall, proportion(flagged, worth), float(is_right.mean())
     )

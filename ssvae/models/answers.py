@@ -1,7 +1,7 @@
 """A model's answers beside the true labels."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
@@ -23,6 +23,7 @@ class Answers:
     predictions: Predictions | None = None  # that `chosen` came from, over the model's classes
     units: np.ndarray | None = None  # the same number for rows that were held out together
     weights: np.ndarray | None = None  # if the rows stand for unequal shares of ordinary texts
+    withheld: np.ndarray | None = None  # the rows that rules leave without an answer
 
     @classmethod
     def of(
@@ -33,6 +34,7 @@ class Answers:
         chosen: np.ndarray,
         confidence: np.ndarray,
         predictions: Predictions | None = None,
+        withheld: np.ndarray | None = None,
     ) -> "Answers":
         unknown = sorted({name for truth in truths for name in truth} - set(classes))
         column = {name: index for index, name in enumerate([*classes, *unknown])}
@@ -40,7 +42,9 @@ class Answers:
         for row, truth in zip(expected, truths, strict=True):
             row[[column[name] for name in truth]] = True
         chosen = np.pad(chosen, [(0, 0), (0, len(unknown))])
-        return cls(texts, list(column), expected, chosen, confidence, predictions)
+        return cls(
+            texts, list(column), expected, chosen, confidence, predictions, withheld=withheld
+        )
 
     @property
     def shares(self) -> np.ndarray:
@@ -49,8 +53,12 @@ class Answers:
         return weights / weights.sum()
 
     @property
+    def answered(self) -> np.ndarray:
+        return np.ones(len(self.expected), bool) if self.withheld is None else ~self.withheld
+
+    @property
     def correct(self) -> np.ndarray:
-        return (self.chosen == self.expected).all(axis=1)
+        return (self.chosen == self.expected).all(axis=1) & self.answered
 
     @property
     def mistakes(self) -> np.ndarray:
@@ -60,11 +68,16 @@ class Answers:
 
     def without(self, text_hashes: Collection[int]) -> "Answers":
         gone = set(text_hashes)
-        kept = np.array([text_hash(text) not in gone for text in self.texts], bool)
-        masks = self.expected[kept], self.chosen[kept], self.confidence[kept]
+        return self.take(np.array([text_hash(text) not in gone for text in self.texts], bool))
+
+    def take(self, kept: np.ndarray) -> "Answers":
+        """The rows of a mask."""
+        arrays = {
+            name: each[kept] for name, each in vars(self).items() if isinstance(each, np.ndarray)
+        }
         predictions = self.predictions and self.predictions.take(kept)
-        units = None if self.units is None else self.units[kept]
-        return Answers(list(compress(self.texts, kept)), self.classes, *masks, predictions, units)
+        texts = list(compress(self.texts, kept))
+        return replace(self, texts=texts, predictions=predictions, **arrays)
 
     def names(self, mask: np.ndarray) -> list[str]:
         return list(compress(self.classes, mask))

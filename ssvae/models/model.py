@@ -4,6 +4,7 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import keras
@@ -17,8 +18,9 @@ from ssvae.models.abilities import Ability, refusal, require
 from ssvae.models.answers import Answers
 from ssvae.models.predictions import Predictions
 from ssvae.models.record import Record
-from ssvae.models.rules import FULL, Rule, Rulebook, decide, follow
+from ssvae.models.rules import FULL, Rule, Rulebook, by_index, follow
 from ssvae.models.scored import Scored
+from ssvae.runtime.rules import decide
 from ssvae.settings.tree import Settings
 
 if TYPE_CHECKING:
@@ -27,6 +29,9 @@ if TYPE_CHECKING:
 Outputs = dict[str, tf.Tensor]
 # Ends the name of a part that training does not change, and that a save need not write again.
 FROZEN = "_frozen"
+_GRAPH_OPS = SimpleNamespace(
+    where=tf.where, argmax=tf.argmax, any=tf.reduce_any, prod=tf.reduce_prod
+)
 
 
 class Basis(NamedTuple):
@@ -114,10 +119,11 @@ class Model(ABC):
         """`probabilities`, `in_scope` if it has that, and a multi-label mask `selected`."""
 
     def classify(self, texts: tf.Tensor) -> Outputs:
-        """`score`, under the rules. For one label they add `best`: an index, or `NO_ANSWER`."""
+        """`score`, and what `decide` makes of it under the rules."""
         outputs = self.score(texts)
-        scores = outputs["probabilities"], outputs.get("selected")
-        return outputs | decide(self.rules, self.classes, *scores, tf)
+        probabilities = tf.ensure_shape(outputs["probabilities"], [None, len(self.classes)])
+        rules = by_index(self.rules, self.classes)
+        return outputs | decide(rules, probabilities, outputs.get("selected"), _GRAPH_OPS)
 
     def encode(self, texts: tf.Tensor) -> tf.Tensor:
         """The mean of the latent variable z, or a base model's vectors."""

@@ -5,19 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-# In `Predictions.best`.
-NO_ANSWER = -1
+from ssvae.runtime.rules import confidence_of
 
 
 class Predictions(NamedTuple):
     probabilities: np.ndarray
     selected: np.ndarray | None  # multi-label only
     in_scope: np.ndarray | None = None  # a model of format 1 has none
-    best: np.ndarray | None = None  # single-label only: the class indices, if rules chose them
+    # These two are from rules, if there are any.
+    best: np.ndarray | None = None  # the class indices
+    withheld: np.ndarray | None = None
 
     @property
-    def chosen(self) -> np.ndarray:
-        """A boolean mask, [texts, classes]. A single label is one True; no answer is none."""
+    def guesses(self) -> np.ndarray:
+        """A boolean mask, [texts, classes], with the answers that rules withhold."""
         if self.selected is not None:
             return self.selected
         best = self.probabilities.argmax(axis=1) if self.best is None else self.best
@@ -26,19 +27,17 @@ class Predictions(NamedTuple):
     @property
     def answered(self) -> np.ndarray:
         """Whether each text has an answer. An empty set of labels is one."""
-        if self.best is None:
-            return np.ones(len(self.probabilities), bool)
-        return self.best != NO_ANSWER
+        return np.ones(len(self.probabilities), bool) if self.withheld is None else ~self.withheld
+
+    @property
+    def chosen(self) -> np.ndarray:
+        """The `guesses`, with no class for a text that has no answer."""
+        return self.guesses & self.answered[:, None]
 
     @property
     def confidence(self) -> np.ndarray:
-        """The probability that each answer is right; with none, that of the likeliest class.
-
-        A set must be right in every class.
-        """
-        if self.selected is None:
-            return (self.probabilities * (self.chosen | ~self.answered[:, None])).max(axis=1)
-        return np.where(self.selected, self.probabilities, 1 - self.probabilities).prod(axis=1)
+        """The probability that each guess is right."""
+        return confidence_of(self.guesses, self.probabilities, self.selected is not None)
 
     @classmethod
     def joined(cls, parts: Sequence["Predictions"]) -> "Predictions":

@@ -13,7 +13,7 @@ from ssvae.data.reading import Data
 from ssvae.evaluation import plots
 from ssvae.evaluation.explanations import telling_words
 from ssvae.evaluation.metrics import scores_of
-from ssvae.evaluation.ruling import describe_rule
+from ssvae.evaluation.rule_setting import describe_rule
 from ssvae.evaluation.scoring import answers_to
 from ssvae.evaluation.summary import describe_suggested, describe_training
 from ssvae.models.abilities import Ability, require
@@ -87,7 +87,7 @@ def _page(model: Model, answers: Answers | None, how: str, cautions: list[str]) 
         headline, known = headline_of(model, answers), len(model.classes)
         pair = None if model.multi_label else findings.likest_pair(answers, known)
         # More labels would not part two classes that are one, nor undo what a rule is meant to do.
-        excused = [*(pair.names if pair else ()), *(rule.label for rule in model.rules)]
+        excused = [*(pair.names if pair else ()), *filter(None, (r.label for r in model.rules))]
         content |= {
             "headline": headline,
             "weak": findings.weakest(answers, known, besides=excused),

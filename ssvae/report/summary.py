@@ -3,7 +3,7 @@
 from html import escape
 
 from ssvae.base.wording import counted, listed
-from ssvae.evaluation.ruling import describe_rule
+from ssvae.evaluation.rule_setting import describe_rule
 from ssvae.evaluation.summary import describe_training
 from ssvae.models.model import Model
 

@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from .combining import choose, combine, with_scope
+from .combining import combine, with_scope
 from .encoder import EncoderHead
 from .networks import BagNetwork, Outputs, SequenceNetwork
 from .ngrams import Ngrams
+from .rules import decide
 from .weights import INDEX_NAME, Weights
 from .words import Text, Vocabulary, WordSplitter
 
@@ -71,7 +72,9 @@ class Classifier:
         return rows
 
     def scores(self, texts: list[str]) -> Outputs:
-        """Arrays for one text or more: `probabilities`, the mask `chosen`, perhaps `in_scope`."""
+        """Arrays for one text or more: `probabilities`, perhaps `in_scope`, what `decide` makes
+        of them, and the mask `chosen`.
+        """
         batch, index = [self._read(text) for text in texts], self._index
         if index["combiner"] is None:
             (network,) = self.base_models.values()
@@ -79,7 +82,9 @@ class Classifier:
         else:
             logits = {name: base(batch) for name, base in self.base_models.items()}
             outputs = combine(index["combiner"], logits, self.multi_label)
-        return outputs | {"chosen": choose(index["rules"], outputs)}
+        outputs |= decide(index["rules"], outputs["probabilities"], outputs.get("selected"))
+        guesses = outputs.get("selected", outputs["best"][:, None] == np.arange(len(self.classes)))
+        return outputs | {"chosen": guesses & outputs["answered"][:, None]}
 
     def _read(self, text: str) -> Text:
         if not isinstance(text, str):
@@ -90,16 +95,16 @@ class Classifier:
 
     def _rows(self, texts: list[str]) -> Iterator[dict[str, Any]]:
         outputs = self.scores(texts)
-        chances, chosen = outputs["probabilities"], outputs["chosen"]
-        # A set of labels must be right in every class.
-        rights = np.where(chosen, chances, 1 - chances if self.multi_label else 1).prod(axis=1)
-        if not self.multi_label:  # With no answer, it is that of the likeliest class.
-            rights = np.where(chosen.any(axis=1), rights, chances.max(axis=1))
-        names = [list(compress(self.classes, mask)) for mask in chosen.tolist()]
+        chances = outputs["probabilities"]
+        names = (list(compress(self.classes, mask)) for mask in outputs["chosen"].tolist())
+        answers = zip(names, outputs["answered"], strict=True)
         columns = {
             "text": texts,
-            "prediction": names if self.multi_label else [next(iter(each), None) for each in names],
-            "confidence": _short(rights),
+            "prediction": [
+                (each if self.multi_label else each[0]) if is_given else None
+                for each, is_given in answers
+            ],
+            "confidence": _short(outputs["confidence"]),
             "probabilities": [dict(zip(self.classes, row, strict=True)) for row in _short(chances)],
         }
         if self.has_scope:

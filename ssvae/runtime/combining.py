@@ -43,25 +43,6 @@ def with_scope(scope: dict[str, float] | None, outputs: Outputs, texts: list[Tex
     return outputs | {"in_scope": _in_scope(scope, strengths) * np.minimum(2 * np.array(known), 1)}
 
 
-def choose(rules: list[tuple[int, float]], outputs: Outputs) -> np.ndarray:
-    """A mask, `(texts, classes)`. A rule gives a class at its threshold, and only there.
-
-    For a single label the first rule that is met wins, or else the likeliest class. If that has a
-    rule there is no answer, unless the only other class has none.
-    """
-    chances = outputs["probabilities"]
-    ranks, thresholds = np.zeros((2, chances.shape[1]), np.float32)
-    for rank, (column, threshold) in enumerate(reversed(rules), start=2):
-        ranks[column], thresholds[column] = rank, threshold
-    allowed = chances >= thresholds
-    if "selected" in outputs:
-        return np.where(ranks > 0, allowed, outputs["selected"])
-    merits = np.where(allowed & (ranks > 0), ranks, chances)
-    if len(ranks) == 2 and len(rules) == 1:
-        merits[~allowed] = -1
-    return _at_largest(merits) & allowed
-
-
 def _calibrated(scores: np.ndarray, slope: float, lift: float) -> np.ndarray:
     best = _at_largest(scores)
     others = np.logaddexp.reduce(np.where(best, -np.inf, scores), axis=1, keepdims=True)

@@ -12,7 +12,6 @@ import tensorflow as tf
 from ssvae.features.network_inputs import compiled, map_in_graph
 from ssvae.models.abilities import Ability
 from ssvae.models.model import Model
-from ssvae.models.predictions import NO_ANSWER
 
 GENERATED_WORDS = 40
 
@@ -67,11 +66,13 @@ def _column(name: str, dtype: tf.DType = tf.string) -> tf.TensorSpec:
 def _classify(model: Model, texts: tf.Tensor) -> Outputs:
     outputs = map_in_graph(model.classify, texts)
     classes = tf.constant(model.classes)
-    best = outputs.pop("best") if "best" in outputs else tf.argmax(outputs["probabilities"], -1)
+    best, answered = outputs.pop("best"), outputs["answered"]
+    if model.multi_label:
+        outputs["selected"] &= answered[:, tf.newaxis]
     return {
         **outputs,
         # A tensor has no null, and no class has an empty name.
-        "label": tf.gather(["", *model.classes], best - NO_ANSWER),
+        "label": tf.where(answered, tf.gather(classes, best), ""),
         "classes": tf.tile(classes[tf.newaxis], [tf.shape(texts)[0], 1]),
     }
 

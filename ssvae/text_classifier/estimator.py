@@ -23,7 +23,7 @@ from ssvae.data.class_table import read_classes
 from ssvae.data.examples import DataSummary, Example, text_hash, without_unlabeled_copies
 from ssvae.data.python_input import LabelNames, Value, as_texts, in_groups, weighed
 from ssvae.evaluation.retraining import carry_rules
-from ssvae.evaluation.ruling import without_rule
+from ssvae.evaluation.rule_setting import without_rule
 from ssvae.evaluation.scoring import evaluate
 from ssvae.models.abilities import Ability, require
 from ssvae.settings.presets import make_settings
@@ -214,21 +214,22 @@ class TextClassifier(ClassifierMixin, Reviewing):
 
         Returns:
             An array of labels, of `y`'s type. If a rule leaves a text unanswered, its label is
-            None, and the array is of objects. Multi-label: a list each, or a row of 0 and 1.
+            None, and the array is of objects. Multi-label: a list each, or a row of 0 and 1,
+            which is all 0 with no answer.
 
         Example:
             (label,) = classifier.predict(["My card was charged twice"])
         """
-        chosen = self._in_order(self._trained.predict(as_texts(X)).chosen)
+        predictions = self._trained.predict(as_texts(X))
+        chosen, answered = self._in_order(predictions.chosen), predictions.answered
         if self._trained.record.indicator_columns is not None:
             return chosen
-        if not self._trained.multi_label:
-            best, answered = self.classes_[chosen.argmax(axis=1)], chosen.any(axis=1)
-            return (
-                best if answered.all() else np.where(answered, best.astype(object), np.array(None))
-            )
-        labels = self.classes_.tolist()
-        return np.fromiter((list(compress(labels, row)) for row in chosen), dtype=object)
+        if self._trained.multi_label:
+            labels = self.classes_.tolist()
+            found = np.fromiter((list(compress(labels, row)) for row in chosen), dtype=object)
+        else:
+            found = self.classes_[chosen.argmax(axis=1)]
+        return found if answered.all() else np.where(answered, found.astype(object), np.array(None))
 
     def predict_proba(self, X: Iterable[str]) -> np.ndarray:
         """Gives each class's probability, which rules do not change.

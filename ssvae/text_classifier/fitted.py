@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 class Fitted(BaseEstimator):
     unlabeled_value: Value | None
     # The classes whose rule was set or reset on this object. No folder's rule overrides that.
-    _decided: frozenset[str] = frozenset()
+    _decided: frozenset[str | None] = frozenset()
 
     @property
     def _trained(self) -> Model:

@@ -8,7 +8,7 @@ from ssvae.base.errors import InputError
 from ssvae.base.files import check_writable_file, replacing
 from ssvae.data.examples import label_names
 from ssvae.data.python_input import Value, as_texts
-from ssvae.evaluation.ruling import Evidence, Target, add_rule, without_rule
+from ssvae.evaluation.rule_setting import Evidence, Target, add_rule, remove_rule
 from ssvae.models.abilities import Ability, require
 from ssvae.text_classifier.fitted import Fitted
 
@@ -16,20 +16,22 @@ from ssvae.text_classifier.fitted import Fitted
 class Reviewing(Fitted):
     def threshold(
         self,
-        label: Value,
+        label: Value | None = None,
         X: Iterable[str] | None = None,
         y: Iterable[Any] | None = None,
         *,
         precision: float | None = None,
         recall: float | None = None,
     ) -> dict[str, Any]:
-        """Adds a rule that gives one class a precision or a recall.
+        """Adds a rule that abstains at a precision, or gives one class a precision or a recall.
 
         Args:
-            label: The class. Any rule that it has is replaced.
+            label: The class. With none, `predict` gives None wherever it is not sure enough for
+                its answers to have that `precision`. The same rule from before is replaced.
             X: Texts to choose the threshold by; by default, the rows that `fit` held out.
             y: Their labels.
-            precision: The share of the texts given the class that must be of it.
+            precision: The share of the answers, or of those that name the class, that must be
+                right.
             recall: The share of the class's texts that must be given it. Give one of the two.
 
         Returns:
@@ -37,11 +39,12 @@ class Reviewing(Fitted):
             cost.
 
         Example:
+            answered = classifier.threshold(precision=0.95)["answered"]
             recall = classifier.threshold("abuse", precision=0.9)["recall"]
         """
         trained = self._trained
         require(Ability.CLASSIFY, trained.abilities)
-        target = Target.of(self._class_of(label), precision, recall)
+        target = Target.of(None if label is None else self._class_of(label), precision, recall)
         if X is None:
             evidence = Evidence.from_training(trained.scored, trained.record)
         else:
@@ -61,9 +64,19 @@ class Reviewing(Fitted):
         Example:
             classifier.reset_threshold("abuse")
         """
-        name = None if label is None else self._class_of(label)
-        self._adopt(self._trained.with_rules(without_rule(self._trained.rulebook, name)))
-        self._decided |= set(self._trained.classes) if name is None else {name}
+        trained = self._trained
+        if label is None:
+            self._adopt(trained.with_rules({}))
+            self._decided |= {None, *trained.classes}
+            return
+        name, evidence = (
+            self._class_of(label),
+            Evidence.from_training(trained.scored, trained.record),
+        )
+        self._adopt(
+            trained.with_rules(remove_rule(trained.rulebook, trained.classes, name, evidence))
+        )
+        self._decided |= {name}
 
     def suggest(
         self,

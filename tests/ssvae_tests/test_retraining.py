@@ -21,7 +21,7 @@ from ssvae.storage.folder import load_model, save_model
 from ssvae.storage.manifest import Contents
 from ssvae.training import routine
 
-from .test_thresholds import ABC, scored_rows
+from .test_thresholds import ABC, right_among_answered, scored_rows
 
 # No probability reaches this, so it cannot pass for a threshold that was derived again.
 STALE = 2.0
@@ -50,15 +50,19 @@ def model_with(**scored):
 
 
 def test_each_size_keeps_the_targets_on_new_rows_in_their_order():
-    signals = {FULL: 3, SMALL: 2}
+    signals = {FULL: 3, SMALL: 2.5}
     model = model_with(**{size: scored_rows(900, 0, signal) for size, signal in signals.items()})
-    first, second = [rule("B", "recall", 0.95)], [rule("b"), rule("a", target=0.95), rule("gone")]
+    first, second = (
+        [rule("B", "recall", 0.95), rule(None, target=0.85)],
+        [rule("b"), rule("a", target=0.95), rule("gone")],
+    )
     carried = carry_rules(model, [{FULL: first}, {FULL: second}])
     for size, signal in signals.items():
         rules, new = carried.rulebook[size], scored_rows(20_000, 1, signal)
         assert [(each.label, each.status) for each in rules] == [
-            (name, "promised") for name in "ba"
+            (name, "promised") for name in ("b", "a", None)
         ]
+        assert right_among_answered(rules, new) >= 0.85
         chosen = follow(rules, ABC, new.predictions).chosen
         assert chosen[new.expected[:, 1], 1].mean() >= 0.95
         assert new.expected[chosen[:, 0], 0].mean() >= 0.95
@@ -123,6 +127,20 @@ def test_train_keeps_rules_and_one_that_is_stored_while_it_runs(ssvae):
     figures = json.loads(ssvae("train new.jsonl --from m --out other --json"))
     assert [each["status"] for each in figures["rules"]] == ["promised"] * 2
     assert targets("other") == targets("m")
+
+
+def test_abstaining_outlasts_train_fit_and_save_until_it_is_reset(ssvae, make_corpus):
+    ssvae("threshold m --precision 0.9")
+    assert "Kept a rule: A text is answered" in ssvae("train a.jsonl --out m")
+    texts, labels, _ = zip(*make_corpus(), strict=True)
+    classifier = TextClassifier().fit(texts, labels)
+    assert classifier.threshold(precision=0.7)["answered"] > 0.9
+    with pytest.warns(match="Kept a rule"):
+        classifier.fit(texts, labels).save("m")
+    assert targets("m") == [("space", 0.8, True), (None, 0.7, True)]
+    classifier.reset_threshold()
+    classifier.save("m")
+    assert targets("m") == []
 
 
 def test_train_refuses_to_lose_most_labels_or_classes_or_a_rule(ssvae, make_corpus, write_examples):

@@ -13,10 +13,10 @@ from scipy.stats import binomtest, norm
 from ssvae import InputError, TextClassifier
 from ssvae.cli import main
 from ssvae.data.examples import Example
-from ssvae.evaluation.ruling import Evidence, Target, add_rule
+from ssvae.evaluation.rule_setting import Evidence, Target, add_rule, remove_rule
 from ssvae.evaluation.scoring import answers_to
 from ssvae.evaluation.thresholds import choose, least_share, simultaneous_level, try_rule
-from ssvae.models.predictions import NO_ANSWER, Predictions
+from ssvae.models.predictions import Predictions
 from ssvae.models.record import Estimate, Record
 from ssvae.models.rules import FULL, SMALL, Rule, follow
 from ssvae.models.scored import Scored
@@ -30,6 +30,10 @@ def rule(label, threshold):
     return Rule(label=label, threshold=threshold, aim="precision", target=0.9)
 
 
+def answers_of(found):
+    return np.where(found.answered, found.best, None).tolist()
+
+
 def scored_rows(rows, seed=0, signal=2.0):
     random = np.random.default_rng(seed)
     expected = np.eye(3, dtype=bool)[random.integers(3, size=rows)]
@@ -41,7 +45,7 @@ def scored_rows(rows, seed=0, signal=2.0):
 def test_the_first_rule_that_is_met_wins_and_else_the_likeliest_class_if_it_has_none():
     chances = np.float32([[0.6, 0.1, 0.3], [0.75, 0.25, 0], [0.8, 0.1, 0.1], [0, 0.25, 0.75]])
     found = follow([rule("b", 0.25), rule("a", 0.7)], ABC, Predictions(chances, None))
-    assert found.best.tolist() == [NO_ANSWER, 1, 0, 1]
+    assert answers_of(found) == [None, 1, 0, 1]
     assert found.confidence == pytest.approx([0.6, 0.25, 0.8, 0.25])
     assert follow([rule("a", 0.7)], ABC, Predictions(chances, None)).best[3] == 2
     several = follow([rule("b", 0.25), rule("a", 0.7)], ABC, Predictions(chances, chances > 0.5))
@@ -50,8 +54,51 @@ def test_the_first_rule_that_is_met_wins_and_else_the_likeliest_class_if_it_has_
 
 def test_of_two_classes_a_text_that_misses_a_rule_gets_the_other_if_that_has_none():
     scores, rules = Predictions(np.float32([[0.6, 0.4]]), None), [rule("a", 0.7), rule("b", 0.7)]
-    assert follow(rules[:1], ABC[:2], scores).best.tolist() == [1]
-    assert follow(rules, ABC[:2], scores).best.tolist() == [NO_ANSWER]
+    assert answers_of(follow(rules[:1], ABC[:2], scores)) == [1]
+    assert answers_of(follow(rules, ABC[:2], scores)) == [None]
+
+
+def test_abstaining_withholds_unsure_answers_but_none_that_a_class_rule_gave():
+    chances = np.float32([[0.6, 0.1, 0.3], [0.75, 0.25, 0], [0.7, 0.1, 0.2]])
+    found = follow([rule("b", 0.25), rule(None, 0.7)], ABC, Predictions(chances, None))
+    assert answers_of(found) == [None, 1, 0]
+    assert found.confidence == pytest.approx([0.6, 0.25, 0.7])
+    chances = np.float32([[0.9, 0.4, 0], [0.9, 0.9, 0], [0, 0.1, 0], [0.5, 0.5, 0.3]])
+    sets = follow([rule("c", 0.3), rule(None, 0.8)], ABC, Predictions(chances, chances > 0.5))
+    assert sets.answered.tolist() == [False, True, True, True]
+    assert sets.chosen.astype(int).tolist() == [[0, 0, 0], [1, 1, 0], [0, 0, 0], [0, 0, 1]]
+
+
+def right_among_answered(rules, rows):
+    found = follow(rules, ABC, rows.predictions)
+    return (found.chosen == rows.expected).all(axis=1)[found.answered].mean()
+
+
+def test_abstaining_keeps_its_promise_on_new_rows_and_says_what_share_is_answered():
+    new, precisions, misses = scored_rows(20_000, seed=99), [], []
+    for seed in range(10):
+        evidence = Evidence({FULL: scored_rows(400, seed)}, [])
+        result = add_rule({}, ABC, Target(None, "precision", 0.95), evidence)
+        said, rules = result.as_json(), result.rulebook[FULL]
+        if said["promised"]:
+            precisions.append(right_among_answered(rules, new))
+            misses.append(said["answered"] - follow(rules, ABC, new.predictions).answered.mean())
+    assert len(precisions) >= 7 and min(precisions) >= 0.95
+    assert abs(np.mean(misses)) < 0.03
+
+
+def test_the_rule_for_all_answers_is_set_again_whenever_a_class_rule_changes():
+    evidence, new = Evidence({FULL: scored_rows(700)}, []), scored_rows(20_000, seed=1)
+    alone = add_rule({}, ABC, Target(None, "precision", 0.9), evidence).rulebook
+    both = add_rule(alone, ABC, Target("a", "recall", 0.7), evidence).rulebook
+    first, last = both[FULL]
+    assert (first.label, last.label, last.status) == ("a", None, "promised")
+    assert last.threshold != alone[FULL][0].threshold
+    assert right_among_answered(both[FULL], new) >= 0.9
+    assert follow(both[FULL], ABC, new.predictions).chosen[new.expected[:, 0], 0].mean() >= 0.7
+    assert remove_rule(both, ABC, "a", evidence) == alone
+    with pytest.raises(InputError, match="do not show 90% precision of all answers"):
+        add_rule(alone, ABC, Target("a", "recall", 0.99), evidence)
 
 
 def test_the_chance_of_any_false_promise_is_at_most_five_percent_by_enumeration():
@@ -174,7 +221,14 @@ def test_a_stored_rule_is_followed_everywhere_until_it_is_reset(ssvae, ngram_mod
     assert (first["prediction"], second["prediction"]) == ("music", "space")
     assert first["confidence"] == first["probabilities"]["music"] < 0.5
     served = _classify(load_model("m"), tf.constant([row.text for row in rows]))
-    assert served.keys() == {"label", "classes", "probabilities", "in_scope"}
+    assert served.keys() == {
+        "label",
+        "classes",
+        "probabilities",
+        "in_scope",
+        "confidence",
+        "answered",
+    }
     assert served["label"].numpy().tolist() == [b"music", b"space"]
     assert served["in_scope"][0].numpy() == pytest.approx(first["in_scope"], abs=1e-5)
 
@@ -186,10 +240,12 @@ def test_a_stored_rule_is_followed_everywhere_until_it_is_reset(ssvae, ngram_mod
         ("--label nope --recall 0.9", "no label 'nope'"),
         ("--label music --recall 90", "below 1"),
         ("--label music", "either a precision or a recall"),
-        ("--recall 0.9", "--label"),
+        ("--recall 0.9", "of one class"),
         ("a.jsonl --label cooking --recall 0.9", "none of the rows"),
     ]:
         assert message in ssvae(f"threshold m {line}", status=2)
+    assert "A text is answered when" in ssvae("threshold m --precision 0.9")
+    assert json.loads(ssvae("threshold m --json"))["rules"][-1]["label"] is None
     ssvae("threshold m --reset")
     assert {path.name: path.read_bytes() for path in Path("m").iterdir()} == before
 
@@ -213,25 +269,31 @@ def test_a_text_that_just_misses_a_rule_has_no_answer_anywhere(ssvae, ngram_mode
     from ssvae.report.tables import confusion
     from ssvae.serving.embedded.saved_model import SavedModel
 
-    texts, labels = ["orbit comet lunar", "butter flour oven"], ["space", "cooking"]
-    likeliest = float(ngram_model.predict(texts).probabilities[0].max())
-    model = ngram_model.with_rules({FULL: [rule("space", likeliest + 1e-4)]})
+    texts = ["orbit comet lunar", "butter flour oven", "the guitar and the oven violin"]
+    labels, sure = ["space", "cooking", "music"], ngram_model.predict(texts).confidence.tolist()
+    assert sure[2] + 1e-4 < min(sure[:2])
+    model = ngram_model.with_rules(
+        {FULL: [rule("space", sure[0] + 1e-4), rule(None, sure[2] + 1e-4)]}
+    )
     save_model(model, "m")
     rows = list(map(Example, texts, labels))
     write_examples(Path("a.jsonl"), rows)
     classifier = TextClassifier.load("m")
-    assert classifier.predict(texts).tolist() == [None, "cooking"]
+    assert classifier.predict(texts).tolist() == [None, "cooking", None]
     assert classifier.suggest(texts[:1])["rows"][0]["guess"] == "space"
     portable = runpy.run_path(classifier.export("p", format="portable") / "predict.py")["predict"]
     for found in (list(map(json.loads, ssvae("predict m a.jsonl").splitlines())), portable(texts)):
-        assert [row["prediction"] for row in found] == [None, "cooking"]
-        assert found[0]["confidence"] == pytest.approx(likeliest, abs=1e-5)
-    assert "1 below a rule's threshold" in ssvae("predict m a.jsonl --out b.csv")
+        assert [row["prediction"] for row in found] == [None, "cooking", None]
+        assert [row["confidence"] for row in found] == pytest.approx(sure, abs=1e-5)
+    assert "2 below a rule's threshold" in ssvae("predict m a.jsonl --out b.csv")
     served = SavedModel(classifier.export("s")).run("serving_default", {"text": np.array(texts)})
-    assert served["label"].tolist() == [b"", b"cooking"]
+    assert served["label"].tolist() == [b"", b"cooking", b""]
+    assert served["answered"].tolist() == [False, True, False]
+    assert served["confidence"] == pytest.approx(sure, abs=1e-5)
 
     scores = json.loads(ssvae("evaluate m a.jsonl --json"))
-    assert (scores["error"], scores["unanswered_rows"]) == (0.5, 1)
+    assert (scores["error"], scores["answered"]) == pytest.approx((2 / 3, 1 / 3))
+    assert (scores["unanswered_rows"], scores["precision"]) == (2, 1)
     assert scores["ece"] == pytest.approx(1 - found[1]["confidence"], abs=1e-5)
     assert confusion(answers_to(model, rows)).commonest == []
 
@@ -254,6 +316,22 @@ def test_a_multi_label_rule_holds_in_the_graph_too(multi_label_model):
         .all()
     )
     assert multi_label_model.predict(texts).chosen[1, 1]
+
+
+def test_a_withheld_set_of_labels_is_null_and_not_empty(ssvae, multi_label_model, write_examples):
+    import tensorflow as tf
+
+    from ssvae.serving.signatures import _classify
+
+    texts = ["butter flour oven"]
+    model = multi_label_model.with_rules({FULL: [rule(None, 1.1)]})
+    save_model(model, "m")
+    write_examples(Path("a.jsonl"), [Example(texts[0], ("cooking",))])
+    assert json.loads(ssvae("predict m a.jsonl"))["prediction"] is None
+    assert TextClassifier()._adopt(model).predict(texts).tolist() == [None]
+    served = _classify(model, tf.constant(texts))
+    assert not (served["selected"].numpy().any() or served["answered"] or served["label"] != "")
+    assert not answers_to(model, [Example(texts[0], ())]).correct.any()
 
 
 def test_a_student_follows_its_own_rules_and_weights_move_the_held_out_scores(

@@ -12,6 +12,7 @@ from ssvae.models.base_models import NgramBase
 from ssvae.models.ensemble import Ensemble
 from ssvae.models.model import Model
 from ssvae.models.network_model import NetworkModel
+from ssvae.models.rules import by_index
 from ssvae.runtime import Classifier
 from ssvae.serving.notices import write_notices
 from ssvae.serving.portable import folder as layout
@@ -73,7 +74,7 @@ def _write(model: Model, draft: Path, int8: bool) -> None:
         "int8": int8,
         "classes": model.classes,
         "multi_label": model.multi_label,
-        "rules": [[model.classes.index(rule.label), rule.threshold] for rule in model.rules],
+        "rules": by_index(model.rules, model.classes),
     }
     if isinstance(model, Ensemble):
         index["combiner"] = model.combiner.model_dump()

@@ -30,7 +30,7 @@ class Trial(NamedTuple):
         expected, found = model.predict(texts), exported.scores(texts)
         moves = np.abs(found["probabilities"] - expected.probabilities)
         # Any class can change a set of labels.
-        drift = moves.sum(axis=1) if model.multi_label else moves[expected.chosen]
+        drift = moves.sum(axis=1) if model.multi_label else moves[expected.guesses]
         changed = (found["chosen"] != expected.chosen).any(axis=1)
         return cls(count, is_real, float(changed.mean()), float(drift.mean()))
 

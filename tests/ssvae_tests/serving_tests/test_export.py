@@ -58,7 +58,7 @@ def test_a_new_process_in_graph_mode_warms_up_and_agrees_with_predict(request, e
     output = subprocess.check_output(command, input=json.dumps(TEXTS), text=True)
     for name, answers in zip(exports, json.loads(output), strict=True):
         model = request.getfixturevalue(name)
-        probabilities, selected, in_scope = model.predict(TEXTS)[:3]
+        probabilities, selected, in_scope = (found := model.predict(TEXTS))[:3]
         assert set(answers["warmed"]) == SIGNATURES[name]
         np.testing.assert_allclose(answers["probabilities"], probabilities, atol=1e-5)
         np.testing.assert_equal(answers.get("selected"), selected)
@@ -68,6 +68,7 @@ def test_a_new_process_in_graph_mode_warms_up_and_agrees_with_predict(request, e
         assert len(answers["nested"]) >= len(SIGNATURES[name])
         assert all("[1,2] is not compatible" in str(error) for error in answers["nested"])
         assert answers["label"] == [model.classes[row.argmax()] for row in probabilities]
+        np.testing.assert_allclose(answers["confidence"], found.confidence, atol=1e-5)
         assert answers["classes"] == [model.classes] * len(TEXTS)
         embeddings = model.encode(tf.constant(TEXTS))
         np.testing.assert_allclose(answers["embedding"], embeddings, atol=1e-4)

@@ -21,10 +21,9 @@ from ssvae.models.combiner import Combiner
 from ssvae.models.ensemble import Ensemble
 from ssvae.models.model import Basis
 from ssvae.models.network_kinds import build_network_model
-from ssvae.models.rules import FULL, Rule, decide
+from ssvae.models.rules import FULL, Rule
 from ssvae.models.scope import Scope
 from ssvae.runtime import Classifier, encoder, ngrams
-from ssvae.runtime.combining import choose
 from ssvae.serving.portable import export, trial
 from ssvae.serving.portable.export import export_portable
 from ssvae.settings.presets import make_settings
@@ -44,9 +43,10 @@ def exported(model, folder, *choices):
 
 def assert_same_scores(model, classifier, tolerance=1e-5):
     # Eagerly, since tracing takes longer.
-    outputs = {name: each.numpy() for name, each in model.score(np.array(WIDE_TEXTS)).items()}
+    outputs = {name: each.numpy() for name, each in model.classify(np.array(WIDE_TEXTS)).items()}
     found = classifier.scores(WIDE_TEXTS)
     assert found.keys() - {"chosen"} == outputs.keys()
+    del outputs["best"]  # An empty text is a tie.
     for name, expected in outputs.items():
         np.testing.assert_allclose(found[name], expected.astype(float), atol=tolerance, rtol=0)
 
@@ -150,20 +150,6 @@ def test_a_network_answers_alone(tiny_settings, tmp_path, multi_label, nvdm):
     assert_same_scores(model, exported(model, tmp_path))
     with pytest.raises(InputError, match="int8 is for the default model"):
         export_portable(model, tmp_path, "int8")
-
-
-@pytest.mark.parametrize("multi_label", [False, True])
-@pytest.mark.parametrize(("count", "ruled"), [(4, 3), (2, 1), (2, 2)])
-def test_rules_choose_as_the_models_do(multi_label, count, ruled):
-    chances = np.random.default_rng(0).dirichlet(np.ones(count), 200).astype(np.float32)
-    cuts = [(1, float(np.sort(chances[:, 1])[150])), (0, 0.7), (3, 0.1)][:ruled]
-    rules = [Rule(label="abcd"[i], threshold=cut, aim="recall", target=0.9) for i, cut in cuts]
-    outputs = {"probabilities": chances} | ({"selected": chances > 0.3} if multi_label else {})
-    (expected,) = decide(rules, list("abcd"[:count]), chances, outputs.get("selected")).values()
-    chosen = choose(cuts, outputs)
-    np.testing.assert_array_equal(
-        chosen, expected if multi_label else expected[:, None] == range(count)
-    )
 
 
 @pytest.mark.parametrize("name", ["auto_encoder", "auto_multi_label"])
