@@ -11,6 +11,7 @@ from pathlib import Path
 
 from ssvae.cli import (
     check,
+    compare,
     embed,
     evaluate,
     explain,
@@ -30,7 +31,7 @@ from ssvae.cli.running import run_command
 
 _COMMANDS = (
     *(check, train, tune),
-    *(predict, evaluate, report, explain, suggest, threshold),
+    *(predict, evaluate, compare, report, explain, suggest, threshold),
     *(export, serve, generate, topics, embed),
 )
 

@@ -1,33 +1,29 @@
-"""Scores a model on labelled rows that it was not trained on."""
+"""Scores a model on labelled rows that it was not trained on, with 95% intervals."""
 
 import argparse
 import json
+from collections import defaultdict, deque
 
 from ssvae.base.errors import InputError
 from ssvae.base.wording import counted, listed
 from ssvae.cli import options
 from ssvae.cli.model_input import load_chosen_model, open_data_for_model
 from ssvae.cli.noise import divert_noise
+from ssvae.data.reading import Data
+from ssvae.data.reading.cells import as_text
+from ssvae.data.reading.columns import no_such_column
+from ssvae.data.relabeling import renamed_classes
 from ssvae.models.abilities import Ability
 from ssvae.storage.manifest import read_manifest, read_record
 
 HELP = "score a model on labelled texts"
-_LINES = {
-    "rows": "rows               {:,}",
-    "error": "error              {:.2%}",
-    "answered": "answered           {:.2%}",
-    "precision": "precision          {:.2%}",
-    "macro_f1": "macro F1           {:.2%}",
-    "micro_f1": "micro F1           {:.2%}",
-    "ece": "calibration error  {:.2%}",
-    "perplexity": "perplexity         {:,.1f}",
-}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_model_argument(parser)
     options.add_small_option(parser)
     options.add_data_arguments(parser)
+    parser.add_argument("--by", metavar="COLUMN", help="also give the figures for each value")
     options.add_json_option(parser)
 
 
@@ -37,15 +33,18 @@ def run(args: argparse.Namespace) -> None:
     summary = data.summary()
     if not summary.labeled and Ability.PERPLEXITY not in manifest.abilities:
         raise InputError("no labelled rows to evaluate; name their column with --label-column")
+    by = None if args.by is None else _values_in(args.by, data)
+    relabeling = args.relabel or {}
     with divert_noise() as terminal:
-        from ssvae.evaluation.scoring import evaluate
+        from ssvae.evaluation.figures import describe_evaluation, evaluation_of
 
-        scores = evaluate(load_chosen_model(args), data.examples())
+        scores = evaluation_of(load_chosen_model(args), data.examples(), by, relabeling)
         if manifest.classes and (unlabeled := summary.rows - summary.labeled):
             print(f"No label to compare with in {counted(unlabeled, 'row')}.", file=terminal)
         if seen := len(data.given.keys() & read_record(args.model, manifest).learnt):
             print(f"The model was trained on {seen:,} of these texts.", file=terminal)
-        if unknown := [name for name in summary.classes if name not in manifest.classes]:
+        known = renamed_classes(manifest.classes, relabeling)
+        if unknown := [name for name in summary.classes if name not in known]:
             print(
                 f"Counted as wrong: {counted(int(scores['unknown_label_rows']), 'row')} with "
                 f"labels that the model does not know ({listed(unknown)}).",
@@ -55,6 +54,21 @@ def run(args: argparse.Namespace) -> None:
             rows = counted(unanswered, "row")
             print(f"Counted as wrong: {rows} that the rules leave unanswered.", file=terminal)
     if args.json:
-        print(json.dumps(scores))
+        print(json.dumps(scores, ensure_ascii=False))
     else:
-        print("\n".join(line.format(scores[key]) for key, line in _LINES.items() if key in scores))
+        print(describe_evaluation(scores, args.by))
+
+
+def _values_in(column: str, data: Data) -> list[str]:
+    """For each labelled example. Several rows may make one, so they are matched by their texts."""
+    values: dict[str, deque[str]] = defaultdict(deque)
+    for source in data.sources:
+        names = {name.strip().casefold(): name for name in source.survey.columns}
+        if (name := names.get(column.strip().casefold())) is None:
+            raise InputError(
+                f"{source.name}: {no_such_column(source.survey.columns, column, '--by')}"
+            )
+        for row in source.rows():
+            values[source.text(row)].append(as_text(row.value(name)).strip())
+    pairs = ((each.label, values[each.text].popleft()) for each in data.examples())
+    return [value for label, value in pairs if label is not None]

@@ -48,12 +48,14 @@ def as_indicators(
     return result
 
 
-def in_groups(examples: list[Example], groups: Iterable[Any] | None) -> list[Example]:
+def in_groups(
+    examples: list[Example], groups: Iterable[Any] | None, name: str = "groups"
+) -> list[Example]:
     if groups is None:
         return examples
-    values = as_column(groups, "groups")
+    values = as_column(groups, name)
     if len(values) != len(examples):
-        raise InputError(f"X has {len(examples):,} texts, but groups has {len(values):,} values")
+        raise InputError(f"X has {len(examples):,} texts, but {name} has {len(values):,} values")
     names = (None if _is_blank(value) else str(value).strip() for value in values)
     return [row._replace(group=name) for row, name in zip(examples, names, strict=True)]
 

@@ -44,5 +44,10 @@ def flattened(**figures: Interval | None) -> dict[str, Any]:
     return found
 
 
+def unflattened(figures: dict[str, Any], name: str) -> Interval | None:
+    ends = figures[f"{name}_interval"]
+    return ends and Interval(figures[name], *ends)
+
+
 def in_percent(figure: Interval | None) -> str:
-    return "{:.1%} ({:.1%} to {:.1%})".format(*figure) if figure else "-"
+    return "{:.1%} ({:.0%} to {:.0%})".format(*figure) if figure else "-"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -13,7 +12,6 @@ from ssvae.base.errors import InputError
 from ssvae.base.wording import aligned, counted, listed
 from ssvae.data.examples import Example
 from ssvae.evaluation.intervals import flattened, in_percent
-from ssvae.evaluation.near_copies import near_copy_numbers
 from ssvae.evaluation.thresholds import Figures, Trial, rows_to_promise, try_rule
 from ssvae.models.record import Record
 from ssvae.models.rules import FULL, SMALL, Aim, Rule, Rulebook
@@ -88,7 +86,6 @@ class Evidence(NamedTuple):
         for size, each in model.with_rules({}).sizes.items():
             if (answers := answers_to(each, examples(), keep_texts=True)) is None:
                 raise InputError("there are no labelled rows to choose a threshold by")
-            answers = replace(answers, units=near_copy_numbers(answers.texts))
             scored = Scored.of(answers)._replace(expected=answers.expected)
             unseen = np.isin(scored.hashes, scored.without(model.record.learnt).hashes)
             by_size[size] = scored.take(~np.isin(scored.units, scored.units[~unseen]))

@@ -1,6 +1,6 @@
 """A model's answers beside the true labels."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 
@@ -78,6 +78,18 @@ class Answers:
         predictions = self.predictions and self.predictions.take(kept)
         texts = list(compress(self.texts, kept))
         return replace(self, texts=texts, predictions=predictions, **arrays)
+
+    def renamed(self, name_of: Callable[[str], str], classes: list[str]) -> "Answers":
+        """Over other `classes`, in which several of its own may be one."""
+
+        def moved(mask: np.ndarray) -> np.ndarray:
+            result = np.zeros((len(mask), len(classes)), bool)
+            for name, column in zip(self.classes, mask.T, strict=True):
+                result[:, classes.index(name_of(name))] |= column
+            return result
+
+        masks = {"expected": moved(self.expected), "chosen": moved(self.chosen)}
+        return replace(self, classes=classes, predictions=None, **masks)
 
     def names(self, mask: np.ndarray) -> list[str]:
         return list(compress(self.classes, mask))

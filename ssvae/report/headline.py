@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ssvae.base.wording import measure_of
-from ssvae.evaluation.comparison import score
+from ssvae.evaluation.comparison import marked, score
 from ssvae.evaluation.estimate import estimate_of
 from ssvae.evaluation.near_copies import near_copy_numbers
 from ssvae.evaluation.summary import unlabeled_verdict
@@ -31,7 +31,9 @@ def stored_headline(model: Model) -> Headline | None:
 def headline_of(model: Model, answers: Answers) -> Headline:
     if answers is model.ordinary and (stored := stored_headline(model)):
         return stored
-    figure = score(answers.chosen, answers.expected, near_copy_numbers(answers.texts))
+    chosen, y = (marked(each, model.multi_label) for each in (answers.chosen, answers.expected))
+    units = near_copy_numbers(answers.texts) if answers.units is None else answers.units
+    figure = score(chosen, y, units)
     commonest = answers.expected.mean(axis=0).max()
     return Headline(measure_of(model.multi_label), *figure, len(answers.texts), commonest)
 

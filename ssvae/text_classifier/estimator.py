@@ -72,6 +72,9 @@ class TextClassifier(ClassifierMixin, Reviewing):
 
     Attributes:
         classes_: The labels, sorted, in the order of `predict_proba`'s columns.
+        estimated_accuracy_: What to expect on new texts, before any rule; for multi-label data,
+            the micro F1. None if no label could be held out.
+        estimated_accuracy_interval_: The two ends of its 95% interval, or None.
     """
 
     def __init__(
@@ -284,26 +287,10 @@ class TextClassifier(ClassifierMixin, Reviewing):
         Example:
             accuracy = classifier.score(test_texts, test_labels)
         """
-        scores = self.evaluate(X, y)
+        scores = evaluate(self._trained, self._label_names().examples(X, y))
         if "error" not in scores:
             raise InputError("score needs labels, both in training and in y")
         return 1 - scores["error"]
-
-    def evaluate(self, X: Iterable[str], y: Iterable[Any] | None = None) -> dict[str, float]:
-        """Gives the scores of `ssvae evaluate`.
-
-        Args:
-            X: The texts.
-            y: A label for each text, as in `fit`. Rows without one are left out.
-
-        Returns:
-            `rows`, `error`, `macro_f1`, `micro_f1`, `ece`, `unknown_label_rows` and
-            `unanswered_rows`; with an NVDM, `perplexity`.
-
-        Example:
-            macro_f1 = classifier.evaluate(test_texts, test_labels)["macro_f1"]
-        """
-        return evaluate(self._trained, self._label_names().examples(X, y))
 
     def transform(self, X: Iterable[str]) -> np.ndarray:
         """Embeds each text as the mean of the latent variable z.

@@ -12,6 +12,7 @@ from ssvae.base.errors import InputError
 from ssvae.base.forks import check_not_forked
 from ssvae.base.wording import listed
 from ssvae.data.python_input import LabelNames, Value, as_indicators
+from ssvae.evaluation.estimate import estimate_of
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -29,6 +30,16 @@ class Fitted(BaseEstimator):
         check_is_fitted(self)
         check_not_forked()
         return self.trained_model_
+
+    @property
+    def estimated_accuracy_(self) -> float | None:
+        accuracy = estimate_of(self._trained.record).accuracy
+        return accuracy and float(accuracy.value)
+
+    @property
+    def estimated_accuracy_interval_(self) -> tuple[float, float] | None:
+        accuracy = estimate_of(self._trained.record).accuracy
+        return accuracy and (float(accuracy.low), float(accuracy.high))
 
     def _adopt(self, trained: Model) -> Self:
         self.trained_model_ = trained

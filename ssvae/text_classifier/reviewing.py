@@ -1,4 +1,4 @@
-"""The Python forms of `threshold`, `suggest`, `explain` and `report`."""
+"""The Python forms of `evaluate`, `compare`, `threshold`, `suggest`, `explain` and `report`."""
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -7,13 +7,91 @@ from typing import Any
 from ssvae.base.errors import InputError
 from ssvae.base.files import check_writable_file, replacing
 from ssvae.data.examples import label_names
-from ssvae.data.python_input import Value, as_texts
+from ssvae.data.python_input import Value, as_texts, in_groups
 from ssvae.evaluation.rule_setting import Evidence, Target, add_rule, remove_rule
 from ssvae.models.abilities import Ability, require
 from ssvae.text_classifier.fitted import Fitted
 
 
 class Reviewing(Fitted):
+    def evaluate(
+        self,
+        X: Iterable[str],
+        y: Iterable[Any] | None = None,
+        *,
+        by: Iterable[Any] | None = None,
+        groups: Iterable[Any] | None = None,
+    ) -> dict[str, Any]:
+        """Gives the figures of `ssvae evaluate`.
+
+        Args:
+            X: The texts.
+            y: A label for each text, as in `fit`. Rows without one are left out.
+            by: A value for each text, such as its channel, to give figures for.
+            groups: Rows with the same value here count as one piece of evidence.
+
+        Returns:
+            What `ssvae evaluate --json` prints: `accuracy`, `macro_f1` and the others, each with
+            its `_interval`, and a list of dictionaries for the `classes` and for `by`.
+
+        Example:
+            by_class = pandas.DataFrame(classifier.evaluate(test_texts, test_labels)["classes"])
+        """
+        from ssvae.evaluation.figures import evaluation_of
+
+        names, values = self._label_names(), None
+        examples = in_groups(names.examples(X, y), groups)
+        if by is not None:
+            rows = in_groups(examples, by, "by")
+            values = [row.group or "" for row in rows if row.label is not None]
+        found = evaluation_of(self._trained, examples, values, {})
+        for each in found.get("classes", ()):
+            each["label"] = names.values[each["label"]]
+        return found
+
+    def compare(
+        self,
+        new: "Reviewing",
+        X: Iterable[str],
+        y: Iterable[Any] | None = None,
+        *,
+        groups: Iterable[Any] | None = None,
+    ) -> dict[str, Any]:
+        """Tests whether another classifier is better than this one, on the same rows.
+
+        Args:
+            new: A fitted classifier. This one's classes take the names that its `relabel` gave.
+            X: The texts. One that a classifier has learnt gets its held-out answer.
+            y: A label for each text, as in `fit`. Rows without one are left out.
+            groups: Rows with the same value here count as one piece of evidence.
+
+        Returns:
+            What `ssvae compare --json` prints: the `verdict` on `new`, its `gain`, the `p_value`,
+            the `classes`, and the rows that `changed`.
+
+        Example:
+            is_better = old.compare(new, test_texts, test_labels)["verdict"] == "better"
+        """
+        from ssvae.evaluation.two_models import comparison_of
+
+        if not isinstance(new, Reviewing):
+            raise InputError("new must be a fitted TextClassifier; `load` opens a model folder")
+        for each in (self, new):
+            require(Ability.CLASSIFY, each._trained.abilities)
+        names = new._label_names()
+        examples = in_groups(names.examples(X, y), groups)
+        found = comparison_of(self._trained, new._trained, examples, {})
+        values = self._label_names().values | names.values
+
+        def value_of(name: Any) -> Any:
+            return list(map(value_of, name)) if isinstance(name, list) else values.get(name, name)
+
+        for row in found["classes"]:
+            row["label"] = value_of(row["label"])
+        for row in found["changed"]:
+            row |= {key: value_of(row[key]) for key in ("label", "old", "new")}
+        return found
+
     def threshold(
         self,
         label: Value | None = None,

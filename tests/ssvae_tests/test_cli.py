@@ -2,6 +2,7 @@ import argparse
 import csv
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -210,7 +211,7 @@ def test_evaluate_names_unknown_labels(run, nvdm_model):
     Path("data.csv").write_text(CSV.replace("cooking", "baking"))
     output = run("evaluate model data.csv")
     assert "'baking'" in output.err
-    assert "error              50.00%" in output.out
+    assert re.search(r"^error +50.0% \(", output.out, re.MULTILINE)
 
 
 def test_generate_gives_each_z_under_every_label(run, ssvae_model):
