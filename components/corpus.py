@@ -10,13 +10,14 @@ import numpy as np
 import tensorflow as tf
 from tfx import v1 as tfx
 
+from ssvae.base.errors import InputError
 from ssvae.data.examples import DataSummary, Label
 from ssvae.features.tokenizer import split_words
 from ssvae.settings.presets import make_settings
 from ssvae.training.auto.pool import pool_order
 from ssvae.training.corpus import CHUNK_ROWS, SHARDS, Corpus, dealing, spellings_of
 from ssvae_tfx.components import features
-from ssvae_tfx.components.transform import read_vocabulary
+from ssvae_tfx.components.transform import cleaner_of, read_vocabulary
 
 _PLACE = {
     features.LABELED: tf.io.FixedLenFeature([], tf.int64),
@@ -43,17 +44,21 @@ def read_corpus(fn_args: tfx.components.FnArgs, scratch: Path) -> Corpus:
         names = tuple(name.decode() for name in row)
         labels.append(names if config["multi_label"] else names[0])
     words = read_vocabulary(fn_args.transform_graph_path)
-    return Corpus(
+    corpus = Corpus(
         words=words,
         spellings=spellings_of(words, _words_in(tf.data.TFRecordDataset(piles))),
         labeled_ids=_token_ids(labeled),
         labels=labels,
         unlabeled=unlabeled.map(_token_ids),
         groups=[name.decode() or None for name in _parse(labeled, features.GROUP, _GROUP).numpy()],
-        labeled_texts=[text.decode() for text in _texts(labeled).numpy()],
+        labeled_texts=[text.decode() for text in _parse(labeled, features.TEXT, _TEXT).numpy()],
         unlabeled_texts=unlabeled.map(_texts),
         encoded=_vectors(_records(encoded)) if encoded else {},
+        cleaner=cleaner_of(config),
     )
+    if corpus.clean_labeled_texts != [text.decode() for text in _texts(labeled).numpy()]:
+        raise InputError('custom_config["cleaner"] must be the same here as in Transform')
+    return corpus
 
 
 def positions_to_encode(patterns: Sequence[str], seed: int, unlabeled: int) -> set[int]:
@@ -135,4 +140,4 @@ def _token_ids(records: tf.Tensor) -> tf.RaggedTensor:
 
 
 def _texts(records: tf.Tensor) -> tf.Tensor:
-    return _parse(records, features.TEXT, _TEXT)
+    return _parse(records, features.CLEAN_TEXT, _TEXT)

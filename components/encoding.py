@@ -31,7 +31,9 @@ class Vectoriser(ModelHandler):
         inference_args: Mapping[str, Any] | None = None,
     ) -> Iterator[bytes]:
         rows = list(map(tf.train.Example.FromString, batch))
-        texts = [row.features.feature[features.TEXT].bytes_list.value[0].decode() for row in rows]
+        texts = [
+            row.features.feature[features.CLEAN_TEXT].bytes_list.value[0].decode() for row in rows
+        ]
         for row, vector in zip(rows, model.layers(texts), strict=True):
             row.features.feature[features.VECTOR].float_list.value.extend(vector.ravel())
             yield row.SerializeToString(deterministic=True)

@@ -10,8 +10,11 @@ import tensorflow_transform as tft
 from tfx import v1 as tfx
 
 from keras_models.tokens import RESERVED_TOKENS, UNKNOWN_ID
+from ssvae.features.cleaning.graph import cleaning_graph
+from ssvae.features.cleaning.table import make_cleaner
 from ssvae.features.rare_words import Sightings, add_sightings, is_common, merge_sightings
 from ssvae.features.tokenizer import hash_entries, joined, split_words
+from ssvae.runtime.cleaner import Cleaner
 from ssvae.settings.tree import Settings
 from ssvae_tfx.components import features
 from ssvae_tfx.components.splits import TRAIN
@@ -22,13 +25,16 @@ _FINGERPRINTS = 2**63 - 1
 
 
 def make_transform(
-    examples: tfx.types.BaseChannel, schema: tfx.types.BaseChannel, settings: Settings
+    examples: tfx.types.BaseChannel,
+    schema: tfx.types.BaseChannel,
+    settings: Settings,
+    cleaner: Cleaner,
 ) -> tfx.components.Transform:
     return tfx.components.Transform(
         examples=examples,
         schema=schema,
         preprocessing_fn="ssvae_tfx.preprocessing_fn",
-        custom_config={"vocabulary_size": settings.words_kept},
+        custom_config={"vocabulary_size": settings.words_kept, "cleaner": cleaner.as_json()},
         # The Evaluator gives the model raw text, as a client would.
         splits_config=tfx.proto.SplitsConfig(analyze=[TRAIN], transform=[TRAIN]),
         disable_statistics=True,
@@ -37,14 +43,14 @@ def make_transform(
 
 
 def preprocessing_fn(inputs: Mapping[str, Any], custom_config: Mapping[str, Any]) -> dict[str, Any]:
-    """Adds `token_ids` to `text`, `label`, `labeled` and any `group` and `position`.
+    """Adds `clean_text` and `token_ids` to `text`, `label`, `labeled`, `group` and `position`.
 
-    `custom_config["vocabulary_size"]` is the number of words to keep.
+    `custom_config["vocabulary_size"]` is the number of words to keep. `custom_config["cleaner"]`
+    is a `Cleaner.as_json()`; by default, of one that has learnt no boilerplate.
     """
     text = inputs[features.TEXT]
-    words = split_words(
-        text.values if isinstance(text, tf.SparseTensor) else tf.reshape(text, [-1])
-    )
+    text = text.values if isinstance(text, tf.SparseTensor) else tf.reshape(text, [-1])
+    words = split_words(cleaned := cleaning_graph(cleaner_of(custom_config))(text))
     plain, hashes = words.flat_values, hash_entries(words.flat_values)
     vocabulary = tft.vocabulary(
         tf.where(_are_common(words), plain, hashes),
@@ -61,9 +67,14 @@ def preprocessing_fn(inputs: Mapping[str, Any], custom_config: Mapping[str, Any]
     ranks = words.with_flat_values(tf.where(by_word >= 0, by_word, by_hash))
     passed_on = (features.TEXT, features.LABEL, features.LABELED, features.GROUP, features.POSITION)
     return {
+        features.CLEAN_TEXT: cleaned,
         features.TOKEN_IDS: (ranks + RESERVED_TOKENS).to_sparse(),
         **{name: inputs[name] for name in passed_on if name in inputs},
     }
+
+
+def cleaner_of(config: Mapping[str, Any]) -> Cleaner:
+    return Cleaner.from_json(config["cleaner"]) if "cleaner" in config else make_cleaner()
 
 
 def read_vocabulary(transform_graph: str) -> list[str]:

@@ -67,7 +67,7 @@ def build_graph(plan: Plan, site: Site, **options: Any) -> tfx.dsl.Pipeline:
     schema_gen = make_schema_gen(statistics)
     schema = schema_gen.outputs["schema"]
     validator = make_example_validator(statistics, schema)
-    transform = make_transform(examples, schema, plan.settings)
+    transform = make_transform(examples, schema, plan.settings, plan.cleaner)
     stages = [example_gen, statistics_gen, schema_gen, validator, transform]
     rows = transform.outputs["transformed_examples"]
     if _encodes_on_beam(plan, site):
@@ -75,6 +75,7 @@ def build_graph(plan: Plan, site: Site, **options: Any) -> tfx.dsl.Pipeline:
         rows = stages[-1].outputs["encoded_examples"]
 
     config = stage_config(site.settings, plan.training.multi_label) | {**site.file_hashes}
+    config["cleaner"] = plan.cleaner.as_json()
     config["workspace"] = site.workspace
     config["warnings"] = list(plan.warnings)
     tuner = None

@@ -16,12 +16,13 @@ from ssvae.data.reading import Data
 from ssvae.data.reading.account import describe_data
 from ssvae.data.reading.paths import expand
 from ssvae.evaluation.retraining import earlier_rules
+from ssvae.runtime.cleaner import Cleaner
 from ssvae.settings.tree import NO_ENCODER, Settings
 from ssvae.storage.folder import check_destination
 from ssvae.storage.invocation import Invocation
 from ssvae.storage.manifest import MANIFEST_NAME, Contents
 from ssvae.training.encoder_choice import with_encoder
-from ssvae.training.preparing import prepare, with_relabeling
+from ssvae.training.preparing import cleaner_for, prepare, with_relabeling
 from ssvae.tuning.space import Space
 from ssvae_tfx.components.splits import EVAL, TRAIN, Sources, Splits
 from ssvae_tfx.pipeline import layout
@@ -49,6 +50,7 @@ class Plan:
     training: DataSummary
     evaluation: DataSummary
     invocation: Invocation
+    cleaner: Cleaner
     warnings: Sequence[str] = ()  # for the model's record
 
     def describe(self) -> str:
@@ -100,14 +102,15 @@ def make_plan(request: Request) -> Plan:
     typed, no_encoder = request.sources, request.settings.encoder == NO_ENCODER
     invocation = Invocation.of(request.out / layout.MODEL, typed.data, typed.unlabeled, no_encoder)
     settings = relocated(resolved, _anchor)
-    return Plan(anchored, settings, splits.data, training, evaluation, invocation)
+    cleaner = cleaner_for((row for split, row in splits if split == TRAIN), resolved)
+    return Plan(anchored, settings, splits.data, training, evaluation, invocation, cleaner)
 
 
 def with_its_encoder(plan: Plan, stream: TextIO | None) -> Plan:
     """Chosen before the stages run, so that their cache knows which encoder there is, if any."""
     training = plan.training
     every = training.rows // _SAMPLED_TEXTS + 1
-    sample = [row.text for row in islice(plan.data.examples(), 0, None, every)]
+    sample = plan.cleaner(row.text for row in islice(plan.data.examples(), 0, None, every))
     rows = training.labeled, training.rows - training.labeled
     settings, warnings = with_encoder(plan.settings, sample, *rows, stream)
     asked = plan.request.settings.model_copy(update={"encoder": settings.encoder})

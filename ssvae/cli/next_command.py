@@ -80,6 +80,7 @@ def next_command(
         *(("unlabeled-value", each) for each in reading.unlabeled_values),
         *((name, getattr(reading, name)) for name in ("encoding", "sheet")),
         classes_flag,
+        ("set", settings.raw_text and "raw_text=true"),
         *settings.model_dump(include={"model", "preset", "vectors"}, exclude_defaults=True).items(),
         ("encoder", settings.named_encoder or (trained.no_encoder and "none")),
     ]

@@ -121,6 +121,15 @@ def add_unlabeled_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_raw_text_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--raw-text",
+        action="store_true",
+        default=None,
+        help="keep the markup, quoted replies, signatures and boilerplate in the texts",
+    )
+
+
 def add_training_options(
     parser: argparse.ArgumentParser, minutes_help: str = "train for at most this long"
 ) -> None:
@@ -132,6 +141,7 @@ def add_training_options(
         metavar="NAME",
         help="rows with the same value here, such as a thread's, are held out together",
     )
+    add_raw_text_option(parser)
     add = parser.add_argument_group("training").add_argument
     for name in ("model", "preset"):
         field = Settings.model_fields[name]

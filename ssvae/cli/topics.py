@@ -37,7 +37,9 @@ def run(args: argparse.Namespace) -> None:
             from ssvae.features.tokenizer import split_documents
 
             texts = (row.text for row in data.examples())
-            scores = npmi_coherence(words, split_documents(texts, model.tokenizer.version))
+            scores = npmi_coherence(
+                words, split_documents(map(model.cleaner.clean, texts), model.tokenizer.version)
+            )
             report["npmi"] = fmean(scores)
             for topic, score in zip(topics, scores, strict=True):
                 topic["npmi"] = score

@@ -45,7 +45,9 @@ def explain(
     model: Model, text: str, labels: list[str] | None = None, most_words: int = MAX_WORDS
 ) -> list[Explanation]:
     """For each of `labels`; by default, for each that the model gives, or else its likeliest."""
-    (words,) = split_documents([text[:MAX_CHARACTERS]], model.tokenizer.version)
+    (words,) = split_documents(
+        [model.cleaner.clean(text)[:MAX_CHARACTERS]], model.tokenizer.version
+    )
     distinct = list(dict.fromkeys(words[:most_words]))
     whole = model.predict([text])
     if labels is None:

@@ -20,6 +20,7 @@ from ssvae.models.predictions import Predictions
 from ssvae.models.record import Record
 from ssvae.models.rules import FULL, Rule, Rulebook, by_index, follow
 from ssvae.models.scored import Scored
+from ssvae.runtime.cleaner import Cleaner
 from ssvae.runtime.rules import decide
 from ssvae.settings.tree import Settings
 
@@ -42,6 +43,7 @@ class Basis(NamedTuple):
     multi_label: bool
     words: list[str]
     tokenizer_version: int = TOKENIZER_VERSION
+    cleaner: Cleaner = Cleaner()
 
 
 class Model(ABC):
@@ -53,7 +55,7 @@ class Model(ABC):
 
     def __init__(self, basis: Basis) -> None:
         self.basis = basis
-        self.settings, self.classes, self.multi_label, self.words, _ = basis
+        self.settings, self.classes, self.multi_label, self.words, _, self.cleaner = basis
         self.record = Record()
         self.held_out: Answers | None = None  # from training; a saved model has only `scored`
         self.ordinary: Answers | None = None  # those, weighted to stand for ordinary texts
@@ -112,7 +114,7 @@ class Model(ABC):
     def lookup_tables(self) -> list[tf.Module]:
         return [self.tokenizer]
 
-    # These take tensors, and can be traced into a SavedModel.
+    # These take tensors of cleaned texts, and can be traced into a SavedModel.
 
     @abstractmethod
     def score(self, texts: tf.Tensor) -> Outputs:
@@ -135,17 +137,17 @@ class Model(ABC):
         """A text for each class index. A row's seed alone draws its z and its words."""
         raise refusal(Ability.GENERATE)
 
-    # These take any number of texts, and batch them.
+    # These take any number of raw texts, and batch them.
 
     def predict(self, texts: Sequence[str]) -> Predictions:
         require(Ability.CLASSIFY, self.abilities)
-        outputs = map_by_length(self._score, as_tensor(texts), self.batch_size)
+        outputs = map_by_length(self._score, as_tensor(self.cleaner(texts)), self.batch_size)
         scores = outputs["probabilities"], outputs.get("selected"), outputs.get("in_scope")
         return follow(self.rules, self.classes, Predictions(*scores))
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         require(Ability.EMBED, self.abilities)
-        return map_by_length(self._encode, as_tensor(texts))["mean"]
+        return map_by_length(self._encode, as_tensor(self.cleaner(texts)))["mean"]
 
     def generate(
         self, labels: Sequence[str], count: int, temperature: float, max_words: int, seed: int

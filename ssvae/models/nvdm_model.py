@@ -59,7 +59,7 @@ class NvdmModel(NetworkModel):
             bound = tf.reduce_mean([network.bounds(counts, noise) for noise in noises], axis=0)
             return {"bound": bound, "words": tf.reduce_sum(counts, axis=1)}
 
-        totals = map_by_length(bounds, self.tokenizer(as_tensor(texts)))
+        totals = map_by_length(bounds, self.tokenizer(as_tensor(self.cleaner(texts))))
         return float(totals["bound"].sum(dtype=float)), int(totals["words"].sum(dtype=float))
 
     def topic_words(self, count: int) -> list[list[str]]:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from .cleaner import Cleaner
 from .combining import combine, with_scope
 from .encoder import EncoderHead
 from .networks import BagNetwork, Outputs, SequenceNetwork
@@ -38,6 +39,7 @@ class Classifier:
             name: _KINDS[config["kind"]](config, Weights.mapped(folder / name, config["arrays"]))
             for name, config in index["base_models"].items()
         }
+        self.cleaner = Cleaner.from_json(index["cleaner"])
         self._split = WordSplitter(index["tokenizer"])
         self._vocabulary = Vocabulary(index["words"])
 
@@ -89,7 +91,7 @@ class Classifier:
     def _read(self, text: str) -> Text:
         if not isinstance(text, str):
             raise TypeError(f"a text must be a str, not {type(text).__name__}")
-        text = _SURROGATE.sub("\ufffd", text)
+        text = self.cleaner.clean(_SURROGATE.sub("\ufffd", text))
         words = self._split(text)
         return Text(text, words, list(map(self._vocabulary.id_of, words)))
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from ssvae.features.cleaning.graph import cleaning_graph
 from ssvae.features.network_inputs import compiled, map_in_graph
 from ssvae.models.abilities import Ability
 from ssvae.models.model import Model
@@ -20,16 +21,17 @@ Outputs = dict[str, tf.Tensor]
 
 def signatures_of(model: Model) -> dict[str, Any]:
     """Each is a `tf.function`."""
+    clean = cleaning_graph(model.cleaner)
 
     def from_text(text: tf.Tensor) -> Outputs:
-        return _classify(model, text) if model.can(Ability.CLASSIFY) else embed(text)
+        return _classify(model, clean(text)) if model.can(Ability.CLASSIFY) else embed(text)
 
     def from_examples(examples: tf.Tensor) -> Outputs:
         features = {"text": tf.io.FixedLenFeature([], tf.string, default_value="")}
         return from_text(tf.io.parse_example(examples, features)["text"])
 
     def embed(text: tf.Tensor) -> Outputs:
-        return {"embedding": map_in_graph(model.encode, text)}
+        return {"embedding": map_in_graph(model.encode, clean(text))}
 
     def generate(label: tf.Tensor, seed: tf.Tensor, temperature: tf.Tensor) -> Outputs:
         return {"text": model.write(_indices(model, label), seed, temperature, GENERATED_WORDS)}

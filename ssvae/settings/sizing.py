@@ -96,7 +96,9 @@ def _continuing(settings: Settings, earlier: Earlier, summary: DataSummary) -> S
             f"cannot continue from {folder}: only one of it and the data is multi-label"
         )
     chosen = settings.model_dump(exclude_unset=True, exclude_none=True)
-    inherited = earlier.settings.model_dump(include={"model", "preset", "encoder", "auto"})
+    inherited = earlier.settings.model_dump(
+        include={"model", "preset", "encoder", "raw_text", "auto"}
+    )
     shape = earlier.settings.model_dump(include={"model": True, **SHAPE})
     if (wanted := merged(shape, chosen)) != merged(chosen, shape):
         clashes = [

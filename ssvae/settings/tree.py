@@ -142,6 +142,7 @@ class Settings(_Section):
     vectors: str | None = None
     encoder: str | None = None
     start_from: str | None = None
+    raw_text: bool = False
     relabel: dict[str, str] | None = None  # from old names of classes to new ones
     text: TextSettings = TextSettings()
     auto: AutoSettings = AutoSettings()

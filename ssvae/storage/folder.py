@@ -29,6 +29,7 @@ from ssvae.storage.manifest import (
     Parts,
     checked_part,
     digest,
+    read_cleaner,
     read_manifest,
     read_structure,
 )
@@ -42,7 +43,8 @@ REPORT_NAME = "report.html"
 _HDF5_OVERHEAD = 2_000_000
 _PART = re.compile(
     r"[0-9a-f]{12}\."
-    r"((vocabulary|record|structure|encoder|rules|classes)\.json|scores\.npz|\w+\.weights\.h5)"
+    r"((vocabulary|record|structure|encoder|rules|classes|cleaner)\.json"
+    r"|scores\.npz|\w+\.weights\.h5)"
 )
 
 
@@ -172,8 +174,10 @@ def load_model(
     version = manifest.tokenizer_version
     if version > TOKENIZER_VERSION:
         raise InputError(f"{folder} needs version {version} of the tokeniser; upgrade to open it")
-    words = words or own_words
-    basis = Basis(manifest.settings, manifest.classes, manifest.multi_label, words, version)
+    words, cleaner = words or own_words, read_cleaner(folder, manifest)
+    basis = Basis(
+        manifest.settings, manifest.classes, manifest.multi_label, words, version, cleaner
+    )
     classifier = manifest.classifier and _rebuild_classifier(
         folder, manifest.classifier, custom_objects
     )
@@ -267,6 +271,7 @@ def _write(
             rules=_rules_part(folder, model.rulebook),
             scores=scores_part() if model.scored else None,
             classes=json_part("classes", described) if described else None,
+            cleaner=json_part("cleaner", model.cleaner.as_json()),
         ),
         settings=model.settings,
         classifier=keras.saving.serialize_keras_object(model.classifier),

@@ -11,6 +11,7 @@ from ssvae.base.errors import InputError
 from ssvae.data.relabeling import renamed_classes
 from ssvae.models.abilities import Ability, require
 from ssvae.models.record import Record
+from ssvae.runtime.cleaner import Cleaner
 from ssvae.settings.tree import Settings
 from ssvae.storage import format_1, format_2
 
@@ -30,12 +31,13 @@ class Parts(BaseModel):
     rules: PartName | None = None
     scores: PartName | None = None
     classes: PartName | None = None  # what `--classes` gave, as a table to give it again
+    cleaner: PartName | None = None
 
     def names(self) -> set[str]:
         return {
             self.vocabulary,
             self.record,
-            *filter(None, [self.structure, self.rules, self.scores, self.classes]),
+            *filter(None, [self.structure, self.rules, self.scores, self.classes, self.cleaner]),
             *self.weights.values(),
         }
 
@@ -110,6 +112,11 @@ def read_record(folder: Path, manifest: Manifest) -> Record:
 def read_structure(folder: Path, manifest: Manifest) -> dict[str, Any]:
     content = read_part(folder, name) if (name := manifest.files.structure) else {}
     return format_2.structure(content) if manifest.format_version == 2 else content
+
+
+def read_cleaner(folder: Path, manifest: Manifest) -> Cleaner:
+    """A model from before there was cleaning has none, and so reads texts as it always did."""
+    return Cleaner.from_json(read_part(folder, name) if (name := manifest.files.cleaner) else {})
 
 
 class Contents(NamedTuple):

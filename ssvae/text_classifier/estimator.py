@@ -61,6 +61,7 @@ class TextClassifier(ClassifierMixin, Reviewing):
         classes: Every class, as a list, a mapping to descriptions, or the path of a table. With
             these, `fit` needs no labels.
         start_from: A model folder to continue from.
+        raw_text: Whether to keep the markup, quoted replies, signatures and boilerplate in texts.
         relabel: From old labels to new ones, which renames or merges classes:
             `{"invoices": "billing"}`. The model remembers it, and later reads `y` in the same way.
         settings: Other settings, nested as in a TOML file: `{"ssvae": {"units": 128}}`. The
@@ -90,6 +91,7 @@ class TextClassifier(ClassifierMixin, Reviewing):
         encoder: str | Path | None = None,
         classes: Iterable[Value] | Mapping[Value, str] | str | Path | None = None,
         start_from: str | Path | None = None,
+        raw_text: bool = False,
         relabel: Mapping[Value, Value] | None = None,
         settings: Mapping[str, Any] | None = None,
         classifier: keras.Model | None = None,
@@ -106,6 +108,7 @@ class TextClassifier(ClassifierMixin, Reviewing):
         self.encoder = encoder
         self.classes = classes
         self.start_from = start_from
+        self.raw_text = raw_text
         self.relabel = relabel
         self.settings = settings
         self.classifier = classifier

@@ -1,5 +1,6 @@
 """The training texts as token ids: the labelled ones in memory, the others streamed."""
 
+import pickle
 import random
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
@@ -21,7 +22,9 @@ from ssvae.evaluation.drift import MIN_WORDS
 from ssvae.features.network_inputs import TEXTS
 from ssvae.features.rare_words import Sightings, add_sightings, is_common, is_hashed
 from ssvae.features.tokenizer import Tokenizer, hashed, joined, split_words
+from ssvae.runtime.cleaner import Cleaner
 from ssvae.settings.tree import NO_ENCODER, Settings, resolved
+from ssvae.training.preparing import cleaner_for
 
 CHUNK_ROWS = 512
 # Rows are dealt to shards at random, so a file sorted by topic is mixed without being held whole.
@@ -44,11 +47,17 @@ class Corpus:
     labels: list[Label]
     unlabeled: tf.data.Dataset  # of ragged batches
     groups: list[str | None]  # of the labelled rows
-    labeled_texts: list[str]
-    # Batches of strings, in the order of their token ids. Only a pretrained encoder needs them.
+    labeled_texts: list[str]  # as they were given, which is how later commands know them
+    # Batches of cleaned texts, in the order of their token ids. Only an encoder needs them.
     unlabeled_texts: tf.data.Dataset | None
     weights: np.ndarray | None = None  # of the labelled rows
-    encoded: Mapping[str, np.ndarray] = field(default_factory=dict)  # the encoder's, by text
+    encoded: Mapping[str, np.ndarray] = field(default_factory=dict)  # the encoder's, by clean text
+    cleaner: Cleaner = field(default_factory=Cleaner, repr=False)
+
+    @cached_property
+    def clean_labeled_texts(self) -> list[str]:
+        """What the model reads of them."""
+        return self.cleaner(self.labeled_texts)
 
     def with_words(self, words: list[str]) -> "Corpus":
         """Under another vocabulary. What was unknown stays so."""
@@ -68,7 +77,7 @@ class Corpus:
 
     def some_texts(self) -> list[str]:
         """Enough to tell their language and their length."""
-        labeled = self.labeled_texts[:: len(self.labeled_texts) // CHUNK_ROWS + 1]
+        labeled = self.clean_labeled_texts[:: len(self.labeled_texts) // CHUNK_ROWS + 1]
         batches = resolved(self.unlabeled_texts).take(3).as_numpy_iterator()
         return labeled + [text.decode() for batch in batches for text in batch]
 
@@ -94,6 +103,8 @@ def build_corpus(examples: Iterable[Example], settings: Settings, scratch: Path)
     """Read `examples` once. The corpus streams from files in `scratch`, which must outlive it."""
     if settings.ignores_unlabeled:
         examples = (example for example in examples if example.label is not None)
+    examples = _Spool(examples, scratch / "examples")
+    cleaner = cleaner_for(examples, settings)
     counts: Counter[bytes] = Counter()
     sightings: dict[bytes, Sightings] = {}
     labeled_lines: list[bytes] = []
@@ -106,13 +117,13 @@ def build_corpus(examples: Iterable[Example], settings: Settings, scratch: Path)
     dealer = dealing(settings.seed)
     with ExitStack() as stack:
         writers = [stack.enter_context(tf.io.TFRecordWriter(name)) for name in shards + text_shards]
-        for line, example in _split_and_count(examples, counts, sightings):
+        for line, text, example in _split_and_count(examples, cleaner, counts, sightings):
             rows += 1
             if example.label is None:
                 shard = next(dealer)
                 writers[shard].write(line)
                 if text_shards:
-                    writers[SHARDS + shard].write(example.text.encode())
+                    writers[SHARDS + shard].write(text.encode())
             else:
                 labeled_lines.append(line)
                 labels.append(example.label)
@@ -132,7 +143,23 @@ def build_corpus(examples: Iterable[Example], settings: Settings, scratch: Path)
         unlabeled = unlabeled.cache(str(scratch / "ids"))
     texts = tf.data.TFRecordDataset(text_shards).batch(CHUNK_ROWS) if text_shards else None
     spellings = spellings_of(words, counts)
-    return Corpus(words, spellings, labeled_ids, labels, unlabeled, groups, labeled_texts, texts)
+    corpus = Corpus(words, spellings, labeled_ids, labels, unlabeled, groups, labeled_texts, texts)
+    return replace(corpus, cleaner=cleaner)
+
+
+class _Spool:
+    """Examples on disk, to go over twice: what is boilerplate is known only after the last."""
+
+    def __init__(self, examples: Iterable[Example], path: Path) -> None:
+        self._path = path
+        with path.open("wb") as file:
+            for chunk in chunks(examples, CHUNK_ROWS):
+                pickle.dump(chunk, file)
+
+    def __iter__(self) -> Iterator[Example]:
+        with self._path.open("rb") as file:
+            while file.peek():
+                yield from pickle.load(file)
 
 
 def spellings_of(words: list[str], seen: Iterable[bytes]) -> list[str]:
@@ -159,14 +186,18 @@ def require_words(words: list[str]) -> None:
 
 
 def _split_and_count(
-    examples: Iterable[Example], counts: Counter[bytes], sightings: dict[bytes, Sightings]
-) -> Iterator[tuple[bytes, Example]]:
-    """Yield each text as its words joined by spaces, adding them to `counts` and `sightings`."""
+    examples: Iterable[Example],
+    cleaner: Cleaner,
+    counts: Counter[bytes],
+    sightings: dict[bytes, Sightings],
+) -> Iterator[tuple[bytes, str, Example]]:
+    """Each cleaned text, after its words joined by spaces, which go to `counts` and `sightings`."""
     for chunk in chunks(examples, CHUNK_ROWS):
-        lines = _joined_words([example.text for example in chunk]).numpy()
+        texts = cleaner(example.text for example in chunk)
+        lines = _joined_words(texts).numpy()
         counts.update(b" ".join(lines).split())
         add_sightings(sightings, lines)
-        yield from zip(lines, chunk, strict=True)
+        yield from zip(lines, texts, chunk, strict=True)
 
 
 @tf.function(input_signature=[TEXTS], autograph=False)

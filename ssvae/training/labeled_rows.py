@@ -24,12 +24,13 @@ class LabeledRows:
     texts: np.ndarray | None = None
     already_learnt: np.ndarray | None = None  # by the model that training continues from
     weights: np.ndarray | None = None  # how much each row counts; their mean is 1
+    clean_texts: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.targets)
 
     def take(self, rows: np.ndarray) -> "LabeledRows":
-        optional = self.groups, self.texts, self.already_learnt, self.weights
+        optional = self.groups, self.texts, self.already_learnt, self.weights, self.clean_texts
         taken = (None if each is None else each[rows] for each in optional)
         return LabeledRows(tf.gather(self.token_ids, rows), self.targets[rows], *taken)
 
@@ -63,8 +64,8 @@ class LabeledRows:
     @cached_property
     def _link_numbers(self) -> np.ndarray:
         links = DisjointSet(range(len(self)))
-        if self.texts is not None:
-            for row, first in enumerate(near_copy_numbers(self.texts).tolist()):
+        if self.clean_texts is not None:
+            for row, first in enumerate(near_copy_numbers(self.clean_texts).tolist()):
                 links.merge(row, first)
         first_with: dict[bytes | str, int] = {}
         for row, token_ids in enumerate(self.token_ids.numpy()):

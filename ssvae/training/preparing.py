@@ -1,16 +1,19 @@
 """Reads what the settings point to on this machine, and resolves them. It needs no TensorFlow."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from ssvae.base.errors import InputError
-from ssvae.data.examples import DataSummary
+from ssvae.data.examples import DataSummary, Example
 from ssvae.data.relabeling import combined
+from ssvae.features.cleaning.learning import learn_cleaner
 from ssvae.features.encoder.spec import read_spec
 from ssvae.features.word_vectors import vector_width
+from ssvae.runtime.cleaner import Cleaner
 from ssvae.settings.sizing import Earlier, relabeled, resolve
 from ssvae.settings.tree import Settings
-from ssvae.storage.manifest import read_manifest, read_record
+from ssvae.storage.manifest import read_cleaner, read_manifest, read_record
 
 
 def with_relabeling(settings: Settings, replaced: Path | None = None) -> Settings:
@@ -24,6 +27,16 @@ def with_relabeling(settings: Settings, replaced: Path | None = None) -> Setting
             remembered.append(read_manifest(Path(folder)).settings.relabel or {})
     relabeling = combined(*remembered, settings.relabel or {})
     return relabeled(settings, relabeling) if relabeling else settings
+
+
+def cleaner_for(examples: Iterable[Example], settings: Settings) -> Cleaner:
+    """How a model that is trained on `examples` will clean its texts."""
+    if settings.raw_text:
+        return Cleaner()
+    if settings.ignores_unlabeled:
+        examples = (row for row in examples if row.label is not None)
+    folder = None if settings.start_from is None else Path(settings.start_from)
+    return learn_cleaner(examples, folder and read_cleaner(folder, read_manifest(folder)))
 
 
 def prepare(settings: Settings, summary: DataSummary) -> Settings:

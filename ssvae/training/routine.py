@@ -77,7 +77,9 @@ def train(
     if checkpoints.found and progress is not None:
         print(f"Resuming from a checkpoint, {checkpoints.spent:,.0f} s in.", file=progress)
     deadline = checkpoints.started + 60 * settings.most_minutes
-    basis = Basis(settings, task.classes, task.multi_label, task.corpus.words)
+    basis = Basis(
+        settings, task.classes, task.multi_label, task.corpus.words, cleaner=corpus.cleaner
+    )
     context = FitContext(task, basis, deadline, progress, checkpoints)
     model: Model
     if settings.model == "auto":

@@ -52,7 +52,10 @@ class Task:
         ):
             known = set()  # With the old labels and no network, nothing is carried over.
         learnt = np.array([text_hash(text) in known for text in texts], bool)
-        labeled = LabeledRows(corpus.labeled_ids, targets, groups, texts, learnt, corpus.weights)
+        cleaned = np.array(corpus.clean_labeled_texts, object)
+        labeled = LabeledRows(
+            corpus.labeled_ids, targets, groups, texts, learnt, corpus.weights, cleaned
+        )
         return cls(
             corpus, summary, labeled, vectors, earlier, frozenset(suggested), frozenset(known)
         )

@@ -66,6 +66,6 @@ def test_nothing_is_held_out_when_there_is_too_little(count, share):
 def test_near_copies_and_groups_link_rows_through_each_other():
     texts = ["my card was charged twice", "RE: my card was charged twice", "any news", "it broke"]
     groups = np.array([None, "ann", "ann", None], object)
-    rows = replace(rows_of([0, 0, 1, 1]), groups=groups, texts=np.array(texts, object))
+    rows = replace(rows_of([0, 0, 1, 1]), groups=groups, clean_texts=np.array(texts, object))
     first, reply, same_customer, other = rows.link_numbers()
     assert first == reply == same_customer != other

@@ -72,6 +72,7 @@ def _write(model: Model, draft: Path, int8: bool) -> None:
     weights = draft / layout.WEIGHTS
     index: dict[str, Any] = {
         "int8": int8,
+        "cleaner": model.cleaner.as_json(),
         "classes": model.classes,
         "multi_label": model.multi_label,
         "rules": by_index(model.rules, model.classes),

@@ -46,7 +46,7 @@ def finish(draft: Path, index: dict[str, Any]) -> None:
     shutil.copyfile(Path(__file__).with_name(_SCRIPT), draft / _SCRIPT)
     for source in Path(runtime.__file__).parent.glob("*.py"):
         shutil.copyfile(source, draft / _RUNTIME / source.name)
-    packages = ["numpy>=1.23"]
+    packages = ["numpy>=1.23", "google-re2>=1.1"]
     for base in index["base_models"].values():
         if base["kind"] == "encoder":
             packages.append("onnxruntime>=1.20,<2")

@@ -33,7 +33,7 @@ def encode_texts(context: FitContext) -> tuple[CachedEncoder, np.ndarray] | None
     unlabeled = texts_at(resolved(corpus.unlabeled_texts), positions)
     # Workers' caches differ, so each reads by its own clock.
     deadline = part_way(context.deadline, ENCODING_AT_MOST) + time.monotonic() - now()
-    vectors = read_texts(encoder, corpus.labeled_texts, unlabeled, deadline, context.stream)
+    vectors = read_texts(encoder, corpus.clean_labeled_texts, unlabeled, deadline, context.stream)
     return encoder, np.concatenate([vectors, encoder.layers(context.class_texts.texts)])
 
 

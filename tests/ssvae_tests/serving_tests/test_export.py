@@ -21,6 +21,7 @@ from ssvae.storage.folder import load_model, save_model
 from .linked_ops import unlinked_ops
 
 TEXTS = ["Rocket ORBIT comet", "", "zzz qqq", "星 МУЗЫКА crème", "guitar chord " * 30_000]
+TEXTS.append("<p>cr&egrave;me</p><blockquote>orbit</blockquote>")
 CLASSIFYING = {"serving_default", "examples", "embed"}
 SIGNATURES = {
     "auto_model": CLASSIFYING,
@@ -70,7 +71,7 @@ def test_a_new_process_in_graph_mode_warms_up_and_agrees_with_predict(request, e
         assert answers["label"] == [model.classes[row.argmax()] for row in probabilities]
         np.testing.assert_allclose(answers["confidence"], found.confidence, atol=1e-5)
         assert answers["classes"] == [model.classes] * len(TEXTS)
-        embeddings = model.encode(tf.constant(TEXTS))
+        embeddings = model.encode(tf.constant(model.cleaner(TEXTS)))
         np.testing.assert_allclose(answers["embedding"], embeddings, atol=1e-4)
 
 

@@ -34,6 +34,7 @@ from .. import encoder_reference
 
 REFERENCE = dict(np.load(encoder_reference.PATH))
 WIDE_TEXTS = [*TEXTS, "garlic garlic zzz zzz the the oven", "é 𓀀𓀁𓀂𓀃𓀄 привет " + "rocket" * 9]
+WIDE_TEXTS.append("<p>cr&egrave;me</p><blockquote>orbit</blockquote>")
 
 
 def exported(model, folder, *choices):
@@ -43,7 +44,8 @@ def exported(model, folder, *choices):
 
 def assert_same_scores(model, classifier, tolerance=1e-5):
     # Eagerly, since tracing takes longer.
-    outputs = {name: each.numpy() for name, each in model.classify(np.array(WIDE_TEXTS)).items()}
+    cleaned = np.array(model.cleaner(WIDE_TEXTS))
+    outputs = {name: each.numpy() for name, each in model.classify(cleaned).items()}
     found = classifier.scores(WIDE_TEXTS)
     assert found.keys() - {"chosen"} == outputs.keys()
     del outputs["best"]  # An empty text is a tie.

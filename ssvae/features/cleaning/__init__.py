@@ -1,0 +1,1 @@
+"""Cleaning texts before a model reads them: see docs/cleaning.md."""

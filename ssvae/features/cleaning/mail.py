@@ -1,0 +1,167 @@
+"""The steps for what surrounds a message: notices, headers, quoted replies and signatures."""
+
+from ssvae.features.cleaning import wording as w
+from ssvae.features.cleaning.markup import CLOSE, OPEN
+from ssvae.runtime.cleaner import Rule, Step
+
+_MAX_NESTING = 12
+_ATTRIBUTION = "\ufdd3"  # stands for "On ... wrote:" within one step
+
+_WORD = r"[0-9A-Za-z\x{C0}-\x{1FFF}\x{3040}-\x{D7FF}\x{1F300}-\x{1FAFF}]"
+SOME_WORDS = _WORD
+# "Re: ..." is the subject of the quoted message, and no answer to it.
+_OWN_WORDS = rf"\n.*{_WORD}|\A(?:[^:\n]*{_WORD}[^:\n]*(?:\n|\z)|[^:\n]{{5}})"
+_COLON, _TIME = " ?[:：]", r"\d[:.h]\d\d\b"
+
+
+def _step(name: str, *rules: Rule, must_leave: str = SOME_WORDS, clues: int | None = None) -> Step:
+    """It applies where one of its rules does; or with `clues`, one of that many first rules."""
+    return Step(name, "|".join(f"(?:{rule[0]})" for rule in rules[:clues]), rules, must_leave)
+
+
+def _spaced(phrases: str) -> str:
+    """Any of them, even where a line was wrapped."""
+    return "(?:" + phrases.replace(" ", r"\s") + ")"
+
+
+_PARAGRAPH = r"(?:\n?.)*"
+_WRAPPED_LINE = r"(?:.|[^.!\n]\n)*"
+_SENTENCE = r"(?:\n?[^.!\n])*"
+_HEADING = rf"(?:[*\[(#=!⚠️ ]*\b(?:{w.HEADING})\b[*\])#=!:.–— -]*\n?)"
+_THIS_MAIL, _OUTSIDE, _ADVICE = map(_spaced, (w.THIS_MAIL, w.OUTSIDE, w.ADVICE))
+_BANNER = (
+    rf"(?:{_HEADING}+{_THIS_MAIL}{_SENTENCE}?{_OUTSIDE}"
+    rf"|(?:{_HEADING}+|{_THIS_MAIL}){_SENTENCE}?{_OUTSIDE}{_WRAPPED_LINE}?{_ADVICE}"
+    rf"|{_HEADING}*[*\[ ]*external (?:e-?mail|sender|message){_WRAPPED_LINE}?{_ADVICE})"
+)
+_SECRET, _ADDRESSEE = _spaced(w.SECRET), _spaced(w.ADDRESSEE)
+_DEVICE = rf"(?:{w.SENT_FROM}) (?:{w.DEVICE})(?: (?:{w.DEVICE}|for|für|pour|para|gesendet|[0-9]+))*"
+
+DROP_NOTICES = (
+    _step(
+        "banner",
+        (rf"(?im)^{_BANNER}(?:{_WRAPPED_LINE}[.!].*|.*)\n(\s*\S)", r"\1"),
+        (
+            rf"(?im)^{_THIS_MAIL} (?:is|came|was sent|originated) from (?:an external \w+"
+            r"|outside (?:of )?(?:the|your|our) \w+)\.?\n",
+            "",
+        ),
+        (r"(?im)^\[(?:external|ext|extern|externe|externo)(?: e-?mail| sender)?\]:? *", ""),
+    ),
+    # An export may have put it on one line with the message.
+    _step(
+        "inline banner",
+        (
+            rf"(?im)^{_BANNER}{_SENTENCE}[.!]"
+            rf"(?: {_SENTENCE}{_spaced(w.MORE_ADVICE)}{_SENTENCE}[.!])*",
+            "",
+        ),
+    ),
+    _step(
+        "footer",
+        (
+            rf"(?im)(?:^{_HEADING}+)?\b(?:the\s(?:information|contents?)\s(?:\w+\s){{1,3}})?"
+            rf"{_THIS_MAIL}(?:{_SENTENCE}{_SECRET}{_PARAGRAPH}{_ADDRESSEE}"
+            rf"|{_SENTENCE}{_ADDRESSEE}{_PARAGRAPH}{_SECRET}){_PARAGRAPH}",
+            "",
+        ),
+        (rf"(?im)(?:^|([.!?] )){_spaced(w.FOOTER)}{_WRAPPED_LINE}", r"\1"),
+    ),
+    _step("device", (rf"(?m)(?:^|([.!?]) ){_DEVICE}\.?(?: ?<\S+>)?$", r"\1")),
+)
+
+
+def _field(*names: str) -> str:
+    return rf"\*?(?:{'|'.join(names)})\*?{_COLON}"
+
+
+_FROM, _SUBJECT = _field(w.FROM), _field(w.SUBJECT)
+_ADDRESSING = rf"(?:[> ]*{_field(w.SENT, w.DATE_OR_TO)}.*\n+)"
+_ORIGINAL = rf"[-_#=*]{{2,}} ?(?i:{w.ORIGINAL}) ?[-_#=*]{{2,}}"
+
+# What is forwarded is the message. Without its headers, it is not taken for a quote.
+DROP_HEADERS = _step(
+    "headers",
+    (
+        rf"(\A|(?i:{w.FORWARDED})[-: ]*\n|\A(?i:{w.FORWARD_PREFIX}) ?:(?s:.*?)\n)"
+        rf"(?:{_ORIGINAL}|[\s_{OPEN}])*[> ]*{_FROM}.*\n+{_ADDRESSING}*"
+        rf"[> ]*{_SUBJECT}(.*\n){_ADDRESSING}*",
+        r"\1\2",
+    ),
+)
+
+
+def _nested(depth: int) -> str:
+    inner = f"|{_nested(depth - 1)}" if depth else ""
+    return f"{OPEN}(?:[^{OPEN}{CLOSE}]{inner})*{CLOSE}"
+
+
+_BLOCKQUOTE = _nested(_MAX_NESTING)
+_QUOTE_START = rf"\s*[>{OPEN}]"
+_WROTE, _WORDS = _spaced(w.WROTE), r"(?:\S+\s){0,10}?\S*"
+_ON_A_DATE = rf"\b(?:{w.ON}) (?:\S+ ){{0,3}}\d"
+
+DROP_QUOTES = (
+    _step(
+        "reply",
+        # With a time or an address it is a mail program's line, and not the writer's.
+        (
+            rf"{_ON_A_DATE}{_WORDS}(?:(?:{_TIME}|@){_WORDS}{_WROTE}"
+            rf"|{_WROTE}{_WORDS}@\S+){_COLON}",
+            _ATTRIBUTION,
+        ),
+        (rf"{_ON_A_DATE}{_WORDS}{_WROTE}{_COLON}({_QUOTE_START})", rf"{_ATTRIBUTION}\1"),
+        (
+            rf"(?m)^([> {OPEN}]*).*(?:\d\d.*{_TIME}.*(?:{_WROTE}.*|@\S+>)|@.*{_TIME}.*{_WROTE})"
+            rf"{_COLON}$",
+            rf"\1{_ATTRIBUTION}",
+        ),
+        (
+            rf"(?m)^([> {OPEN}]*).*(?:{_WROTE}|@\S+|\d{{4}}.*{_WROTE}.*){_COLON}$({_QUOTE_START})",
+            rf"\1{_ATTRIBUTION}\2",
+        ),
+        (rf"{_ATTRIBUTION}({_QUOTE_START})", "\n\\1"),
+        (rf"(?m){_BLOCKQUOTE}|^ *>.*\n?", ""),
+        (rf"(?s){_ATTRIBUTION}.*", ""),  # Nothing marks where such a quote ends.
+        must_leave=_OWN_WORDS,
+        clues=4,
+    ),
+    _step(
+        "original message",
+        (rf"(?s){_ORIGINAL}.*", ""),
+        (
+            rf"(?:_{{8,}})?\s+{_FROM}.*\n*{_field(w.SENT)}"
+            rf"(?:.*\d.*\n+{_ADDRESSING}|(?:.*\n+){{0,6}}.*{_SUBJECT})(?s:.*)",
+            "",
+        ),
+        (rf"([^:\s])(?:\n\n|\s*_{{8,}}\s*){_FROM}.*\n+{_ADDRESSING}{{2,}}{_SUBJECT}(?s:.*)", r"\1"),
+        must_leave=_OWN_WORDS,
+    ),
+    # After a colon, the writer is showing something, such as a session at a prompt.
+    _step(
+        "quote",
+        (rf"(\A|[^:\s]\s*\n)(?:\s*{_BLOCKQUOTE})+", r"\1"),
+        (
+            r"(\A|(?:\A|\n)[^>\n]*[^:>\s]\n+|[^:\s]\n\n)(?:> ?)(?:> )*[^\s\d>=.].*(?:\n>.*)*"
+            r"(?:\n\n|\z)",
+            r"\1",
+        ),
+        must_leave=_OWN_WORDS,
+    ),
+)
+
+_CAPITAL = r"[A-ZÀ-ÞĀ-žА-Я]"
+# A name, a title, a number or an address; and few small words, unlike a sentence.
+_DETAIL = rf"(?:(?:{_CAPITAL}|[0-9+(|*\[<&/–—-]|\S+[@.]\w)\S*(?: +[a-zß-ÿа-я]+,?){{0,2}})"
+_DETAILS = f"{_DETAIL}(?: +{_DETAIL})*"
+_NAME = rf"{_CAPITAL}\S*(?: (?:van |von |de |der )*{_CAPITAL}\S*){{0,3}}"
+
+DROP_SIGNATURES = _step(
+    "signature",
+    (rf"\n--\n+(?:\S+|{_DETAILS})(?:\n+.+){{0,8}}\z", ""),
+    (
+        rf"(?m)\n(?i:{w.SIGN_OFF})[,.!]?\n+{_NAME}(?: ?[,|].*)?$"
+        rf"(?:\n+{_DETAILS}$){{0,8}}",
+        "",
+    ),
+)
