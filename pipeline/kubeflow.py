@@ -1,7 +1,8 @@
 """The graph as a spec for Vertex AI, in the format of Kubeflow Pipelines v2, and its image."""
 
 import posixpath
-from importlib import resources
+import sys
+from importlib import metadata, resources
 from pathlib import Path
 from typing import NamedTuple
 
@@ -58,5 +59,18 @@ def write_spec(plan: Plan, typed: Request, cluster: Cluster) -> list[Path]:
         kubeflow.KubeflowV2DagRunner(config, str(scratch), SPEC).run(pipeline)
         (scratch / SPEC).replace(typed.out / SPEC)
     with replacing(typed.out / DOCKERFILE) as draft:
-        draft.write_bytes(resources.files(__package__).joinpath(DOCKERFILE).read_bytes())
+        draft.write_text(_dockerfile())
     return [typed.out / SPEC, typed.out / DOCKERFILE]
+
+
+def _dockerfile() -> str:
+    text = resources.files(__package__).joinpath(DOCKERFILE).read_text()
+    defaults = {
+        "PYTHON": f"{sys.version_info.major}.{sys.version_info.minor}",
+        "BEAM": metadata.version("apache-beam"),
+        # TFX's wheels for Python 3.11 and later need glibc 2.39.
+        "DEBIAN": "trixie" if sys.version_info >= (3, 11) else "bookworm",
+    }
+    for name, value in defaults.items():
+        text = text.replace(f"ARG {name}\n", f"ARG {name}={value}\n", 1)
+    return text

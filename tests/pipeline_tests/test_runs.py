@@ -1,6 +1,7 @@
 """Whole runs of the pipeline. Each takes many seconds, so the tests share them."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -329,6 +330,14 @@ def test_the_compiled_spec_fits_kfps_schema(in_tfx_process, workplace, make_corp
     ]
     run = in_tfx_process(worker.run_command, *arguments, command="compile")
     assert (run.status, run.stdout.split()) == (0, ["spec/pipeline.json", "spec/Dockerfile"])
+    python, beam = re.findall(
+        r"ARG (?:PYTHON|BEAM)=(.*)", (workplace / "spec/Dockerfile").read_text()
+    )
+    assert sys.version.startswith(f"{python}.")
+    assert (
+        f"\napache-beam=={beam} "
+        in Path(__file__).parents[2].joinpath("requirements.txt").read_text()
+    )
     job = json.loads((workplace / "spec/pipeline.json").read_text())
     json_format.ParseDict(job, kfp.PipelineJob())
     spec = json_format.ParseDict(job["pipelineSpec"], kfp.PipelineSpec())
