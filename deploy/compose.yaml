@@ -10,6 +10,7 @@ services:
       - --model_base_path=/versions
       - --enable_batching
       - --batching_parameters_file=/batching.config
+      - --monitoring_config_file=/monitoring.config
     # TF Serving has no authentication, so these stay on loopback.
     ports:
       - 127.0.0.1:8501:8501
@@ -17,5 +18,6 @@ services:
     volumes:
       - ${VERSIONS:?the full path of a folder that ssvae export wrote}:/versions:ro
       - ../ssvae/serving/batching.config:/batching.config:ro
+      - ../ssvae/serving/monitoring.config:/monitoring.config:ro
     init: true
     restart: unless-stopped

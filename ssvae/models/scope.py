@@ -1,9 +1,13 @@
 """How much a text resembles the classes that a model has learnt."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
-import tensorflow as tf
 from pydantic import BaseModel
 from scipy.special import logit
+
+if TYPE_CHECKING:
+    import tensorflow as tf
 
 # This share of the held-out texts, which all have a class, falls below the cut-off.
 SHARE_CUT_OFF = 0.05
@@ -23,5 +27,7 @@ class Scope(BaseModel):
         centre, usual = np.quantile(strengths, [SHARE_CUT_OFF, 0.5])
         return cls(centre=centre, width=max(usual - centre, 0.1) / logit(_OF_A_USUAL_TEXT))
 
-    def of(self, strengths: tf.Tensor) -> tf.Tensor:
+    def of(self, strengths: "tf.Tensor") -> "tf.Tensor":
+        import tensorflow as tf
+
         return tf.sigmoid((strengths - self.centre) / self.width)

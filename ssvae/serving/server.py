@@ -12,7 +12,11 @@ PROGRAM = "tensorflow_model_server"
 IMAGE = "tensorflow/serving"
 MODEL_NAME = "ssvae"
 MODEL_PATH = f"/v1/models/{MODEL_NAME}"
-BATCHING_CONFIG = Path(__file__).with_name("batching.config")
+METRICS_PATH = "/monitoring/prometheus/metrics"
+_CONFIGS = {
+    "monitoring_config_file": "monitoring.config",
+    "batching_parameters_file": "batching.config",
+}
 
 
 @dataclass(frozen=True)
@@ -44,25 +48,26 @@ class Server:
         raise InputError(f"TF Serving needs {PROGRAM} on the PATH, or Docker running")
 
     def command(self, versions: Path) -> list[str]:
+        here = Path(__file__).parent
         if self.image is None:
-            return [PROGRAM, *self._flags(versions.resolve(), BATCHING_CONFIG)]
+            return [PROGRAM, *self._flags(versions.resolve(), here)]
         return [
             *("docker", "run", "--rm", "--init", f"--entrypoint={PROGRAM}"),
             *(f"--publish={self.host}:{port}:{port}" for port in (self.rest_port, self.grpc_port)),
             _mount(versions, "/versions"),
-            _mount(BATCHING_CONFIG, "/batching.config"),
+            *(_mount(here / name, f"/{name}") for name in _CONFIGS.values()),
             self.image,
-            *self._flags("/versions", "/batching.config"),
+            *self._flags("/versions", ""),
         ]
 
-    def _flags(self, versions: Path | str, batching_config: Path | str) -> list[str]:
+    def _flags(self, versions: Path | str, configs: Path | str) -> list[str]:
         return [
             f"--rest_api_port={self.rest_port}",
             f"--port={self.grpc_port}",
             f"--model_name={MODEL_NAME}",
             f"--model_base_path={versions}",
             "--enable_batching",
-            f"--batching_parameters_file={batching_config}",
+            *(f"--{flag}={configs}/{name}" for flag, name in _CONFIGS.items()),
         ]
 
 

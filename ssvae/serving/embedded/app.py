@@ -1,4 +1,4 @@
-"""The routes of TF Serving's REST API: predict, status and metadata."""
+"""The routes of TF Serving's REST API: predict, status, metadata and metrics."""
 
 import asyncio
 import traceback
@@ -13,16 +13,17 @@ from starlette.routing import Route
 
 from ssvae.serving.embedded.batching import Batcher
 from ssvae.serving.embedded.bodies import EarlyResponse, Room, TooLarge, read_body
+from ssvae.serving.embedded.monitoring import Metrics
 from ssvae.serving.embedded.predict_json import read_request, write_answer
 from ssvae.serving.embedded.servable import Refusal, Tensor
 from ssvae.serving.embedded.versions import Version, Versions
-from ssvae.serving.server import MODEL_NAME, MODEL_PATH
+from ssvae.serving.server import METRICS_PATH, MODEL_NAME, MODEL_PATH
 
 Json = dict[str, Any]
 
 
 def make_app(versions: Versions) -> Starlette:
-    batcher, room = Batcher(), Room()
+    batcher, room, metrics = Batcher(), Room(), Metrics(versions)
 
     def chosen(request: Request) -> Version:
         version = versions.current
@@ -31,12 +32,17 @@ def make_app(versions: Versions) -> Starlette:
         return version
 
     async def predict(request: Request) -> Response:
+        with metrics.request():
+            return await answer(request)
+
+    async def answer(request: Request) -> Response:
         with room.share() as claim:
             body = await read_body(request, claim)
             # One version answers the whole request, even if another takes over meanwhile.
             model = chosen(request).model
             signature, inputs, by_rows = read_request(body, model.signatures)
             outputs = await batcher.answer(model, signature, inputs, request.is_disconnected)
+        metrics.count(outputs)
         parts = []
         for part in write_answer(outputs, by_rows):
             parts.append(part)
@@ -61,6 +67,9 @@ def make_app(versions: Versions) -> Starlette:
     async def metadata(request: Request) -> Response:
         return JSONResponse(_metadata(chosen(request)))
 
+    async def monitoring(_: Request) -> Response:
+        return Response(metrics.page(), media_type="text/plain; version=0.0.4")
+
     routes = [
         Route(path + ending, endpoint, methods=[method])
         for method, ending, endpoint in (
@@ -70,6 +79,7 @@ def make_app(versions: Versions) -> Starlette:
         )
         for path in (MODEL_PATH, MODEL_PATH + "/versions/{version}")
     ]
+    routes.append(Route(METRICS_PATH, monitoring))
     handlers = {Refusal: _refused, HTTPException: _unrouted, Exception: _crashed}
     return Starlette(routes=routes, exception_handlers=handlers)  # type: ignore[arg-type]
 
@@ -119,7 +129,10 @@ async def _refused(_: Request, refusal: Refusal) -> Response:
 
 
 async def _unrouted(_: Request, error: HTTPException) -> Response:
-    message = f"use POST {MODEL_PATH}:predict, GET {MODEL_PATH} or GET {MODEL_PATH}/metadata"
+    message = (
+        f"use POST {MODEL_PATH}:predict, or GET {MODEL_PATH}, {MODEL_PATH}/metadata or "
+        f"{METRICS_PATH}"
+    )
     return JSONResponse({"error": message}, error.status_code, error.headers)
 
 

@@ -17,9 +17,10 @@ from ipaddress import IPv4Address
 
 import numpy as np
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
 from ssvae.base.errors import InputError
-from ssvae.serving.embedded import batching, bodies, connections, predict_json
+from ssvae.serving.embedded import batching, bodies, connections, monitoring, predict_json
 from ssvae.serving.embedded.batching import Batcher
 from ssvae.serving.embedded.listening import http_server, reserved
 from ssvae.serving.embedded.servable import Refusal, Signature, Tensor
@@ -130,6 +131,43 @@ def test_rows_and_columns_with_their_names_or_without(ask):
         assert ask({"inputs": inputs, "signature_name": ""}) == (200, {"outputs": columns})
     zipped = gzip.compress(json.dumps({"inputs": texts}).encode())
     assert ask(zipped, Content_Encoding="gzip") == (200, {"outputs": columns})
+
+
+def test_metrics_count_requests_answers_and_the_recent_share_out_of_scope(tmp_path, monkeypatch):
+    def run(self, signature, inputs):
+        """A text is its label and its `in_scope`."""
+        labels, scores = zip(*(text.split(b":") for text in inputs["text"]), strict=True)
+        labels = np.array(labels, object)
+        return {"label": labels, "classes": labels[:, None], "in_scope": np.float32(scores)}
+
+    monkeypatch.setattr(Toy, "run", run)
+    monkeypatch.setattr(monitoring, "RECENT_TEXTS", 4)
+    with serving(tmp_path) as ask, ask.connect() as connection:
+        ask.labels("a:0.1", "a:0.2")
+        ask.labels('"é":0.9', ":0.4", "a:0.5", "a:0.7")
+        assert ask({"instances": [1]})[0] == 400
+        connection.request("GET", "/monitoring/prometheus/metrics")
+        page = connection.getresponse().read().decode()
+    found = {
+        (each.name, *each.labels.values()): each.value
+        for family in text_string_to_metric_families(page)
+        for each in family.samples
+    }
+    assert (
+        found.items()
+        >= {
+            (":tensorflow:serving:request_count", "ssvae", "OK"): 2,
+            (":tensorflow:serving:request_count", "ssvae", "INVALID_ARGUMENT"): 1,
+            (":tensorflow:serving:request_latency_count", "predict", "REST", "ssvae"): 2,
+            ("ssvae_texts_total",): 6,
+            ("ssvae_out_of_scope_total",): 3,
+            ("ssvae_out_of_scope_share",): 0.25,
+            ("ssvae_unanswered_total",): 1,
+            ("ssvae_answers_total", "a"): 4,
+            ("ssvae_answers_total", '"é"'): 1,
+            ("ssvae_model_version",): 1,
+        }.items()
+    )
 
 
 def test_an_answer_does_not_wait_for_nagles_algorithm(ask):
