@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from ssvae.base.errors import InputError
 
 if TYPE_CHECKING:
-    from ssvae.text_classifier import TextClassifier
+    from ssvae.text_classifier import TextClassifier, discover
 
-__all__ = ["InputError", "TextClassifier"]
+__all__ = ["InputError", "TextClassifier", "discover"]
 
 # Otherwise TensorFlow takes all of a GPU's memory when it starts.
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
@@ -16,8 +16,8 @@ os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 
 def __getattr__(name: str) -> Any:
     # On demand, since scikit-learn takes a second to import and the commands rarely need it.
-    if name == "TextClassifier":
-        from ssvae.text_classifier import TextClassifier
+    if name in ("TextClassifier", "discover"):
+        from ssvae import text_classifier
 
-        return TextClassifier
+        return getattr(text_classifier, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -72,6 +72,12 @@ def check_writable_file(path: Path, inputs: Iterable[Path]) -> None:
     check_writable_folder(path.resolve().parent)
 
 
+def check_writable_page(path: Path, inputs: Iterable[Path]) -> None:
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{path}: the page's name must end in .html")
+    check_writable_file(path, inputs)
+
+
 def make_private(folder: Path, pattern: str = "*") -> None:
     """Closes the files that match to other users, and the folder too if it holds nothing else.
 

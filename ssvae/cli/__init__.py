@@ -12,6 +12,7 @@ from pathlib import Path
 from ssvae.cli import (
     check,
     compare,
+    discover,
     embed,
     evaluate,
     explain,
@@ -30,7 +31,7 @@ from ssvae.cli.options import Parser
 from ssvae.cli.running import run_command
 
 _COMMANDS = (
-    *(check, train, tune),
+    *(check, discover, train, tune),
     *(predict, evaluate, compare, report, explain, suggest, threshold),
     *(export, serve, generate, topics, embed),
 )

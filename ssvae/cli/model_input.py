@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections.abc import Collection
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -27,13 +28,17 @@ def open_data_for_model(args: argparse.Namespace, *, labeled: bool) -> Data:
     trained = ReadOptions(**layout, relabel=manifest.settings.relabel)
     unlabeled = getattr(args, "unlabeled", ())
     data = open_data(args.data, options, unlabeled, preferred=trained, classes=manifest.classes)
+    tell_how_read(data, [trained.text_columns, options.text_columns, ("text",)], labeled)
+    return data
+
+
+def tell_how_read(data: Data, expected: Collection[object], labeled: bool) -> None:
+    """Says nothing of a plain file whose text columns are among the `expected`."""
     for source in data.sources:
-        expected = trained.text_columns, options.text_columns, ("text",)
         if source.text_columns not in expected or source.notes:
             print(source.describe(with_labels=labeled), file=sys.stderr)
     for notice in notices(data):
         print(notice, file=sys.stderr)
-    return data
 
 
 def class_named(typed: str | None, classes: list[str]) -> str | None:

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from ssvae.base.errors import InputError
-from ssvae.base.files import check_writable_file, replacing
+from ssvae.base.files import check_writable_page, replacing
 from ssvae.cli import options
 from ssvae.cli.model_input import open_data_for_model
 from ssvae.cli.noise import divert_noise
@@ -26,9 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     read_manifest(args.model, Ability.CLASSIFY)
     data = open_data_for_model(args, labeled=True)
-    if args.out.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"{args.out}: the report's name must end in .html")
-    check_writable_file(args.out, data.paths)
+    check_writable_page(args.out, data.paths)
     if not data.summary().labeled:
         raise InputError("no labelled rows to report on; name their column with --label-column")
     with divert_noise():

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.special import rel_entr
 from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -17,6 +18,9 @@ DIMENSIONS = 50
 MAX_WORDS = 20_000
 TELLING_WORDS = 8
 WORDS_IN_A_NAME = 2
+# Of all the texts that have a word, those in the cluster that it names. It keeps out "is".
+MIN_SHARE_OF_A_NAME = 1 / 3
+EXAMPLES = 3
 _SCRAP = re.compile(r"\d*|[a-z]")  # such as the "s" of "it's"
 
 
@@ -60,23 +64,42 @@ class TextMap:
         for rows in sorted(groups, key=len, reverse=True):
             points = self.points[rows]
             rows = rows[np.argsort(-points @ points.mean(axis=0), kind="stable")]
-            words = self.words_of(rows)
-            lengths = range(min(WORDS_IN_A_NAME, len(words)), len(words) + 1)
-            names = (self._phrase(words[:length], rows) for length in lengths)
+            words, own = self._telling_words(rows)
+            lengths = range(min(WORDS_IN_A_NAME, len(own)), len(own) + 1)
+            names = (self._phrase(own[:length], rows) for length in lengths)
             name = next((each for each in names if each and each not in found), None)
             name = name or f"group {len(found) + 1}"
             found[name] = Cluster(rows, name, words)
         return list(found.values())
 
-    def words_of(self, rows: np.ndarray) -> list[str]:
-        """Those that are common in `rows` and rare elsewhere, by their term of a KL divergence."""
+    def as_json(self, cluster: Cluster) -> dict[str, Any]:
+        """Its examples are spread over its more typical half, as the very first are all alike."""
+        rows, name, words = cluster
+        spread = np.linspace(0, max(len(rows) // 2, min(len(rows), EXAMPLES) - 1), EXAMPLES)
+        examples = dict.fromkeys(self.texts[row] for row in rows[spread.astype(int)])
+        return {"name": name, "size": len(rows), "words": words, "examples": list(examples)}
+
+    def weigh(self, texts: Sequence[str]) -> sparse.csr_matrix:
+        """What `weights` would hold for other texts."""
+        return self._vectorizer.transform(split_documents(texts))
+
+    def _telling_words(self, rows: np.ndarray) -> tuple[list[str], list[str]]:
+        """Those that add most to the KL divergence of `rows`, and those of them fit for a name."""
         inside = np.asarray(self._has_word[rows].sum(axis=0)).ravel()
         elsewhere = (self._word_counts - inside + 1) / (len(self.points) - len(rows) + 2)
         scores = rel_entr(inside / len(rows), elsewhere)
-        best = self.words[np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > 0)]]
-        return [word for word in best[: 4 * TELLING_WORDS] if not _SCRAP.fullmatch(word)][
-            :TELLING_WORDS
-        ]
+        words, own = list[str](), list[str]()
+        for index in np.argsort(-scores, kind="stable"):
+            if scores[index] <= 0 or len(words) == TELLING_WORDS:
+                break
+            if _SCRAP.fullmatch(word := self.words[index]):
+                continue
+            words.append(word)
+            is_a_form = any(word.startswith(each) or each.startswith(word) for each in own)
+            is_own = inside[index] >= MIN_SHARE_OF_A_NAME * self._word_counts[index]
+            if not own or (is_own and not is_a_form):
+                own.append(word)
+        return words, own
 
     def _phrase(self, words: list[str], rows: np.ndarray) -> str:
         """In the order of the most typical text that has them all."""

@@ -4,8 +4,6 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
-import jinja2
-
 from ssvae.base.errors import InputError
 from ssvae.base.wording import counted
 from ssvae.data.examples import Example, text_hash
@@ -23,6 +21,7 @@ from ssvae.models.scope import CUT_OFF, SHARE_CUT_OFF
 from ssvae.report import findings, tables
 from ssvae.report.curves import class_curves
 from ssvae.report.headline import headline_of, stored_headline, training_cautions, verdict_of
+from ssvae.report.rendering import render
 
 _TELLING_WORDS = 8
 
@@ -106,15 +105,4 @@ def _page(model: Model, answers: Answers | None, how: str, cautions: list[str]) 
             if answers is model.ordinary
             else tables.worst_mistakes(model, answers),
         }
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["percent"] = lambda share, digits=0: (
-        "–" if share is None else f"{share:.{digits}%}"
-    )
-    environment.filters["count"] = "{:,}".format
-    return environment.get_template("page.html.jinja").render(content)
+    return render("page.html.jinja", content)

@@ -1,5 +1,6 @@
 """The Python interface. TensorFlow loads only once the input has been checked."""
 
+from ssvae.text_classifier.discovering import discover
 from ssvae.text_classifier.estimator import TextClassifier
 
-__all__ = ["TextClassifier"]
+__all__ = ["TextClassifier", "discover"]

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ssvae.base.errors import InputError
-from ssvae.base.files import check_writable_file, replacing
+from ssvae.base.files import check_writable_page, replacing
 from ssvae.data.examples import label_names
 from ssvae.data.python_input import Value, as_texts, in_groups
 from ssvae.evaluation.rule_setting import Evidence, Target, add_rule, remove_rule
@@ -258,9 +258,7 @@ class Reviewing(Fitted):
         from ssvae.report import examples_report, training_report
 
         trained, path = self._trained, Path(out)
-        if path.suffix.lower() not in (".html", ".htm"):
-            raise InputError(f"{path}: the report's name must end in .html")
-        check_writable_file(path, ())
+        check_writable_page(path, ())
         if X is None:
             page = trained.report or training_report(trained)
         else:
