@@ -18,6 +18,7 @@ from ssvae.cli import (
     explain,
     export,
     generate,
+    monitor,
     predict,
     report,
     serve,
@@ -33,7 +34,7 @@ from ssvae.cli.running import run_command
 _COMMANDS = (
     *(check, discover, train, tune),
     *(predict, evaluate, compare, report, explain, suggest, threshold),
-    *(export, serve, generate, topics, embed),
+    *(export, serve, monitor, generate, topics, embed),
 )
 
 

@@ -125,6 +125,7 @@ def _about_misfits(advice: Advice[_Place]) -> list[str]:
     lines = ["Clusters of texts that may fit no class:"]
     for each in advice.clusters:
         words = " ".join(map(printable, each.words))
-        lines.append(f"  {len(each.keys):,} texts, beside {each.labeled:,} labelled: {words}")
+        size = f"{len(each.keys):,} texts, beside {each.labeled:,} labelled"
+        lines.append(f"  {printable(each.name)}: {size}; {words}")
         lines.append(f"    {printable(each.typical, 90)}")
     return lines

@@ -20,7 +20,8 @@ class Ability(str, Enum):
 _WITHOUT_LABELS = "was trained without labels, so it has no classes; try embed or topics"
 _LACKS = {
     Ability.CLASSIFY: _WITHOUT_LABELS,
-    Ability.SCOPE: "has no in_scope: it has no classes, or an earlier version trained it",
+    Ability.SCOPE: "has no in_scope: it has no classes, or an earlier version trained it; train it "
+    "again, with labels",
     Ability.EXPLAIN: _WITHOUT_LABELS,
     Ability.EMBED: "has no embeddings: train it again with --model auto, or without --supervised",
     Ability.GENERATE: "holds no SSVAE, so it cannot generate text: train with --model ssvae, and "

@@ -39,7 +39,7 @@ class Ensemble(Model):
     ) -> None:
         super().__init__(basis)
         self.base_models = base_models
-        self.combiner = combiner
+        self.combiner, self.scope = combiner, combiner.scope
         self.small_combiner = small_combiner
         self.small_held_out: Answers | None = None
         self.baseline_held_out: Answers | None = None  # from the labels alone

@@ -19,6 +19,7 @@ from ssvae.models.answers import Answers
 from ssvae.models.predictions import Predictions
 from ssvae.models.record import Record
 from ssvae.models.rules import FULL, Rule, Rulebook, by_index, follow
+from ssvae.models.scope import Scope
 from ssvae.models.scored import Scored
 from ssvae.runtime.cleaner import Cleaner
 from ssvae.runtime.rules import decide
@@ -52,6 +53,7 @@ class Model(ABC):
     batch_size = 128
     # The user's own Keras model, if there is one inside.
     classifier: keras.Model | None = None
+    scope: Scope | None = None  # the scale of `in_scope`
 
     def __init__(self, basis: Basis) -> None:
         self.basis = basis

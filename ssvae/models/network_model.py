@@ -15,7 +15,6 @@ from ssvae.models.abilities import Ability, require
 from ssvae.models.model import Basis, Model, Outputs
 from ssvae.models.networks import build_network
 from ssvae.models.predictions import Predictions
-from ssvae.models.scope import Scope
 
 # A probability in float32 tells nothing finer.
 _CERTAINTY = 1e-6
@@ -42,7 +41,6 @@ class NetworkModel(Model):
     def __init__(self, basis: Basis, classifier: keras.Model | None = None) -> None:
         super().__init__(basis)
         self.classifier = classifier
-        self.scope: Scope | None = None
         self.network: keras.Model = build_network(
             self.settings, len(self.words), len(self.classes), self.multi_label, classifier
         )

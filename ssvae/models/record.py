@@ -99,6 +99,9 @@ class Record(_Part):
     unlabeled: int = 0
     seconds: float | None = None  # None if training did not finish
     class_counts: dict[str, int] = {}
+    # Of ordinary texts, the share that is given each class; and the rows that this rests on.
+    answer_shares: list[float] = []
+    answer_rows: float = 0
     length_counts: list[int] = []  # the texts in each band of `MIN_WORDS`
     learnt: list[int] = []  # each labelled text that has shaped the model
     suggested: list[int] = []  # those of them that `ssvae suggest` chose

@@ -3,19 +3,18 @@
 import random
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from itertools import compress
+from itertools import chain, compress
 from typing import Generic, TypeVar
 
 import numpy as np
 
-from ssvae.base.chunks import chunks
 from ssvae.base.errors import InputError
-from ssvae.clustering.text_map import TextMap
 from ssvae.data.examples import Example, text_hash
 from ssvae.data.reading.data import MISFIT, UNCERTAIN
 from ssvae.models.model import Model
-from ssvae.suggesting.cached import through_cache
-from ssvae.suggesting.choice import doubt, misfits, near_class, worth_labelling
+from ssvae.suggesting.cached import read_texts, through_cache
+from ssvae.suggesting.choice import doubt, near_class, worth_labelling
+from ssvae.suggesting.misfits import misfits
 from ssvae.suggesting.suspects import Suspect, suspects
 
 # A larger file is sampled.
@@ -39,6 +38,7 @@ class Cluster(Generic[Key]):
     """Texts that may fit no class."""
 
     keys: list[Key]  # the most typical first
+    name: str
     typical: str
     words: list[str]
     labeled: int
@@ -63,16 +63,15 @@ def advise(
     pool, labeled = _sample(rows, unlabeled_rows, {*passed_over, *model.record.learnt})
     if not pool:
         raise InputError("there are no unlabelled texts to suggest")
-    # Rules say what mistakes cost, and a guess is of what is true.
-    model, encoder = through_cache(model.with_rules({}))
     keys, texts = [key for key, _ in pool], [row.text for _, row in pool + labeled]
-    predictions = model.predict(texts[: len(pool)])
-    doubts = np.pad(doubt(predictions), (0, len(labeled)))
-    text_map = TextMap(texts, encoder and np.concatenate(list(map(encoder, chunks(texts)))))
-    apart = misfits(text_map, np.arange(len(texts)) >= len(pool), doubts)
+    predictions, text_map = read_texts(model, texts)
+    predictions = predictions.take(np.arange(len(pool)))
+    doubts, apart = doubt(predictions), misfits(model, predictions, text_map)
 
     if label is None:
-        odd = [int(row) for each in apart for row in each.rows[:FROM_EACH_MISFIT]][: count // 4]
+        # One of every cluster comes before a second of any.
+        turns = zip(*(each.rows[:FROM_EACH_MISFIT].tolist() for each, _ in apart), strict=False)
+        odd = list(chain.from_iterable(turns))[: count // 4]
         others = np.setdiff1d(np.arange(len(pool)), odd)
         chosen = worth_labelling(text_map, others, doubts, count - len(odd))
     else:
@@ -82,15 +81,15 @@ def advise(
         dict.fromkeys(odd, MISFIT) | dict.fromkeys(chosen, UNCERTAIN),
         predictions.chosen,
     )
-    doubtful = suspects(model, [row for _, row in labeled])
+    doubtful = suspects(through_cache(model)[0], [row for _, row in labeled])
     return Advice(
         [
             Suggestion(keys[row], texts[row], list(compress(model.classes, guesses[row])), reason)
             for row, reason in reasons.items()
         ],
         [
-            Cluster([keys[row] for row in members], texts[members[0]], words, beside)
-            for members, words, beside in apart
+            Cluster([keys[row] for row in rows], name, texts[rows[0]], words, beside)
+            for (rows, name, words), beside in apart
         ],
         [(labeled[each.row][0], each) for each in doubtful],
     )

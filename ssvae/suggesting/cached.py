@@ -1,16 +1,28 @@
 """Suggesting goes over the texts that training has read, so it uses the same cache of vectors."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
+import numpy as np
 import tensorflow as tf
 
+from ssvae.base.chunks import chunks
+from ssvae.clustering.text_map import TextMap
 from ssvae.features.encoder.cache import CachedEncoder
 from ssvae.features.network_inputs import TEXTS, compiled
 from ssvae.models.base_models import EncoderBase
 from ssvae.models.ensemble import Ensemble
 from ssvae.models.model import Model, Outputs
+from ssvae.models.predictions import Predictions
+
+
+def read_texts(model: Model, texts: Sequence[str]) -> tuple[Predictions, TextMap]:
+    """The predictions are without rules, which say what mistakes cost and not what is true."""
+    model, encoder = through_cache(model.with_rules({}))
+    predictions = model.predict(texts)
+    vectors = encoder and np.concatenate(list(map(encoder, chunks(texts))))
+    return predictions, TextMap(texts, vectors)
 
 
 def through_cache(model: Model) -> tuple[Model, CachedEncoder | None]:

@@ -1,9 +1,6 @@
 """Chooses the unlabelled rows that are most worth labelling."""
 
-from typing import NamedTuple
-
 import numpy as np
-from scipy.stats import binom
 from sklearn.cluster import KMeans
 
 from ssvae.clustering.text_map import TextMap
@@ -12,14 +9,6 @@ from ssvae.models.predictions import Predictions
 # The most doubtful few alone lie between two or three classes, and teach less than random rows.
 DOUBTFUL_SHARE = 0.5
 CANDIDATES_A_ROW = 2  # when aiming at a class
-MIN_IN_CLUSTER = 10
-SIGNIFICANCE = 0.01
-
-
-class Misfits(NamedTuple):
-    rows: np.ndarray  # the most typical first
-    words: list[str]
-    labeled: int
 
 
 def doubt(predictions: Predictions) -> np.ndarray:
@@ -56,20 +45,3 @@ def _varied(
     order = np.lexsort([distances, -np.bincount(labels)[labels]])
     typical = candidates[order[np.sort(np.unique(labels[order], return_index=True)[1])]].tolist()
     return list(dict.fromkeys([*typical, *candidates.tolist()]))[:count]
-
-
-def misfits(text_map: TextMap, is_labeled: np.ndarray, doubts: np.ndarray) -> list[Misfits]:
-    """Clusters with significantly few labelled texts, of which the model is unusually unsure.
-
-    Neither sign is enough. Self-training grows sure of anything, and suggested labels pass over
-    the clusters that are easy.
-    """
-    usual, found = doubts[~is_labeled].mean(), []
-    for cluster, _, words in text_map.clusters():
-        rows, labeled = cluster[~is_labeled[cluster]], int(is_labeled[cluster].sum())
-        lacks_labels = (
-            binom.cdf(labeled, is_labeled.sum(), len(cluster) / len(doubts)) < SIGNIFICANCE
-        )
-        if len(rows) >= MIN_IN_CLUSTER and lacks_labels and doubts[rows].mean() > usual:
-            found.append(Misfits(rows, words, labeled))
-    return sorted(found, key=lambda each: -len(each.rows))

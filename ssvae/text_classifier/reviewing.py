@@ -1,4 +1,4 @@
-"""The Python forms of `evaluate`, `compare`, `threshold`, `suggest`, `explain` and `report`."""
+"""The Python forms of the commands that review a fitted model."""
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -208,8 +208,41 @@ class Reviewing(Fitted):
                 }
                 for index, each in advice.suspects
             ],
-            "clusters": [{"indices": each.keys, "words": each.words} for each in advice.clusters],
+            "clusters": [
+                {"indices": each.keys, "name": each.name, "words": each.words}
+                for each in advice.clusters
+            ],
         }
+
+    def monitor(self, X: Iterable[str], *, out: str | Path | None = None) -> dict[str, Any]:
+        """Tells from unlabelled traffic whether the model has gone stale.
+
+        Args:
+            X: The texts.
+            out: An HTML file to write a page with plots to.
+
+        Returns:
+            What `ssvae monitor --json` prints: `stale`, the share `out_of_scope`, the `classes`
+            with their shares, and the `clusters` that may fit no class.
+
+        Example:
+            if (health := classifier.monitor(last_week))["stale"]:
+                print([cluster["name"] for cluster in health["clusters"]])
+        """
+        from ssvae.monitoring.check import check
+        from ssvae.report.clusters import health_page
+
+        if out is not None:
+            check_writable_page(Path(out), ())
+        health = check(self._trained, as_texts(X))
+        if out is not None:
+            with replacing(Path(out)) as draft:
+                draft.write_text(health_page(health), encoding="utf-8")
+        found = health.as_json()
+        for key, rows in (("label", found["classes"]), ("taken_for", found["clusters"])):
+            for row in rows:
+                row[key] = self._value_of(row[key])
+        return found
 
     def explain(self, X: Iterable[str] | str, label: Value | None = None) -> list[dict[str, Any]]:
         """Says how far a class's log-odds fall without each word.

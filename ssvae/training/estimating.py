@@ -14,6 +14,7 @@ from ssvae.evaluation.estimate import (
     estimate,
     without_suggested,
 )
+from ssvae.evaluation.intervals import independent_rows
 from ssvae.models.answers import Answers
 from ssvae.models.ensemble import Ensemble
 from ssvae.models.model import Model
@@ -53,6 +54,7 @@ def record_estimate(task: Task, model: Model, prior: ClassPrior | None) -> None:
         return without_suggested(answers, task.suggested)
 
     model.record.estimate, model.ordinary = found, as_ordinary(kept(model.held_out), prior)
+    _record_answer_shares(model, model.ordinary)
     if isinstance(model, Ensemble):
         if model.small_held_out is not None:
             found.small_accuracy = accuracy_of(kept(model.small_held_out), prior)
@@ -67,6 +69,15 @@ def record_estimate(task: Task, model: Model, prior: ClassPrior | None) -> None:
         gain.gain = Interval(value, max(low - doubt, -1), min(high + doubt, 1))
         ends = {"before": accuracy_of(baseline, prior), "after": found.accuracy, "rows": found.rows}
         resolved(model.record.ensemble).comparison = gain.model_copy(update=ends)
+
+
+def _record_answer_shares(model: Model, ordinary: Answers) -> None:
+    """For `ssvae monitor`, which leaves the texts of no class out of its own shares too."""
+    classes = len(model.classes)
+    known = ordinary.take(~ordinary.expected[:, classes:].any(axis=1))
+    if len(known.texts):
+        model.record.answer_shares = (known.shares @ known.chosen[:, :classes]).tolist()
+        model.record.answer_rows = independent_rows(resolved(known.units), known.shares)
 
 
 def _sample(corpus: Corpus) -> list[np.ndarray]:

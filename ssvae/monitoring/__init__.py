@@ -1,0 +1,1 @@
+"""Whether traffic is still like what a model learnt, judged without labels."""
