@@ -35,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=AUTO_ENCODER,
         help="a sentence encoder: auto, none, a Hugging Face name or a folder; default: auto",
     )
+    options.add_raw_text_option(parser)
     options.add_json_option(parser)
 
 
@@ -50,7 +51,7 @@ def run(args: argparse.Namespace) -> None:
         from ssvae.clustering.discovery import discover
         from ssvae.report.clusters import discovery_page
 
-        found = discover(texts, args.encoder, terminal)
+        found = discover(texts, args.encoder, bool(args.raw_text), terminal)
         if args.out:
             names = zip(found.names)
             write_annotated(

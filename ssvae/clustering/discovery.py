@@ -12,10 +12,11 @@ from sklearn.svm import LinearSVC
 from ssvae.base.chunks import chunks
 from ssvae.base.errors import InputError
 from ssvae.clustering.text_map import Cluster, TextMap
-from ssvae.data.examples import text_hash
+from ssvae.data.examples import Example, text_hash
 from ssvae.features.encoder.cache import CachedEncoder
 from ssvae.settings.presets import make_settings
 from ssvae.training.encoder_choice import with_encoder
+from ssvae.training.preparing import cleaner_for
 from ssvae.training.progress_bar import ProgressBar
 
 # Of the sample that is grouped. An encoder reads only the start of a long text.
@@ -52,8 +53,12 @@ class Discovery:
         }
 
 
-def discover(texts: Sequence[str], encoder: str, stream: TextIO | None = None) -> Discovery:
-    """`encoder` is as the setting: `auto`, `none`, a name or a folder."""
+def discover(
+    texts: Sequence[str], encoder: str, raw_text: bool = False, stream: TextIO | None = None
+) -> Discovery:
+    """`encoder` and `raw_text` are as the settings of those names."""
+    settings = make_settings({"encoder": encoder, "raw_text": raw_text, "minutes": MINUTES})
+    texts = cleaner_for((Example(text, None) for text in texts), settings)(texts)
     hashes = [text_hash(text) if text.strip() else None for text in texts]
     distinct = {hashed: text for hashed, text in zip(hashes, texts, strict=True) if hashed}
     if not distinct:
@@ -64,7 +69,6 @@ def discover(texts: Sequence[str], encoder: str, stream: TextIO | None = None) -
     size = sum(total <= MAX_CHARACTERS for total in read)
     sample = [distinct[each] for each in order[:size]]
 
-    settings = make_settings({"encoder": encoder, "minutes": MINUTES})
     name = with_encoder(settings, sample, size, 0, stream).settings.named_encoder
     text_map = TextMap(sample, None if name is None else _vectors(name, sample, stream))
     clusters = text_map.clusters()

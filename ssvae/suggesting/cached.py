@@ -20,7 +20,7 @@ from ssvae.models.predictions import Predictions
 def read_texts(model: Model, texts: Sequence[str]) -> tuple[Predictions, TextMap]:
     """The predictions are without rules, which say what mistakes cost and not what is true."""
     model, encoder = through_cache(model.with_rules({}))
-    predictions = model.predict(texts)
+    predictions, texts = model.predict(texts), model.cleaner(texts)
     vectors = encoder and np.concatenate(list(map(encoder, chunks(texts))))
     return predictions, TextMap(texts, vectors)
 

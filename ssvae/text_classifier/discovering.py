@@ -12,13 +12,18 @@ from ssvae.settings.tree import AUTO_ENCODER
 
 
 def discover(
-    X: Iterable[str], *, encoder: str | Path = AUTO_ENCODER, out: str | Path | None = None
+    X: Iterable[str],
+    *,
+    encoder: str | Path = AUTO_ENCODER,
+    raw_text: bool = False,
+    out: str | Path | None = None,
 ) -> dict[str, Any]:
     """Groups texts by subject, with no model and no label. It chooses the number of groups.
 
     Args:
         X: The texts.
         encoder: "auto", "none", a Hugging Face name or a folder.
+        raw_text: Whether to keep the markup, quoted replies, signatures and boilerplate in texts.
         out: An HTML file to draw the map in.
 
     Returns:
@@ -35,7 +40,7 @@ def discover(
     check_not_forked()
     if out is not None:
         check_writable_page(Path(out), ())
-    found = discovery.discover(as_texts(X), os.fspath(encoder))
+    found = discovery.discover(as_texts(X), os.fspath(encoder), raw_text)
     if out is not None:
         with replacing(Path(out)) as draft:
             draft.write_text(discovery_page(found), encoding="utf-8")
