@@ -18,16 +18,17 @@ from ssvae.data.containers import Contents, contents_of, plain
 from ssvae.data.examples import Example, Label
 from ssvae.data.reading.cells import encodable
 from ssvae.data.reading.labels import folded
-from ssvae.data.reading.names import is_label_name, is_text_name
+from ssvae.data.reading.names import is_id_name, is_label_name, is_text_name, subject_and_body
 from ssvae.data.reading.tools.hugging_face import named
 from ssvae.data.relabeling import Relabeling, renamed
 
 Value = str | bool | int | float
 
 
-def as_texts(texts: Iterable[str], argument: str = "X") -> list[str]:
-    """A missing value is an empty text, and a table's columns are joined, as for a file."""
-    return _texts(contents_of(texts, argument, in_order=False), argument)
+def as_texts(texts: Iterable[str], argument: str = "X", columns: Sequence[str] = ()) -> list[str]:
+    """A missing value is an empty text. A table's `columns` are joined, as for a file."""
+    given = contents_of(texts, argument, in_order=False)
+    return _texts(given, _text_columns(given, argument, columns), argument)
 
 
 def as_column(values: Any, argument: str) -> list[Any]:
@@ -84,7 +85,9 @@ class LabelNames:
         known: Mapping[str, Value],
         unlabeled_value: Value | None,
         relabeling: Relabeling | None = None,
+        text_columns: Sequence[str] = (),
     ) -> None:
+        self.text_columns = list(text_columns)  # If none are given, those of the first `X`.
         self._relabeling = relabeling or {}
         self.values = dict(known)
         self._names = {value: name for name, value in known.items()}  # 1 and 1.0 are one label.
@@ -95,7 +98,11 @@ class LabelNames:
         """Without `y`, a data set gives its own labels."""
         # Once only, since a data set may shuffle itself.
         given = contents_of(X, "X", in_order=y is not None)
-        texts = _texts(given, "X")
+        columns = _text_columns(given, "X", self.text_columns)
+        texts = _texts(given, columns, "X")
+        names = columns or [getattr(X, "name", None) if given.width is None else None]
+        if not self.text_columns and all(name and isinstance(name, str) for name in names):
+            self.text_columns = [] if _are_pairs(given) else list(map(str, names))
         if y is not None:
             labels = self._labels(contents_of(y, "y"))
         else:
@@ -190,13 +197,11 @@ class LabelNames:
         return _is_blank(value) or (isinstance(value, Value) and value == self._unlabeled_value)
 
 
-def _texts(given: Contents, argument: str) -> list[str]:
+def _texts(given: Contents, columns: list[str], argument: str) -> list[str]:
     rows = [[text] for text in given.rows] if given.width is None else given.rows
-    if given.is_dataset:
-        place = given.names.index(_text_column(given.names, argument))
-        rows = [[row[place]] for row in rows]
-    elif labels := [name for name in given.names if is_label_name(str(name))]:
-        raise InputError(f"{argument} must hold only texts, and has the column {labels[0]!r}")
+    if columns:
+        places = [at for name in columns for at, own in enumerate(given.names) if own == name]
+        rows = [[row[place] for place in places] for row in rows]
     result = []
     for index, row in enumerate(rows):
         parts = [text for text in map(plain, row) if not _is_missing(text)]
@@ -206,12 +211,38 @@ def _texts(given: Contents, argument: str) -> list[str]:
     return result
 
 
-def _text_column(names: Sequence[str], argument: str) -> str:
+def _text_columns(given: Contents, argument: str, trained: Sequence[str]) -> list[str]:
+    """The names of a table's columns to join. Where they have no names, all are joined."""
+    names = list(dict.fromkeys(name for name in given.names if isinstance(name, str)))
+    if _are_pairs(given) or not names:
+        return names[:1]
+    if trained:
+        spelt = {name.strip().casefold(): name for name in names}
+        found = [
+            name if name in names else spelt.get(name.strip().casefold(), "") for name in trained
+        ]
+        if not all(found):
+            raise InputError(
+                f"the model reads {listed(trained)}, but {argument} has the columns "
+                f"{listed(names)}; rename them, or pass one column of texts"
+            )
+        return found
     others = [name for name in names if not is_label_name(name)]
+    cells = (plain(cell) for row in given.rows for cell in row)
+    is_all_text = all(isinstance(cell, str) or _is_missing(cell) for cell in cells)
+    pair = subject_and_body(others)
+    is_whole_record = given.is_dataset or others != names or (pair and any(map(is_id_name, names)))
+    if is_all_text and not is_whole_record:
+        return names
     found = ["text"] if "text" in names else list(filter(is_text_name, names)) or others
-    if len(found) != 1:
-        raise InputError(f"{argument} has the columns {listed(names)}; pass the one with the texts")
-    return found[0]
+    if not pair and len(found) != 1:
+        raise InputError(f"{argument} has the columns {listed(names)}; pass those with the texts")
+    return list(pair or found)
+
+
+def _are_pairs(given: Contents) -> bool:
+    """Of a text and its label, whose names are ours."""
+    return given.is_dataset and given.names == ("text", "label")
 
 
 def _column(given: Contents, argument: str) -> list[Any]:

@@ -116,6 +116,12 @@ class Record(_Part):
     run: RunRecord | None = None
     ensemble: EnsembleRecord | None = None
 
+    @property
+    def text_columns(self) -> list[str]:
+        """Those that it was trained on, in the order in which they are joined."""
+        names = self.layout.get("text_column") or []
+        return [names] if isinstance(names, str) else list(names)
+
     def updated(self, **fields: Any) -> "Record":
         return Record.model_validate(dict(self) | fields)
 

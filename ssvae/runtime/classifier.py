@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import compress, islice
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from .cleaner import Cleaner
+from .columns import joined
 from .combining import combine, with_scope
 from .encoder import EncoderHead
 from .networks import BagNetwork, Outputs, SequenceNetwork
@@ -45,7 +46,7 @@ class Classifier:
 
     def predict(
         self,
-        texts: Iterable[str],
+        texts: Iterable[str | Mapping[str, Any]],
         *,
         top_k: int | None = None,
         min_confidence: float = 0.0,
@@ -53,17 +54,19 @@ class Classifier:
     ) -> list[dict[str, Any]]:
         """For each text: `text`, `prediction`, `confidence`, `probabilities` and `in_scope`.
 
+        A text may come in parts, under the names of the columns that the model was trained on.
         `top_k` keeps the likeliest classes, in order. The prediction is None below either limit,
         and where a decision rule leaves the text unanswered.
         """
-        if isinstance(texts, str | bytes):
+        if isinstance(texts, str | bytes | Mapping):
             raise TypeError("predict takes a list of texts: write predict([text])")
         if top_k is not None and top_k < 1:
             raise ValueError("top_k must be at least 1")
         if in_scope and not self.has_scope:
             raise ValueError("this model has no in_scope: an earlier version trained it")
         rows: list[dict[str, Any]] = []
-        remaining = iter(texts)
+        columns = self._index["columns"]
+        remaining = (joined(each, columns) if isinstance(each, Mapping) else each for each in texts)
         while batch := list(_next_batch(remaining)):
             rows += self._rows(batch)
         for row in rows:

@@ -18,12 +18,14 @@ def main(classifier: Classifier) -> int:
     add("--top-k", metavar="K", type=count, help="give only the K likeliest classes, in order")
     for flag, key in {"--min-confidence": "confidence", "--in-scope": "in_scope"}.items():
         add(flag, metavar="P", type=probability, default=0.0, help=f"no prediction if {key} < P")
+    add("--jsonl", action="store_true", help="each line is JSON: a string, or an object of columns")
     args = parser.parse_args()
+    read = json.loads if vars(args).pop("jsonl") else str
     if args.in_scope and not classifier.has_scope:
         parser.error("this model has no in_scope: an earlier version trained it")
     try:
         for texts in _arriving_lines():
-            for row in classifier.predict(texts, **vars(args)):
+            for row in classifier.predict(map(read, texts), **vars(args)):
                 line = json.dumps(row, ensure_ascii=False) + "\n"
                 sys.stdout.buffer.write(line.encode(errors="backslashreplace"))
             sys.stdout.buffer.flush()
@@ -31,6 +33,8 @@ def main(classifier: Classifier) -> int:
         # The reader has gone, as `head` does. Python would complain when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _BROKEN_PIPE
+    except (TypeError, ValueError) as error:
+        parser.exit(2, f"error: a line is not a text: {error}\n")
     except KeyboardInterrupt:
         return _INTERRUPTED
     return 0

@@ -4,7 +4,7 @@ Every input and output has a batch dimension, which TF Serving's batching and RE
 """
 
 from collections.abc import Callable
-from functools import wraps
+from functools import reduce, wraps
 from typing import Any
 
 import tensorflow as tf
@@ -13,6 +13,7 @@ from ssvae.features.cleaning.graph import cleaning_graph
 from ssvae.features.network_inputs import compiled, map_in_graph
 from ssvae.models.abilities import Ability
 from ssvae.models.model import Model
+from ssvae.runtime.columns import input_name
 
 GENERATED_WORDS = 40
 
@@ -22,13 +23,20 @@ Outputs = dict[str, tf.Tensor]
 def signatures_of(model: Model) -> dict[str, Any]:
     """Each is a `tf.function`."""
     clean = cleaning_graph(model.cleaner)
+    names = list(dict.fromkeys(map(input_name, model.record.text_columns)))
+    names = names if len(names) > 1 else []
 
-    def from_text(text: tf.Tensor) -> Outputs:
+    def answer(text: tf.Tensor) -> Outputs:
         return _classify(model, clean(text)) if model.can(Ability.CLASSIFY) else embed(text)
 
+    def from_columns(*columns: tf.Tensor) -> Outputs:
+        return from_text(reduce(_joined, columns))
+
     def from_examples(examples: tf.Tensor) -> Outputs:
-        features = {"text": tf.io.FixedLenFeature([], tf.string, default_value="")}
-        return from_text(tf.io.parse_example(examples, features)["text"])
+        keys = names if "text" in names else [*names, "text"]
+        feature = tf.io.FixedLenFeature([], tf.string, default_value="")
+        parsed = tf.io.parse_example(examples, dict.fromkeys(keys, feature))
+        return from_columns(*(parsed[key] for key in keys))
 
     def embed(text: tf.Tensor) -> Outputs:
         return {"embedding": map_in_graph(model.encode, clean(text))}
@@ -36,10 +44,13 @@ def signatures_of(model: Model) -> dict[str, Any]:
     def generate(label: tf.Tensor, seed: tf.Tensor, temperature: tf.Tensor) -> Outputs:
         return {"text": model.write(_indices(model, label), seed, temperature, GENERATED_WORDS)}
 
+    from_text = _signature(answer, _column("text"))  # The others call it, so it is traced once.
     signatures = {
-        "serving_default": _signature(from_text, _column("text")),
+        "serving_default": from_text,
         "examples": _signature(from_examples, _column("examples")),
     }
+    if names:
+        signatures["columns"] = _signature(from_columns, *map(_column, names))
     if model.can(Ability.EMBED):
         signatures["embed"] = _signature(embed, _column("text"))
     if model.can(Ability.GENERATE):
@@ -63,6 +74,10 @@ def _signature(function: Callable[..., Outputs], *inputs: tf.TensorSpec) -> Call
 
 def _column(name: str, dtype: tf.DType = tf.string) -> tf.TensorSpec:
     return tf.TensorSpec([None], dtype, name)
+
+
+def _joined(first: tf.Tensor, second: tf.Tensor) -> tf.Tensor:
+    return tf.where((first == "") | (second == ""), first + second, first + "\n" + second)
 
 
 def _classify(model: Model, texts: tf.Tensor) -> Outputs:

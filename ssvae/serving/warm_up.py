@@ -8,6 +8,7 @@ import tensorflow as tf
 from tensorflow_serving.apis import prediction_log_pb2
 
 from ssvae.models.model import Model
+from ssvae.runtime.columns import input_name
 
 EXTRA_ASSETS = "assets.extra"
 WARM_UP_FILE = Path(EXTRA_ASSETS, "tf_serving_warmup_requests")
@@ -22,6 +23,7 @@ def write_warm_up(model: Model, signatures: Iterable[str], saved_model: Path) ->
     inputs = {
         "serving_default": text,
         "embed": text,
+        "columns": {input_name(name): text["text"] for name in model.record.text_columns},
         "examples": {"examples": tf.make_tensor_proto([example.SerializeToString()])},
         "generate": {
             "label": tf.make_tensor_proto(model.classes[:1], tf.string),

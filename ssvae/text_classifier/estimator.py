@@ -131,7 +131,8 @@ class TextClassifier(ClassifierMixin, Reviewing):
         warning names any that the new model does not meet, or whose class is gone.
 
         Args:
-            X: The texts: a list, an array, a column, a table or a data set.
+            X: The texts: a list, an array, a column, a table or a data set. The classifier
+                remembers which columns it read, and picks those from later tables.
             y: A label for each text, or None where it has none. Lists of labels, or a matrix of 0
                 and 1, mean multi-label.
             unlabeled: More texts. Any that has a label in `y` is left out.
@@ -160,9 +161,13 @@ class TextClassifier(ClassifierMixin, Reviewing):
             message = f"these labels differ only in case or spaces, and stay apart: {listed(alike)}"
             warnings.warn(message, stacklevel=2)
         labeled = {text_hash(row.text) for row in examples if row.label is not None}
-        offered = labeled.intersection(map(text_hash, as_texts(suggested, "suggested")))
+        offered = labeled.intersection(
+            map(text_hash, as_texts(suggested, "suggested", names.text_columns))
+        )
         if unlabeled is not None:
-            examples += [Example(text, None) for text in as_texts(unlabeled, "unlabeled")]
+            examples += [
+                Example(text, None) for text in as_texts(unlabeled, "unlabeled", names.text_columns)
+            ]
         examples = list(without_unlabeled_copies(examples, labeled))
         settings = make_settings(self.settings or {}, self._changed_settings(), described)
         settings = with_relabeling(settings)
@@ -185,6 +190,8 @@ class TextClassifier(ClassifierMixin, Reviewing):
             weights=weights,
             suggested=offered,
         )
+        if columns := names.text_columns:
+            trained.record.layout = {"text_column": columns if columns[1:] else columns[0]}
         trained.record.label_values = names.values
         trained.record.indicator_columns = names.indicator_columns
         own = self.trained_model_.rulebook if hasattr(self, "trained_model_") else {}
@@ -226,7 +233,7 @@ class TextClassifier(ClassifierMixin, Reviewing):
         Example:
             (label,) = classifier.predict(["My card was charged twice"])
         """
-        predictions = self._trained.predict(as_texts(X))
+        predictions = self._trained.predict(self._texts(X))
         chosen, answered = self._in_order(predictions.chosen), predictions.answered
         if self._trained.record.indicator_columns is not None:
             return chosen
@@ -249,7 +256,7 @@ class TextClassifier(ClassifierMixin, Reviewing):
         Example:
             confidence = classifier.predict_proba(texts).max(axis=1)
         """
-        return self._in_order(self._trained.predict(as_texts(X)).probabilities)
+        return self._in_order(self._trained.predict(self._texts(X)).probabilities)
 
     def in_scope(self, X: Iterable[str]) -> np.ndarray:
         """Says how much each text resembles the classes that were learnt.
@@ -264,7 +271,7 @@ class TextClassifier(ClassifierMixin, Reviewing):
             fits_no_class = classifier.in_scope(texts) < 0.5
         """
         require(Ability.SCOPE, self._trained.abilities)
-        return resolved(self._trained.predict(as_texts(X)).in_scope)
+        return resolved(self._trained.predict(self._texts(X)).in_scope)
 
     def small(self) -> TextClassifier:
         """Gives the small, fast student, as `--small` uses.
@@ -307,7 +314,7 @@ class TextClassifier(ClassifierMixin, Reviewing):
         Example:
             vectors = classifier.transform(texts)
         """
-        return self._trained.embed(as_texts(X))
+        return self._trained.embed(self._texts(X))
 
     def generate(
         self,
@@ -403,7 +410,7 @@ class TextClassifier(ClassifierMixin, Reviewing):
         if format == "portable":
             from ssvae.serving.portable.export import export_portable
 
-            texts = [] if check is None else as_texts(check, "check")
+            texts = [] if check is None else self._texts(check, "check")
             export_portable(self._trained, Path(directory), weights, texts)
             return Path(directory)
         if format != "savedmodel":

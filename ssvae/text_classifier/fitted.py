@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from ssvae.base.errors import InputError
 from ssvae.base.forks import check_not_forked
 from ssvae.base.wording import listed
-from ssvae.data.python_input import LabelNames, Value, as_indicators
+from ssvae.data.python_input import LabelNames, Value, as_indicators, as_texts
 from ssvae.evaluation.estimate import estimate_of
 
 if TYPE_CHECKING:
@@ -60,7 +61,11 @@ class Fitted(BaseEstimator):
     def _label_names(self) -> LabelNames:
         trained = self._trained
         known = {name: name for name in trained.classes} | trained.record.label_values
-        return LabelNames(known, self.unlabeled_value, trained.settings.relabel)
+        columns = trained.record.text_columns
+        return LabelNames(known, self.unlabeled_value, trained.settings.relabel, columns)
+
+    def _texts(self, X: Iterable[str], argument: str = "X") -> list[str]:
+        return as_texts(X, argument, self._trained.record.text_columns)
 
     def _class_of(self, label: Value) -> str:
         name, classes = self._label_names().name(label), self._trained.classes

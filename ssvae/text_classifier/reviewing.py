@@ -7,7 +7,7 @@ from typing import Any
 from ssvae.base.errors import InputError
 from ssvae.base.files import check_writable_page, replacing
 from ssvae.data.examples import label_names
-from ssvae.data.python_input import Value, as_texts, in_groups
+from ssvae.data.python_input import Value, in_groups
 from ssvae.evaluation.rule_setting import Evidence, Target, add_rule, remove_rule
 from ssvae.models.abilities import Ability, require
 from ssvae.text_classifier.fitted import Fitted
@@ -264,7 +264,7 @@ class Reviewing(Fitted):
         names = None if label is None else [self._class_of(label)]
         return [
             each.as_json(text) | {"label": self._value_of(each.label)}
-            for text in as_texts([X] if isinstance(X, str) else X)
+            for text in self._texts([X] if isinstance(X, str) else X)
             for each in explain(self._trained, text, names)
         ]
 

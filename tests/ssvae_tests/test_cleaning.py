@@ -8,11 +8,14 @@ import textwrap
 import pytest
 import tensorflow as tf
 
+from ssvae.cli import main
 from ssvae.data.examples import Example
 from ssvae.features.cleaning.graph import cleaning_graph
 from ssvae.features.cleaning.learning import learn_cleaner
 from ssvae.features.cleaning.table import CUTTING, make_cleaner
 from ssvae.runtime.cleaner import Cleaner, fingerprint, sentence_keys
+from ssvae.settings.presets import make_settings
+from ssvae.training.corpus import build_corpus
 
 OWN = "my card was charged twice"
 NOISE = random.Random(0).randbytes(900)
@@ -216,6 +219,30 @@ def test_copies_of_a_text_are_no_boilerplate(make_corpus):
         Example(f"Order {number} is late again.\nWhere is it now?", None) for number in range(900)
     ]
     assert learn_cleaner(make_corpus() + copies) == CLEANER
+
+
+def test_check_shows_a_text_before_and_after(tmp_path, write_examples, capsys):
+    path = str(write_examples(tmp_path / "a.jsonl", [Example("<p>a</p>", "x"), Example("b", "y")]))
+    assert main(["check", path]) == 0
+    shown = capsys.readouterr().out
+    assert "1 of 2 texts" in shown
+    assert "before: '<p>a</p>'\n  after:  'a'" in shown
+    assert main(["check", path, "--raw-text", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["cleaning"]["changed"] == 0
+
+
+def test_training_reads_what_the_model_will(make_corpus, tmp_path):
+    plain = make_corpus()
+    pages = dressed(plain, lambda _, row: f"<p>Sent through the web form</p><p>{row.text}</p>")
+
+    def read(examples, name, **choices):
+        (tmp_path / name).mkdir()
+        settings = make_settings({"encoder": "auto"}, choices)
+        corpus = build_corpus(iter(examples), settings, tmp_path / name)
+        return corpus.words, corpus.labeled_ids.to_list(), corpus.some_texts()
+
+    assert read(pages, "pages") == read(plain, "plain")
+    assert pages[0].text in read(pages, "raw", raw_text=True)[2]
 
 
 def test_quotes_stay_only_where_they_tell_the_class(make_corpus):

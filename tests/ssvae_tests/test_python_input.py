@@ -26,6 +26,33 @@ def test_columns_and_tables():
     assert labels(pa.array([["x", "y"], [], None])) == [("x", "y"), (), None]
 
 
+@pytest.mark.parametrize(
+    ("table", "columns"),
+    [
+        ({"Body": ["b"], "Subject": ["s"], "label": ["x"]}, ["Subject", "Body"]),
+        ({"subject": ["s"], "body": ["b"], "priority": [2]}, ["subject", "body"]),
+        ({"id": ["T1"], "subject": ["s"], "body": ["b"]}, ["subject", "body"]),
+        ({"product": ["p"], "subject": ["s"], "body": ["b"]}, ["product", "subject", "body"]),
+        ({"review": ["r"], "stars": [5]}, ["review"]),
+    ],
+)
+def test_the_columns_of_the_first_table_are_picked_from_later_ones(table, columns):
+    names, text = LabelNames({}, None), "\n".join(table[name][0] for name in columns)
+    assert names.examples(pd.DataFrame(table), ["x"])[0].text == text
+    assert names.text_columns == columns
+    wider = pd.DataFrame({"text": ["no"]} | {name.upper(): table[name] for name in reversed(table)})
+    assert names.examples(wider, ["x"])[0].text == text
+    assert as_texts(["as one string"], "X", columns) == ["as one string"]
+    with pytest.raises(InputError, match="the model reads"):
+        names.examples(pd.DataFrame(table).drop(columns=columns[-1]), ["x"])
+
+
+def test_a_series_names_its_column():
+    names, frame = LabelNames({}, None), pd.DataFrame({"note": ["n"], "text": ["t"]})
+    names.examples(frame["note"], ["x"])
+    assert as_texts(frame, "X", names.text_columns) == ["n"]
+
+
 def test_missing_values():
     assert as_texts(pd.Series([None, np.nan, pd.NA, pd.NaT])) == [""] * 4
     assert labels(pd.Series([np.nan, pd.NA, " "])) == [None] * 3

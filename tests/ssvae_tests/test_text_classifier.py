@@ -1,3 +1,4 @@
+import json
 import pickle
 
 import keras
@@ -12,6 +13,10 @@ from sklearn.preprocessing import FunctionTransformer
 
 from ssvae import InputError, TextClassifier
 from ssvae.data.python_input import LabelNames
+from ssvae.runtime import Classifier
+from ssvae.serving.embedded.predict_json import read_request
+from ssvae.serving.embedded.saved_model import SavedModel
+from ssvae.serving.embedded.servable import Refusal
 from ssvae.storage.folder import save_model
 
 NUMBERS = {"cooking": 10, "music": 2, "space": -1, None: None}
@@ -57,6 +62,40 @@ def test_a_dataframe_goes_through_a_pipeline_and_cross_val_score(make_corpus):
     classifier = TextClassifier(verbose=False)
     steps = make_pipeline(FunctionTransformer(lambda X: X[["subject", "body"]]), classifier)
     assert cross_val_score(steps, frame, frame["label"], cv=2, error_score="raise").min() > 0.9
+
+
+def test_a_subject_and_a_body_go_by_name_from_python_to_every_server(make_corpus, tmp_path):
+    names = ["Ticket ID", "Texte é", "Title", "label"]
+    rows = [(f"T{len(text)}", text[9:], text[:9], label) for text, label, _ in make_corpus(30, 0)]
+    frame = pd.DataFrame(rows, columns=names)
+    classifier = TextClassifier(encoder="none", verbose=False)
+    classifier.fit(frame[["Title", "Texte é"]], frame["label"])
+    frame.loc[0, "Title"], frame.loc[1, "Texte é"] = None, "<p>oven</p>\n> orbit"
+    texts = ["\n".join(filter(None, each)) for each in frame[["Title", "Texte é"]].to_numpy()]
+    expected = classifier.predict_proba(texts)
+    np.testing.assert_array_equal(classifier.predict_proba(frame), expected)
+    with pytest.raises(InputError, match="the model reads 'Title', 'Texte é'"):
+        classifier.predict(frame[["Ticket ID", "Title"]])
+
+    records = frame.to_dict("records")
+    del records[0]["Title"], records[0]["label"], records[0]["Ticket ID"]
+    portable = Classifier(classifier.export(tmp_path / "small", format="portable") / "weights")
+    assert portable.predict(records) == portable.predict(texts)
+    with pytest.raises(ValueError, match="the model reads Title, Texte é"):
+        portable.predict([{"title": "a", "texte": "misspelt"}])
+
+    served = SavedModel(classifier.export(tmp_path / "serving"))
+    for body in ({"instances": records}, {"inputs": frame[names[1:3]].fillna("").to_dict("list")}):
+        signature, inputs, _ = read_request(json.dumps(body).encode(), served.signatures)
+        assert set(inputs) == {"title", "texte_u00e9"}
+        np.testing.assert_allclose(
+            served.run(signature, inputs)["probabilities"], expected, atol=1e-5
+        )
+    assert (
+        read_request(b'{"instances": [{"text": "a"}]}', served.signatures)[0] == "serving_default"
+    )
+    with pytest.raises(Refusal, match="instance 0 lacks a key"):
+        read_request(b'{"instances": [{"title": "a", "texte": "b"}]}', served.signatures)
 
 
 class MeanClassifier(keras.Model):
@@ -131,7 +170,7 @@ def test_what_counts_as_unlabelled(y, unlabeled_value, expected):
     ("X", "y", "message"),
     [
         ("abc", ["a", "b", "c"], "X must be a list"),
-        (pd.DataFrame({"text": TEXTS, "label": TEXTS}), ["a", "b", "c"], "only texts"),
+        (pd.DataFrame({"a": TEXTS, "b": range(3)}), ["a", "b", "c"], "pass those with"),
         ([1, 2, 3], ["a", "b", "c"], "not a string"),
         (TEXTS, ["a", "b"], "3 texts, but y has 2"),
         (TEXTS, ["a", "b", -1], "unlabeled_value"),

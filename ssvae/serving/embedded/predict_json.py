@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import orjson
 
+from ssvae.runtime.columns import input_name, picked
 from ssvae.serving.embedded.servable import Columns, Refusal, Signature, Tensor
 
-DEFAULT_SIGNATURE = "serving_default"
+DEFAULT_SIGNATURE, BY_COLUMN = "serving_default", "columns"
 MAX_ROWS = 10_000  # as in batching.config
 # Parsing holds up every other request, and its time goes by the values, not the bytes.
 MAX_VALUES = 20 * MAX_ROWS
@@ -34,15 +35,23 @@ def read_request(body: bytes, signatures: Mapping[str, Signature]) -> PredictReq
     if not isinstance(request, dict) or ("instances" in request) == ("inputs" in request):
         raise Refusal('the body must be an object with either "instances" or "inputs"')
     name = request.get("signature_name", "")
-    if not isinstance(name, str) or (name := name or DEFAULT_SIGNATURE) not in signatures:
+    if (
+        not isinstance(name, str)
+        or (name := name or _signature_for(request, signatures)) not in signatures
+    ):
         raise Refusal(f'"signature_name" must be one of: {", ".join(sorted(signatures))}')
     tensors, by_rows = signatures[name].inputs, "instances" in request
     if by_rows:
         rows = _listed(request["instances"], "instances")
+        if name == BY_COLUMN:
+            rows = [_by_column(row, tensors, f"instance {at}") for at, row in enumerate(rows)]
         named = [_named(row, tensors, f"instance {index}") for index, row in enumerate(rows)]
         lists = {key: [row[key] for row in named] for key in tensors}
     else:
-        given = _named(request["inputs"], tensors, '"inputs"')
+        given = request["inputs"]
+        if name == BY_COLUMN and isinstance(given, dict):
+            given = {input_name(key): values for key, values in given.items()}
+        given = _named(given, tensors, '"inputs"')
         lists = {key: _listed(given[key], key) for key in tensors}
         if len({len(values) for values in lists.values()}) > 1:
             raise Refusal("every input must have the same number of values")
@@ -90,6 +99,23 @@ def _listed(values: Any, key: str) -> list[Any]:
     if len(values) > MAX_ROWS:
         raise Refusal(f'"{key}" has {len(values):,} values; the limit is {MAX_ROWS:,}', 413)
     return values
+
+
+def _signature_for(request: dict[str, Any], signatures: Mapping[str, Signature]) -> str:
+    """Unlike TF Serving, this server tells from the keys that the texts come in parts."""
+    rows = request.get("instances", [request.get("inputs")])
+    first = rows[0] if isinstance(rows, list) and rows else None
+    has_parts = isinstance(first, dict) and first.keys() not in ({"text"}, {"b64"})
+    return BY_COLUMN if has_parts and BY_COLUMN in signatures else DEFAULT_SIGNATURE
+
+
+def _by_column(row: Any, tensors: Mapping[str, Tensor], subject: str) -> dict[str, Any]:
+    """Null is an empty part, as is one that is left out."""
+    try:
+        values = picked(row if isinstance(row, dict) else {}, list(tensors))
+    except ValueError as error:
+        raise Refusal(f"{subject} lacks a key: {error}") from error
+    return {key: "" if value is None else value for key, value in zip(tensors, values, strict=True)}
 
 
 def _named(value: Any, tensors: Mapping[str, Tensor], subject: str) -> dict[str, Any]:

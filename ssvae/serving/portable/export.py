@@ -73,6 +73,7 @@ def _write(model: Model, draft: Path, int8: bool) -> None:
     index: dict[str, Any] = {
         "int8": int8,
         "cleaner": model.cleaner.as_json(),
+        "columns": model.record.text_columns or ["text"],
         "classes": model.classes,
         "multi_label": model.multi_label,
         "rules": by_index(model.rules, model.classes),
