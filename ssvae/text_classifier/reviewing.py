@@ -234,7 +234,7 @@ class Reviewing(Fitted):
 
         if out is not None:
             check_writable_page(Path(out), ())
-        health = check(self._trained, as_texts(X))
+        health = check(self._trained, self._texts(X))
         if out is not None:
             with replacing(Path(out)) as draft:
                 draft.write_text(health_page(health), encoding="utf-8")
