@@ -19,7 +19,7 @@ def columns_of(data: Data) -> dict[str, Any]:
     columns: dict[str, Any] = {}
     for source in data.sources:
         for name in source.survey.columns:
-            kind = getattr(source.table, "types", {}).get(name, str)
+            kind = source.table.types.get(name, str)
             columns[name] = kind if str(columns.get(name, kind)) == str(kind) else str
     return columns
 

@@ -7,7 +7,7 @@ import sys
 from ssvae.cli import options
 from ssvae.cli.cleaning_notes import Cleaning
 from ssvae.data.reading import open_data
-from ssvae.data.reading.account import describe_data, notices
+from ssvae.data.reading.account import describe_data, notices, voting
 from ssvae.features.cleaning.learning import learn_cleaner
 from ssvae.runtime.cleaner import Cleaner
 
@@ -43,4 +43,6 @@ def run(args: argparse.Namespace) -> None:
         "empty_rows": sum(source.survey.empty_rows for source in data.sources),
         "cleaning": cleaning.as_json(),
     }
+    if agreement := voting(data):
+        report["agreement"] = agreement
     print(json.dumps(report, ensure_ascii=False))

@@ -101,6 +101,12 @@ def add_data_arguments(parser: argparse.ArgumentParser, nargs: int | str = "+") 
         action=_Relabel,
         help="renames a class, or merges it into another; may be repeated",
     )
+    add(
+        "--annotators",
+        action="store_true",
+        help="the label columns, or the rows of one text, are people's answers: take the majority",
+    )
+    add("--id-column", metavar="NAME", help="rows with one id are one text; the last label wins")
     add("--label-separator", metavar="TEXT", help="splits a cell into several labels, such as ';'")
     add("--encoding", metavar="NAME", help="default: found from the file")
     add(
@@ -180,6 +186,8 @@ def read_options(args: argparse.Namespace) -> ReadOptions:
         args.sheet,
         args.unlabeled_value,
         args.relabel,
+        args.id_column,
+        args.annotators,
     )
 
 

@@ -11,6 +11,11 @@ from typing import NamedTuple
 # None is unlabelled. A tuple is a multi-label row, and an empty one means "no topics".
 Label = str | tuple[str, ...] | None
 
+# Such as the zero-width space, the soft hyphen and the marks of direction, which come with a paste.
+_FORMATS = [code for code in (*range(0x2070), 0xFEFF) if unicodedata.category(chr(code)) == "Cf"]
+_UNSEEN = dict.fromkeys([*_FORMATS, 0xFE0E, 0xFE0F])
+BLANKS = "".join([*map(chr, _FORMATS), *filter(str.isspace, map(chr, range(0x3001)))])
+
 
 class Example(NamedTuple):
     text: str
@@ -25,12 +30,13 @@ def label_names(label: Label) -> tuple[str, ...]:
 
 
 def folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name.casefold())
+    """The same for names that differ in case, in spacing or in what cannot be seen."""
+    return unicodedata.normalize("NFC", " ".join(name.casefold().translate(_UNSEEN).split()))
 
 
 def comparable(name: str) -> str:
     """The same in any case, and for -1 and the -1.0 that pandas writes for it."""
-    return re.sub(r"(?<=\d)\.0+$", "", folded(name.strip()))
+    return re.sub(r"(?<=\d)\.0+$", "", folded(name))
 
 
 def text_hash(text: str) -> int:

@@ -37,21 +37,23 @@ def annotation(*choices, kind="choices", **more):
     return {"result": [{"from_name": "queue", "type": kind, "value": {kind: choices}}], **more}
 
 
-def tasks(*annotations):
+def tasks(*annotations, **imported):
     pairs = zip(TEXTS, annotations, strict=True)
     guess = [annotation("guess")]
     return json.dumps(
         [
-            {"data": {"story": text}, "annotations": done, "predictions": guess}
+            {"data": {"story": text, **imported}, "annotations": done, "predictions": guess}
             for text, done in pairs
         ]
     )
 
 
-def argilla(*responses):
+def argilla(*responses, pending=None):
     records = [
         {
             "fields": {"story": text},
+            "metadata": {"label": "imported"},
+            "status": "pending" if text == pending else "completed",
             "suggestions": {"queue": {"value": "guess"}},
             "responses": {"queue": [{"value": value} for value in values]} if values else {},
         }
@@ -69,7 +71,19 @@ def flat_argilla(values, statuses):
     }
 
 
-BUG, BILLING = annotation("bug"), annotation("billing")
+def doccano(*labels):
+    rows = enumerate(zip(TEXTS, labels, strict=True))
+    return json.dumps([{"id": n, "text": t, "label": x, "Comments": []} for n, (t, x) in rows])
+
+
+def flat_label_studio(header, *rows):
+    """Each row is a task's number, and its cells."""
+    return f"annotation_id,id,lead_time,text,{header}\n" + "".join(
+        f"{number},{task},1.5,{TEXTS[task]},{cells}\n" for number, (task, cells) in enumerate(rows)
+    )
+
+
+BUG, BILLING, EMPTY = annotation("bug"), annotation("billing"), {"result": []}
 EXPORTS = {
     "label-studio.json": (
         tasks(
@@ -81,8 +95,84 @@ EXPORTS = {
         SINGLE,
     ),
     "label-studio-tie.json": (
-        tasks([BUG], [annotation("bug", "billing")], [BUG, BILLING], [BILLING]),
+        tasks([BUG], [annotation("billing", "bug")], [BUG, BILLING], [BILLING]),
         MULTI,
+    ),
+    "label-studio-imported.json": (
+        tasks([BUG], [BILLING], [], [BUG], queue="a", label="b"),
+        SINGLE,
+    ),
+    "label-studio-empty.json": (tasks([BUG], [BILLING], [EMPTY, BUG, EMPTY], [BUG]), SINGLE),
+    "label-studio-no-topics.json": (
+        tasks([annotation("billing", "bug")], [EMPTY, BUG, EMPTY], [], [EMPTY]),
+        [("billing", "bug"), (), None, ()],
+    ),
+    "label-studio-rows.csv": (
+        flat_label_studio(
+            "label,queue",
+            *[(0, "old,billing"), (0, "old,bug"), (0, "old,bug"), (1, "old,billing")],
+            *[(2, "new,bug"), (2, "new,billing"), (3, "new,bug")],
+        ),
+        SINGLE,
+    ),
+    "label-studio-prefix.csv": (
+        flat_label_studio("_data_q,q", (0, "a,bug"), (1, "a,billing"), (2, "b,"), (3, "b,bug")),
+        SINGLE,
+    ),
+    "doccano.json": (doccano(["bug"], ["billing"], [], ["bug"]), SINGLE),
+    "doccano.csv": (
+        "id,text,label,Comments\n1,{},C#,\n2,{},C##Go,why\n3,{},,\n4,{},Go,\n".format(*TEXTS),
+        [("C#",), ("C#", "Go"), None, ("Go",)],
+    ),
+    "doccano.txt": (
+        f'__label__bug {TEXTS[0]} __comment__a\n"__label__billing {TEXTS[1]} __comment__b,\nc"\n'
+        f' {TEXTS[2]} \n"__label__bug {TEXTS[3]} "\n',
+        SINGLE,
+    ),
+    "fasttext-commas.txt": (
+        "__label__bug , {}\n__label__billing, __label__bug, {}\n{}\n__label__billing {}".format(
+            *TEXTS
+        ),
+        MULTI,
+    ),
+    "argilla-pending.json": (
+        argilla(["bug"], ["billing"], ["bug"], ["bug"], pending=TEXTS[2]),
+        SINGLE,
+    ),
+    "prodigy-empty.jsonl": (
+        lines(*({"accept": [x] if x else [], "answer": "accept"} for x in SINGLE)),
+        SINGLE,
+    ),
+    "rasa.yml": (
+        f"""version: "3.1"
+nlu:
+- intent: no
+  examples: |
+    - my [printer](device) broke 0 times
+    - my printer broke [1]{{"entity": "count"}} times
+- synonym: printer
+  examples: |
+    - plotter
+- intent: bug
+  examples:
+  - text: |
+      my [printer][{{"entity": "a"}}, {{"entity": "b"}}] broke 2 times
+    metadata: {{mood: sad}}
+  - text: {TEXTS[3]}
+""",
+        ["no", "no", "bug", "bug"],
+    ),
+    "rasa.md": (
+        "## intent:a\n- {}\n* {} <!-- x -->\n\n## regex:z\n- .*\n## intent:b\n- {}\n- {}".format(
+            *TEXTS
+        ),
+        list("aabb"),
+    ),
+    "rasa.json": (
+        json.dumps(
+            {"rasa_nlu_data": {"common_examples": [{"text": t, "intent": "a"} for t in TEXTS]}}
+        ),
+        list("aaaa"),
     ),
     "label-studio-taxonomy.json": (
         tasks([annotation(["bug", "app"], kind="taxonomy")], [], [], []),
@@ -92,7 +182,7 @@ EXPORTS = {
         table(
             ["bug", '{"choices": ["billing", "bug"]}', "", "billing"],
             [1, 1, 2, 2],
-            range(4),
+            [0, 1, "", 3],
             [0.5] * 4,
             header="text,queue,annotator,annotation_id,lead_time",
         ),
@@ -119,7 +209,7 @@ EXPORTS = {
         SINGLE,
     ),
     "argilla.json": (argilla(["bug"], ["billing", "bug", "billing"], [], ["bug"]), SINGLE),
-    "argilla-multi.json": (argilla([["bug"]], [["bug", "billing"]], [], [["billing"]]), MULTI),
+    "argilla-multi.json": (argilla([["bug"]], [["billing", "bug"]], [], [["billing"]]), MULTI),
     "argilla-flat.jsonl": (
         lines(
             flat_argilla(["bug"], ["submitted"]),
@@ -202,6 +292,28 @@ def test_an_export_is_read_as_it_comes_and_again_by_its_layout(read, name):
     assert labels(open_data(data.paths, ReadOptions(label_column=""))) == [None] * 4
 
 
+def test_doccanos_members_vote_across_their_files(tmp_path):
+    bug, billing = ["bug"], ["billing"]
+    members = [[], [], [], []], [bug, [], bug, bug], [[], billing, billing, bug]
+    for number, member in enumerate(members):
+        (tmp_path / f"{number}.json").write_text(doccano(*member))
+    rows = open_data([tmp_path], ReadOptions()).examples()
+    assert sorted(row[:2] for row in rows) == list(zip(TEXTS, SINGLE, strict=True))
+
+
+@pytest.mark.parametrize("preferred", [None, ReadOptions(label_column="label")])
+def test_a_flat_export_does_not_trust_the_name_label(tmp_path, preferred):
+    def read(header):
+        rows = enumerate(["a,bug", "a,billing", "b,billing", "b,bug"])
+        (tmp_path / "a.csv").write_text(flat_label_studio(header, *rows))
+        return open_data([tmp_path / "a.csv"], ReadOptions(), preferred=preferred)
+
+    assert read("label,sentiment").label_column == "sentiment"
+    if preferred is None:
+        with pytest.raises(InputError, match="'label', 'queue'"):
+            read("label,queue")
+
+
 def test_a_sheet_to_fill_in_keeps_the_labels_typed_beside_a_rejection(read):
     content = table(SINGLE, ["reject"] * 4, ["uncertain"] * 4, header="text,label,answer,suggested")
     assert labels(read("a.csv", content)) == SINGLE
@@ -211,6 +323,10 @@ def test_a_sheet_to_fill_in_keeps_the_labels_typed_beside_a_rejection(read):
     ("columns", "names"),
     [
         ((["", "x", "", "x"], ["x", "x", "", ""]), "billing,bug"),
+        (
+            (["Unchecked", "Checked", "", "✔️"], ["Checked", "Checked", "", "Unchecked"]),
+            "billing,bug",
+        ),
         (([None, "billing", None, "billing"], ["bug", "bug", None, None]), "first,second"),
     ],
 )
@@ -306,12 +422,11 @@ def test_a_bare_carriage_return_stays_in_its_text(read, order):
         (table(["bug", "bill", "bill#bug", ""]), "--label-separator '#'"),
         (table([{"bug": 1}] * 4), "Each object"),
         (EXPORTS["prodigy-binary.jsonl"][0], "1 row unlabelled, as the label was rejected"),
-        (EXPORTS["label-studio-tie.json"][0], "answers to 'queue' disagree"),
+        (EXPORTS["label-studio-tie.json"][0], "1 disputed, of which 1 left unlabelled"),
         (
             "text,Reason,Escalated\n" + "a,x,\nb,y,\nc,x,\nd,x,tier 2\ne,y,tier 3\n" * 2,
             "'Escalated' is a guess.*'Reason'.*--label-column",
         ),
-        ("text;label\nnie działa;błąd\n".encode("cp1250"), "'b³¹d'.*--encoding"),
         ("one\ntwo\rthree\n", "carriage return"),
     ],
 )

@@ -5,11 +5,13 @@ import shlex
 import unicodedata
 from collections import Counter, defaultdict
 from itertools import product
+from typing import Any
 
 from ssvae.base.wording import counted, listed
-from ssvae.data.examples import comparable
+from ssvae.data.examples import comparable, label_names
 from ssvae.data.reading.data import Data
 from ssvae.data.reading.label_reader import NO_TOPICS
+from ssvae.data.voting import Agreement, majority, meaning
 
 _MAX_CLASSES_SHOWN = 20
 _MAX_CONFLICTS_SHOWN = 5
@@ -59,7 +61,7 @@ def notices(data: Data) -> list[str]:
             f"Each object, such as {listed(objects[:1])}, is read as one class. "
             "Export the file as JSON, or choose another column with --label-column."
         )
-    lines += _about_joined_labels(classes)
+    lines += _about_joined_labels(classes) + _about_votes(data)
     if conflicts := data.conflicts():
         lines.append(
             f"Conflicting labels, which are all kept, on {counted(len(conflicts), 'text')}:"
@@ -72,10 +74,49 @@ def notices(data: Data) -> list[str]:
 
 def _about_relabeling(data: Data) -> list[str]:
     """A model remembers its relabelling, so it may come as a surprise."""
+    if not (data.given and (relabeling := data.sources[0].relabeling)):
+        return []
+    votes = (vote for each in data.sources for row in each.table for vote in each.typed_votes(row))
+    typed = {comparable(name) for vote in set(votes) for name in label_names(vote)}
+    return [
+        f"{old!r} is relabelled as {new!r}{'' if comparable(old) in typed else ', in no row'}."
+        for old, new in relabeling.items()
+        if old != new
+    ]
+
+
+def voting(data: Data) -> dict[str, Any] | None:
+    """The `Agreement`, and the disputed texts, ties first. None if no text has several answers."""
+    polls = {place: votes for place, votes in data.sources[0].polls.items() if votes}
+    if (agreement := Agreement.of(polls.values())) is None:
+        return None
+    disputed = [
+        {"file": data.sources[file].name, "line": line, "votes": votes, "label": majority(votes)}
+        for (file, line), votes in sorted(polls.items())
+        if len(set(map(meaning, votes))) > 1
+    ]
+    return agreement._asdict() | {
+        "disputed": sorted(disputed, key=lambda x: x["label"] is not None)
+    }
+
+
+def _about_votes(data: Data) -> list[str]:
     lines = []
-    for old, new in data.sources[0].relabeling.items():
-        if old != new and comparable(old) in data.typed_names:
-            lines.append(f"{old!r} is relabelled as {new!r}.")
+    if merged := sum(votes is None for votes in data.sources[0].polls.values()):
+        lines.append(f"Left out: {counted(merged, 'row')} whose text or id is in another.")
+    if found := voting(data):
+        alpha = "" if found["alpha"] is None else f" (Krippendorff's alpha {found['alpha']:.2f})"
+        disputed = found["disputed"]
+        lines.append(
+            f"On {counted(found['texts'], 'text')} with several answers, two people agree "
+            f"{found['observed']:.0%} of the time{alpha}. {len(disputed):,} disputed, of which "
+            f"{sum(each['label'] is None for each in disputed):,} left unlabelled"
+            + ("; `ssvae check --json` lists all:" if disputed else ".")
+        )
+        lines += (
+            f"  {each['file']}, line {each['line']}: {', '.join(map(repr, each['votes']))}"
+            for each in disputed[:_MAX_CONFLICTS_SHOWN]
+        )
     return lines
 
 

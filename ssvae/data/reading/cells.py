@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from ssvae.base.errors import InputError
-from ssvae.data.examples import Label
+from ssvae.data.examples import BLANKS, Label, folded
 from ssvae.data.reading.json_values import parse_json
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -16,10 +16,9 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _FORMULA = re.compile(r"'*(?![+-]\d*\.?\d+([eE][+-]?\d+)?\Z)[=+\-@\t\r].", re.DOTALL)
 _NUMPY_GAP = re.compile(r"""(?<=[^\s,[]['"])\s+(?=['"])""")
 _BRACKETS = ("[]", "{}", "()")
-_BITS = {
-    **dict.fromkeys(("1", "1.", "1.0", "true", "yes", "y", "x"), True),
-    **dict.fromkeys(("0", "0.", "0.0", "false", "no", "n"), False),
-}
+_YES = "1|1.|1.0|true|yes|y|x|checked|selected|✓|✔|☑|☒|✅|ja|wahr|oui|vrai|sí|verdadero"
+_NO = "0|0.|0.0|false|no|n|unchecked|unselected|not selected|☐|nein|falsch|non|faux|falso"
+_BITS = dict.fromkeys(_YES.split("|"), True) | dict.fromkeys(_NO.split("|"), False)
 _NUMBERS = re.compile(r"([\d.\s]|True|False)+")  # which NumPy writes with no commas
 
 
@@ -53,12 +52,14 @@ def as_text(cell: Any) -> str:
     return cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
 
 
+def as_name(cell: Any) -> str:
+    return as_text(cell).strip(BLANKS)
+
+
 def as_label(cell: Any, separator: str | None) -> Label:
     if isinstance(cell, list):
-        names = (as_text(item).strip() for item in cell)
-        return tuple(dict.fromkeys(filter(None, names)))
-    name = as_text(cell).strip()
-    if not name:
+        return tuple(dict.fromkeys(filter(None, map(as_name, cell))))
+    if not (name := as_name(cell)):
         return None
     if (items := written_list(name)) is not None:
         return as_label(items, None)
@@ -67,7 +68,7 @@ def as_label(cell: Any, separator: str | None) -> Label:
 
 def as_bit(cell: Any) -> bool | None:
     """None for a cell that says neither yes nor no."""
-    return _BITS.get(str(cell).strip().casefold())
+    return _BITS.get(folded(str(cell)))
 
 
 def bracketed_items(cell: Any) -> list[Any] | None:

@@ -1,40 +1,63 @@
 """Finds the text and the label column: by flag, else by name, else by content."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from ssvae.base.errors import InputError
 from ssvae.base.wording import listed
-from ssvae.data.reading.names import is_id_name, is_label_name, is_text_name
+from ssvae.data.reading import names
 from ssvae.data.reading.options import JOINER
+from ssvae.data.reading.rows import Table
 from ssvae.data.reading.survey import Column
 
 Columns = Mapping[str, Column]
 
 # A column with this many times the characters of any other is the text; they are titles or notes.
 _DOMINANCE = 3
-_SEVERAL = {"text": "to join several", "label": "for a column to each class"}
+_REPEAT = re.compile(r"(.+) \(column \d+\)")
+_SEVERAL = {
+    "text": "to join several",
+    "label": "for a column to each class; if each is one person's answers, pass --annotators",
+}
 
 
 def find_text_columns(
     columns: Columns, given: Sequence[str], preferred: Sequence[str], labels: Collection[str]
 ) -> tuple[str, ...]:
-    if given:
-        return tuple(_given(columns, name, "--text-column") for name in given)
     others = [name for name in columns if name not in labels]
-    if preferred and all(len(_named(others, name)) == 1 for name in preferred):
-        return tuple(_named(others, name)[0] for name in preferred)
-    return (_only(_named(others, "text") or _likely_texts(columns, others), "text"),)
+    if given:
+        found = tuple(given_column(columns, name, "--text-column") for name in given)
+    elif preferred and all(len(named(others, name)) == 1 for name in preferred):
+        found = tuple(named(others, name)[0] for name in preferred)
+    else:
+        found = _subject_and_body(columns, others) or (
+            _only(named(others, "text") or _likely_texts(columns, others), "text"),
+        )
+    for name in set(found).intersection(map(first_of_its_name, columns)):
+        if given or name.casefold() == "text":
+            raise InputError(f"several columns are named {name!r}; rename all but one")
+    return found
+
+
+def _subject_and_body(columns: Columns, others: list[str]) -> tuple[str, ...]:
+    """A "subject" with a few values, such as "maths", is the label, unless another column is."""
+    worded = [name for name in others if columns[name].has_words]
+    varied = [name for name in worded if not columns[name].is_categorical]
+    if len(others) == len(columns) and not any(map(names.is_label_name, others)):
+        return names.subject_and_body(varied)
+    full = [name for name in worded if name in varied or not columns[name].has_gaps]
+    return names.subject_and_body(varied) or names.subject_and_body(full)
 
 
 def _likely_texts(columns: Columns, others: list[str]) -> list[str]:
-    named = [name for name in others if is_text_name(name) and not columns[name].has_bits]
-    free = [name for name in others if not (is_label_name(name) or is_id_name(name))]
+    usual = [name for name in others if names.is_text_name(name) and not columns[name].has_bits]
+    free = [name for name in others if not (names.is_label_name(name) or names.is_id_name(name))]
     free = [name for name in free if not columns[name].looks_like_dates]
     prose = [name for name in free if columns[name].looks_like_prose]
     longest = max((columns[name].characters for name in prose), default=0)
     prose = [name for name in prose if columns[name].characters * _DOMINANCE > longest]
-    found = [name for name in named if name in prose] or named + prose or free
-    if not (named or prose) and len(free) > 1:  # Labels repeat, and texts hardly do.
+    found = [name for name in usual if name in prose] or usual + prose or free
+    if not (usual or prose) and len(free) > 1:  # Labels repeat, and texts hardly do.
         found = [name for name in free if not columns[name].looks_like_labels] or free
     if not found:
         raise InputError(f"no text column among {listed(columns)}; name it with --text-column")
@@ -42,73 +65,73 @@ def _likely_texts(columns: Columns, others: list[str]) -> list[str]:
 
 
 def given_label_columns(columns: Columns, given: str | None) -> tuple[str, ...]:
-    if not given:
-        return ()
-    parts = [given] if _named(columns, given) else given.split(JOINER)
-    return tuple(_given(columns, name, "--label-column") for name in parts)
+    parts = [given] if given and named(columns, given) else (given or "").split(JOINER)
+    return tuple(given_column(columns, name, "--label-column") for name in parts if name)
 
 
 def find_label_columns(
-    columns: Columns, preferred: str | None, questions: Collection[str], notes: list[str]
+    columns: Columns, preferred: str | None, table: Table, annotators: bool, notes: list[str]
 ) -> tuple[str, ...]:
-    """`columns` are all but the text's, and `questions` those that a labelling tool asked.
+    """`columns` are all but the text's. A choice that may be wrong is added to `notes`."""
+    others = [name for name in columns if first_of_its_name(name) not in columns]
+    asked = [name for name in others if name in table.questions and not columns[name].is_free_text]
+    tools_own = asked or [name for name in others if name in (table.label_names or ())]
+    if preferred:  # Beside a tool's own answers, a usual name is of a column that was imported.
+        among = tools_own if tools_own and names.is_label_name(preferred) else others
+        parts = [preferred] if named(among, preferred) else preferred.split(JOINER)
+        if all(named(among, part) for part in parts):
+            return tuple(_only(named(among, part), "label") for part in parts)
+    others = asked or others
+    certain = named(others, "label") + named(others, "labels")
+    usual = certain or [name for name in others if names.is_label_name(name)]
+    if asked:
+        return (_only(usual or asked, "label"),)
+    if table.label_names is not None:
+        certain, usual = [], tools_own
 
-    A choice that may be wrong is added to `notes`.
-    """
-    if found := _named(columns, preferred):
-        return (_only(found, "label"),)
-    parts = [name for part in (preferred or "").split(JOINER) for name in _named(columns, part)]
-    if preferred and len(parts) == preferred.count(JOINER) + 1:
-        return tuple(parts)
-    asked = [name for name in columns if name in questions]
-    others = asked or list(columns)
-    found = _named(others, "label") + _named(others, "labels")
-    found = found or [name for name in others if is_label_name(name)] or asked
-    if found:
-        return (_only(found, "label"),)
-    # Once the labels are known to go by another name, a guess would mix two kinds of class.
-    return _likely_labels(columns, notes) if preferred is None else ()
-
-
-def _likely_labels(columns: Columns, notes: list[str]) -> tuple[str, ...]:
-    free = [name for name in columns if not (is_id_name(name) or is_text_name(name))]
-    found = [name for name in free if columns[name].looks_like_labels]
-    # A column that is mostly empty may be the one that someone has begun to fill in.
-    begun = [name for name in found if columns[name].filled < columns[name].rows / 2]
-    if len(found) > 1 and len(begun) == 1:
-        found.remove(begun[0])
-        notes.append(
-            f"{begun[0]!r} is a guess, since it is mostly empty: "
-            f"if the labels are in {listed(found)}, say so with --label-column"
-        )
-        return (begun[0],)
-    bits = [name for name in columns if columns[name].has_bits]
-    varied = [name for name in free if name in bits and len(columns[name].values) > 1]
-    if len(varied) > 1 and set(found) <= set(bits):
+    free = [name for name in others if not (names.is_id_name(name) or names.is_text_name(name))]
+    likely = [name for name in free if columns[name].looks_like_labels]
+    alike = [a for a in free if any(columns[a].overlaps(columns[b]) for b in likely if a != b)]
+    raters = [name for name in alike if names.is_annotator_name(name)]
+    if annotators and len(alike) > 1:
+        return tuple(raters if len(raters) > 1 else alike)
+    bits = [name for name in others if columns[name].has_bits]
+    varied = [name for name in bits if name in free and len(columns[name].values) > 1]
+    if preferred:  # The labels are known to go by another name, so a guess would mix two kinds.
+        likely = []
+    elif len(varied) > 1 and set(likely) <= set(bits) and not (usual or raters):
         return tuple(bits)
-    return (_only(found, "label"),) if found else ()
+    likely = [name for name in likely if name in alike or not names.is_annotator_name(name)]
+    if not (candidates := list(dict.fromkeys(usual + likely))):
+        return ()
+
+    # People fill in a column of their own, and leave the rest for the model.
+    gapped = [name for name in candidates if columns[name].has_gaps] or candidates
+    hinted = [name for name in gapped if names.hints_at_labels(name) and table.label_names is None]
+    rest = [name for name in candidates if name in usual + gapped + alike]
+    chosen = _only(certain or [name for name in gapped if name in usual] or hinted or rest, "label")
+    rivals = [x for x in candidates if x != chosen and (columns[x].has_gaps or not certain)]
+    if rivals:
+        notes.append(f"{chosen!r} is a guess: for {listed(rivals)}, pass --label-column")
+    return (chosen,)
 
 
-def find_group_column(columns: Columns, given: str | None) -> str | None:
-    """A file of unlabelled texts may lack it."""
-    return _given(columns, given, "--group-column") if given and _named(columns, given) else None
+def first_of_its_name(name: str) -> str | None:
+    """Exports, such as Jira's, repeat a header for each value of a field."""
+    return (match := _REPEAT.fullmatch(name)) and match[1]
 
 
-def no_such_column(columns: Columns, wanted: str, flag: str) -> InputError:
-    return InputError(f"no column {wanted!r} for {flag}; the columns are {listed(columns)}")
-
-
-def _named(names: Iterable[str], wanted: str | None) -> list[str]:
+def named(columns: Iterable[str], wanted: str | None) -> list[str]:
     if wanted is None:
         return []
-    found = [name for name in names if name.strip().casefold() == wanted.strip().casefold()]
+    found = [name for name in columns if name.strip().casefold() == wanted.strip().casefold()]
     return [wanted] if wanted in found else found
 
 
-def _given(columns: Columns, wanted: str, flag: str) -> str:
-    found = _named(columns, wanted) or _named(columns, f"column {wanted}")
+def given_column(columns: Columns, wanted: str, flag: str) -> str:
+    found = named(columns, wanted) or named(columns, f"column {wanted}")
     if len(found) != 1:
-        raise no_such_column(columns, wanted, flag)
+        raise InputError(f"no column {wanted!r} for {flag}; the columns are {listed(columns)}")
     return found[0]
 
 

@@ -2,26 +2,21 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ssvae.base.errors import InputError
-from ssvae.data.examples import (
-    DataSummary,
-    Example,
-    Label,
-    comparable,
-    label_names,
-    text_hash,
-    without_unlabeled_copies,
-)
+from ssvae.data.examples import DataSummary, Example, Label, text_hash, without_unlabeled_copies
+from ssvae.data.reading.columns import given_column
 from ssvae.data.reading.labels import Spellings
 from ssvae.data.reading.options import ReadOptions
 from ssvae.data.reading.paths import expand
 from ssvae.data.reading.rows import SUGGESTED, Row
 from ssvae.data.reading.source import Source, open_source
 from ssvae.data.relabeling import renamed_classes
+from ssvae.data.voting import collect_votes, meaning
 
 # `ssvae suggest` fills the column SUGGESTED of its sheet with these reasons.
 UNCERTAIN, MISFIT = "uncertain", "may fit no class"
@@ -46,10 +41,9 @@ class Data:
     """Holds the labels, and streams the texts."""
 
     def __init__(self, sources: Sequence[Source], classes: Collection[str] = ()) -> None:
-        self.sources = sources
+        self.sources = sources = with_polls(sources)
         self.given: defaultdict[int, list[Given]] = defaultdict(list)  # by `text_hash`
         self.offered: set[int] = set()  # the texts in sheets from `ssvae suggest`
-        self.typed_names: set[str] = set()  # `comparable`, and before any relabelling
         self._typed: Counter[Label] = Counter()
         for source in sources:
             for row in source.rows():
@@ -57,12 +51,11 @@ class Data:
                 self._typed[label] += 1
                 if label is not None:
                     self.given[text_hash(text)].append(Given(label, source.name, row.line))
-                    self.typed_names.update(map(comparable, label_names(source.typed_label(row))))
                 if is_suggested(row):
                     self.offered.add(text_hash(text))
         relabeling = sources[0].relabeling
         known = renamed_classes([*classes, *relabeling], relabeling)
-        self.spellings = Spellings.of(self._labels(), known)
+        self.spellings = Spellings.of(self._typed.elements(), known)
 
     @property
     def paths(self) -> list[Path]:
@@ -92,6 +85,10 @@ class Data:
         }
         if unlabeled := self.sources[0].labels.unlabeled:
             layout["unlabeled_value"] = sorted(unlabeled)
+        if id_column := next(filter(None, (source.id_column for source in self.sources)), None):
+            layout["id_column"] = id_column
+        if any(source.labels.annotators for source in self.sources):
+            layout["annotators"] = True
         return {"layout": layout, "suggested": self.suggested}
 
     def examples(self) -> Iterator[Example]:
@@ -122,14 +119,13 @@ class Data:
 
     def conflicts(self) -> list[list[Given]]:
         """For each text that was labelled in more than one way, all of its labels."""
+        return [each for each in self.given.values() if len({meaning(x.label) for x in each}) > 1]
 
-        def meaning(given: Given) -> frozenset[str]:
-            return frozenset(label_names(self.spellings.label(given.label)))
 
-        return [copies for copies in self.given.values() if len(set(map(meaning, copies))) > 1]
-
-    def _labels(self) -> Iterator[Label]:
-        return (given.label for copies in self.given.values() for given in copies)
+def with_polls(sources: Sequence[Source]) -> list[Source]:
+    """The same files, in which the rows of one text have become one."""
+    polls = collect_votes(x for number, each in enumerate(sources) for x in each.ballots(number))
+    return [replace(each, polls=polls, number=number) for number, each in enumerate(sources)]
 
 
 def open_data(
@@ -160,6 +156,8 @@ def open_data(
             like = ReadOptions(sources[0].text_columns, _label_column(sources))
         labeled = index < len(paths)
         sources.append(open_source(path, options, preferred or like, labeled, classes))
+    if options.id_column and not any(source.id_column for source in sources):
+        given_column(sources[0].survey.columns, options.id_column, "--id-column")
     return Data(sources, classes)
 
 

@@ -36,11 +36,16 @@ def open_delimited(
     return Grid(path, lambda: islice(dialect.rejoined(quoted), bool(declared), None), wanted)
 
 
+def lone_cells(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
+    """Of a CSV of one column, each after its line's number."""
+    csv.field_size_limit(LONGEST_LINE)
+    records = _Dialect(path, encoding, _NO_DELIMITER, "").records(quoted=True)
+    return ((line, cells[0]) for line, cells, _ in records)
+
+
 class _Dialect:
     def __init__(self, path: Path, encoding: str, delimiter: str, first_line: str) -> None:
-        self.path = path
-        self.encoding = encoding
-        self.delimiter = delimiter
+        self.path, self.encoding, self.delimiter = path, encoding, delimiter
         self.spaced = first_line.count(delimiter + " ") == first_line.count(delimiter) > 0
 
     def rejoined(self, quoted: bool) -> Iterator[tuple[int, list[str]]]:

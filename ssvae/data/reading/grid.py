@@ -7,9 +7,9 @@ from typing import Any
 
 from ssvae.base.errors import InputError
 from ssvae.base.wording import counted, listed
-from ssvae.data.reading.cells import as_text
-from ssvae.data.reading.header import CERTAIN_NAMES, find_header
-from ssvae.data.reading.rows import Row
+from ssvae.data.reading.cells import as_name
+from ssvae.data.reading.header import find_header
+from ssvae.data.reading.rows import Row, Table
 from ssvae.data.reading.tools.surveys import extra_headings
 
 Record = tuple[int, list[Any]]  # the line that it begins on, and its cells
@@ -17,14 +17,12 @@ Record = tuple[int, list[Any]]  # the line that it begins on, and its cells
 _SAMPLE_ROWS = 1000
 
 
-class Grid:
+class Grid(Table):
     def __init__(
         self, path: Path, records: Callable[[], Iterator[Record]], wanted: Collection[str]
     ) -> None:
-        self.path = path
-        self.records = records
-        self.notes: list[str] = []
-        stripped = ((line, [as_text(cell).strip() for cell in cells]) for line, cells in records())
+        self.path, self.records, self.notes = path, records, []
+        stripped = ((line, list(map(as_name, cells))) for line, cells in records())
         sample = list(islice((record for record in stripped if any(record[1])), _SAMPLE_ROWS))
         set_apart = {
             index
@@ -46,7 +44,7 @@ class Grid:
             self.notes.append(f"{counted(extra, 'row')} of a survey's headings left out")
         self.last_heading = sample[extra][0] if extra else self.header_line
         self.header = cells
-        self.names = self._distinct_names(wanted)
+        self.names = self._distinct_names()
 
     def __iter__(self) -> Iterator[Row]:
         width, repeats = len(self.names), 0
@@ -67,16 +65,10 @@ class Grid:
         if repeats and note not in self.notes:
             self.notes.append(note)
 
-    def _distinct_names(self, wanted: Collection[str]) -> list[str]:
-        """Exports, such as Jira's, repeat a name for each value of a field."""
+    def _distinct_names(self) -> list[str]:
         names: dict[str, None] = {}
         for number, cell in enumerate(self.header, start=1):
             name = cell or f"column {number}"
-            if name in names and name.casefold() in (*wanted, *CERTAIN_NAMES):
-                raise InputError(
-                    f"{self.path}, line {self.header_line}: "
-                    f"{self.header.count(name)} columns are named {name!r}"
-                )
             while name in names:
                 name += f" (column {number})"
             names[name] = None

@@ -10,7 +10,7 @@ from ssvae.data.reading.names import is_known_name
 _MAX_TITLE_ROWS = 20
 _MAX_WORDS = 4
 _NUMBER_OR_DATE = re.compile(r"[-+\d.,:/ ]+")
-CERTAIN_NAMES = ("text", "label", "labels")
+_CERTAIN_NAMES = ("text", "label", "labels")
 
 
 def find_header(
@@ -25,7 +25,7 @@ def find_header(
 
     def is_named(index: int) -> bool:
         several = len(known[index]) > 1
-        certain = any(name.casefold() in (*wanted, *CERTAIN_NAMES) for name in known[index])
+        certain = any(name.casefold() in (*wanted, *_CERTAIN_NAMES) for name in known[index])
         if index == 0:  # "question" is also a likely label, and "Feedback" a title.
             is_title = _filled(rows[0]) == 1 and len(rows) > 1 and _has_header_shape(rows, 1)
             return several or certain or not (is_title or _recurs(rows, index))

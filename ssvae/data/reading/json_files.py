@@ -30,11 +30,9 @@ def open_json(path: Path, encoding: str, start: str, split: str | None) -> Table
     return JsonDocument(path, encoding, split)
 
 
-class JsonLines:
+class JsonLines(Table):
     def __init__(self, path: Path, encoding: str) -> None:
-        self.path = path
-        self.encoding = encoding
-        self.notes: list[str] = []
+        self.path, self.encoding, self.notes = path, encoding, []
 
     def __iter__(self) -> Iterator[Row]:
         for number, line in enumerate(read_lines(self.path, self.encoding), start=1):
@@ -47,17 +45,19 @@ class JsonLines:
                 yield Row(number, cells)
 
 
-class JsonDocument:
+class JsonDocument(Table):
     """A list of objects, rows or texts; an object around such lists; or an object of columns."""
 
     def __init__(self, path: Path, encoding: str, split: str | None) -> None:
-        self.notes: list[str] = []
+        self.notes = []
         text = read_start(path, encoding, LARGEST_DOCUMENT)
         if len(text) == LARGEST_DOCUMENT:
             raise InputError(
                 f"{path} is past the limit of {len(text):,} characters; use JSON Lines"
             )
         document = _parse(path, text, 1)
+        with suppress(KeyError, TypeError):  # Rasa's, beside lists of synonyms and patterns
+            document = document["rasa_nlu_data"]["common_examples"]
         if isinstance(document, dict) and (splits := _splits(document)):
             if split not in splits and len(splits) > 1:
                 raise InputError(

@@ -1,6 +1,6 @@
 """A row's label, from the column or the columns that hold it."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +8,9 @@ from ssvae.base.errors import InputError
 from ssvae.base.wording import listed
 from ssvae.data.examples import Label, comparable, label_names
 from ssvae.data.reading.cells import as_bit, as_label, bracketed_items
+from ssvae.data.reading.rows import Row
 from ssvae.data.reading.survey import Column
+from ssvae.data.voting import majority
 
 NO_TOPICS = "[]"
 
@@ -21,6 +23,7 @@ class LabelReader:
     are_ticked: bool  # each column is a class, and holds 0 or 1
     has_brackets: bool  # [billing, bug] is a list
     are_indicators: bool  # [0, 1, 0] is the class 1
+    annotators: bool  # each column is one person's
 
     @classmethod
     def of(
@@ -29,6 +32,7 @@ class LabelReader:
         separator: str | None,
         unlabeled: Collection[str],
         classes: Collection[str],
+        annotators: bool,
     ) -> "LabelReader":
         """`classes` are a model's, which tell a list of one from a name in brackets."""
         blanks = frozenset(map(comparable, unlabeled))
@@ -37,7 +41,7 @@ class LabelReader:
             for name, column in columns.items()
         }
         ticked = [name for name in values if None not in map(as_bit, values[name])]
-        are_ticked = len(columns) > 1 and any(values[name] for name in ticked)
+        are_ticked = len(columns) > 1 and not annotators and any(values[name] for name in ticked)
         if are_ticked and (others := [name for name in columns if name not in ticked]):
             odd = min(value for value in values[others[0]] if as_bit(value) is None)
             raise InputError(
@@ -50,7 +54,8 @@ class LabelReader:
             for column in columns.values()
         )
         are_indicators = len(columns) == 1 and all(c.has_indicators for c in columns.values())
-        return cls(tuple(columns), separator, blanks, are_ticked, has_brackets, are_indicators)
+        kinds = are_ticked, has_brackets, are_indicators, annotators
+        return cls(tuple(columns), separator, blanks, *kinds)
 
     @property
     def notes(self) -> list[str]:
@@ -58,7 +63,34 @@ class LabelReader:
             return ["each of those columns is a class (see --label-column)"]
         return ["lists of 0 and 1, whose places from 0 name the classes"] * self.are_indicators
 
-    def cell(self, cell: Any) -> Label:
+    def answers(self, row: Row, column: str) -> list[Label]:
+        """A blank cell is no answer. A tool's answer may be that there is no label."""
+        labels = list(map(self._cell, row.values(column)))
+        return labels if column in row.answers else [x for x in labels if x is not None]
+
+    def votes(self, answers: list[list[Label]]) -> list[Label]:
+        """From the `answers` in each column."""
+        votes = [each for column in answers for each in column]
+        if votes and len(answers) > 1 and not self.annotators:
+            votes = [self._joined(list(map(majority, answers)))]
+        if NO_TOPICS not in self.unlabeled:
+            return votes
+        # Some programs write lists even where a text has one class, and [] until it is labelled.
+        lists = (vote for vote in votes if vote != ())
+        return [_lone(x) if isinstance(x, tuple) and not self.separator else x for x in lists]
+
+    def check_are_no_votes(self, rows: Iterable[Row]) -> None:
+        """Nobody lists a topic twice, so columns that mostly repeat each other are people's."""
+        if len(self.columns) > 1 and not (self.are_ticked or self.annotators):
+            given = [[x for name in self.columns for x in self.answers(row, name)] for row in rows]
+            repeats = [len(set(each)) < len(each) for each in given if len(each) > 1]
+            if 2 * sum(repeats) > len(repeats):
+                raise InputError(
+                    f"the columns {listed(self.columns)} mostly agree; if each is one person's "
+                    "answers, pass --annotators to take the majority, or else name one of them"
+                )
+
+    def _cell(self, cell: Any) -> Label:
         if self.has_brackets and (items := bracketed_items(cell)) is not None:
             cell = items
         if self.are_indicators and isinstance(cell, list):
@@ -71,14 +103,6 @@ class LabelReader:
         names = tuple(name for name in label_names(label) if comparable(name) not in self.unlabeled)
         return (names if isinstance(label, tuple) else label) if names else None
 
-    def row(self, labels: list[Label]) -> Label:
-        """From what `cell` made of each column."""
-        label = labels[0] if len(labels) == 1 else self._joined(labels)
-        if NO_TOPICS in self.unlabeled and isinstance(label, tuple):
-            # doccano writes lists even where a text has one class, and [] until it is labelled.
-            return (label if self.separator else _lone(list(label))) or None
-        return label
-
     def _joined(self, labels: list[Label]) -> Label:
         if all(label is None for label in labels):
             return None
@@ -88,6 +112,6 @@ class LabelReader:
         return tuple(dict.fromkeys(name for label in labels for name in label_names(label)))
 
 
-def _lone(names: list[str]) -> Label:
+def _lone(names: Sequence[str]) -> Label:
     """The task is multi-label only if some row has more or fewer than one."""
     return names[0] if len(names) == 1 else tuple(names)

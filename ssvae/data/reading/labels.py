@@ -15,10 +15,10 @@ class Spellings:
     @classmethod
     def of(cls, labels: Iterable[Label], known: Collection[str] = ()) -> "Spellings":
         """Labels that differ only in case take a model's `known` spelling, or the commonest."""
-        labels = list(labels)
+        labels = [label for label in labels if label is not None]
         counts = Counter(name for label in labels for name in label_names(label))
         chosen = {folded(name): name for name in known}
-        for name in sorted(counts, key=lambda name: (-counts[name], name)):
+        for name in sorted(counts, key=lambda name: (not name.isprintable(), -counts[name], name)):
             chosen.setdefault(folded(name), name)
         names = {name: name if name in known else chosen[folded(name)] for name in counts}
         return cls(names, any(isinstance(label, tuple) for label in labels))
@@ -30,6 +30,4 @@ class Spellings:
         return names if self.multi_label else names[0]
 
     def example(self, example: Example) -> Example:
-        return (
-            example if example.label is None else example._replace(label=self.label(example.label))
-        )
+        return example._replace(label=self.label(example.label))

@@ -26,6 +26,15 @@ def is_label_name(name: str) -> bool:
     return bool(_LABEL.fullmatch(name.casefold()))
 
 
+def hints_at_labels(name: str) -> bool:
+    """True of "Our topic" and "manual_label" too."""
+    return any(map(is_label_name, words_of(name)[-1:]))
+
+
+def is_annotator_name(name: str) -> bool:
+    return bool(re.search("annotator|rater|coder|labell?er|judge|reviewer|vote", name.casefold()))
+
+
 def is_known_name(name: str, wanted: Collection[str]) -> bool:
     name = name.strip()
     return is_text_name(name) or is_label_name(name) or name.casefold() in wanted

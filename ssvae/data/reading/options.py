@@ -19,6 +19,8 @@ class ReadOptions:
     sheet: str | None = None  # or a JSON document's split
     unlabeled_value: str | int | Sequence[str | int] | None = None
     relabel: Mapping[str, str] | None = None  # from old names of classes to new ones
+    id_column: str | None = None  # rows with one id are one text, and the last label wins
+    annotators: bool = False  # the label columns, or the rows of one text, are people's votes
 
     @property
     def text_columns(self) -> tuple[str, ...]:
@@ -44,6 +46,6 @@ class ReadOptions:
 
     @property
     def column_names(self) -> set[str]:
-        names = *self.text_columns, *self.label_names, self.group_column
+        names = *self.text_columns, *self.label_names, self.group_column, self.id_column
         # A number is a column's position, and may well be a label in the first row.
         return {name.strip().casefold() for name in names if name and not name.isdecimal()}

@@ -14,19 +14,11 @@ from ssvae.base.temporary import folder_until_exit
 STANDARD_INPUT = "standard input"
 
 _TABLES = (
-    ".csv",
-    ".tsv",
-    ".tab",
-    ".jsonl",
-    ".ndjson",
-    ".json",
-    ".parquet",
-    ".xlsx",
-    ".xls",
-    ".ods",
+    *(".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".json", ".yml", ".yaml"),
+    *(".parquet", ".xlsx", ".xls", ".ods"),
 )
-# Left by Spark, macOS and Windows.
-_LITTER = ("_SUCCESS", "__MACOSX", "Thumbs.db", "desktop.ini")
+# Left by Spark, macOS, Apple Mail and Windows.
+_LITTER = ("_SUCCESS", "__MACOSX", "table_of_contents", "Thumbs.db", "desktop.ini")
 
 
 def expand(paths: Iterable[Path]) -> list[Path]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ssvae.base.errors import InputError
-from ssvae.data.examples import label_names
+from ssvae.data.examples import folded, label_names
 from ssvae.data.reading.cells import as_bit, as_label, bracketed_items
 from ssvae.data.reading.rows import Table
 
@@ -25,8 +25,7 @@ class Column:
     non_ascii: int = 0
     list_lengths: Counter[int] = field(default_factory=Counter)
     lists_hold_names: bool = False  # and not only 0 and 1
-    names_seen: int = 0
-    values: set[str] = field(default_factory=set)  # the first distinct ones
+    values: Counter[str] = field(default_factory=Counter)  # the first distinct ones
 
     def add(self, cell: Any, separator: str | None) -> None:
         self.filled += cell not in (None, "")
@@ -44,9 +43,29 @@ class Column:
                 _INDICATOR.fullmatch(str(item)) for item in items
             )
         for name in label_names(label):
-            self.names_seen += 1
             if len(self.values) < _MAX_VALUES:
-                self.values.add(name[:_LONGEST_NAME])
+                self.values[name[:_LONGEST_NAME]] += 1
+
+    def overlaps(self, other: "Column") -> bool:
+        mine, theirs = (set(map(folded, each.values)) for each in (self, other))
+        return 2 * len(mine & theirs) > min(len(mine), len(theirs))
+
+    @property
+    def has_gaps(self) -> bool:
+        return self.filled < 0.9 * self.rows
+
+    @property
+    def has_words(self) -> bool:
+        return not self.has_bits and any(map(str.isalpha, "".join(self.values)))
+
+    @property
+    def is_free_text(self) -> bool:
+        return self.looks_like_prose and not self.looks_like_labels
+
+    @property
+    def is_categorical(self) -> bool:
+        """Hardly any value is there only once."""
+        return self.looks_like_labels and Counter(self.values.values())[1] < self.filled / 10
 
     @property
     def has_bits(self) -> bool:
@@ -68,7 +87,7 @@ class Column:
 
     @property
     def looks_like_labels(self) -> bool:
-        repeats = 2 <= len(self.values) <= min(self.names_seen / 2, _MAX_VALUES - 1)
+        repeats = 2 <= len(self.values) <= min(self.values.total() / 2, _MAX_VALUES - 1)
         return repeats and not self.looks_like_dates
 
     @property
@@ -92,7 +111,9 @@ class Survey:
             rows += 1
             empty_rows += row.is_empty
             for name in row.cells:
-                columns[name].add(row.value(name), separator)
+                column = columns[name]
+                for cell in row.values(name):
+                    column.add(cell, separator)
         for column in columns.values():
             column.rows = rows - empty_rows
         return cls(dict(columns), rows, empty_rows)

@@ -4,20 +4,14 @@ from itertools import islice
 from pathlib import Path
 
 from ssvae.data.reading.rows import SUGGESTED, Table
-from ssvae.data.reading.tools.argilla import FlatArgilla, NestedArgilla
+from ssvae.data.reading.tools.argilla import Argilla
+from ssvae.data.reading.tools.doccano import Doccano
 from ssvae.data.reading.tools.export import Export
 from ssvae.data.reading.tools.label_studio import LabelStudioTable, LabelStudioTasks
 from ssvae.data.reading.tools.prodigy import Prodigy
 from ssvae.data.reading.tools.spacy import Spacy
 
-_TOOLS: tuple[type[Export], ...] = (
-    LabelStudioTasks,
-    LabelStudioTable,
-    NestedArgilla,
-    FlatArgilla,
-    Prodigy,
-    Spacy,
-)
+_TOOLS: list[type[Export]] = [LabelStudioTasks, LabelStudioTable, Argilla, Doccano, Prodigy, Spacy]
 _SAMPLE_ROWS = 1000
 
 

@@ -2,22 +2,26 @@
 
 import re
 from collections.abc import Collection, Iterator
+from pathlib import Path
 
+from ssvae.data.reading.delimited import lone_cells
+from ssvae.data.reading.lines import read_lines
 from ssvae.data.reading.names import is_known_name
-from ssvae.data.reading.plain_text import Lines
-from ssvae.data.reading.rows import Row
+from ssvae.data.reading.rows import Row, Table
 from ssvae.data.reading.tools.export import one_or_list
 
 _PREFIX = "__label__"
-_LABEL = re.compile(rf"(?<!\S){_PREFIX}(\S+)\s*")
-_LONE_LABEL = re.compile(rf"(?<!\S){_PREFIX}[^\s,;|]+(?!\S)")
+_LABEL = re.compile(rf"(?<![^\s,]){_PREFIX}(\S+?)(?:,(?={_PREFIX})|(?: ?,)?(?:\s+|$))")
+_LONE_LABEL = re.compile(rf'(?<![^\s"]){_PREFIX}[^\s,;|]+,?(?!\S)')
+# doccano writes the lines as a CSV of one column, and each ends in a space or in comments.
+_DOCCANO = re.compile(rf'^"({_PREFIX}| )', re.MULTILINE)
+_COMMENTS = re.compile(r"(?s) __comment__.*")
 
 
-class FastText:
-    def __init__(self, lines: Lines, classes: Collection[str]) -> None:
-        self.lines = lines
-        self.notes = lines.notes  # which it adds to as it reads
-        self.notes[:] = ["in fastText's layout"]
+class FastText(Table):
+    def __init__(self, path: Path, encoding: str, start: str, classes: Collection[str]) -> None:
+        self.path, self.encoding, self.notes = path, encoding, ["in fastText's layout"]
+        self.is_quoted = bool(_DOCCANO.search(start))
         # A model that learnt such a file as a table knows its classes with the prefix.
         self.prefix = _PREFIX * any(name.startswith(_PREFIX) for name in classes)
 
@@ -30,8 +34,9 @@ class FastText:
         return _PREFIX in start and not is_table and bool(_LONE_LABEL.search(start))
 
     def __iter__(self) -> Iterator[Row]:
-        for row in self.lines:
-            line = row.cells["text"]
+        lines = enumerate(read_lines(self.path, self.encoding), start=1)
+        for number, line in lone_cells(self.path, self.encoding) if self.is_quoted else lines:
+            line = _COMMENTS.sub("", line)
             names = [self.prefix + name for name in _LABEL.findall(line)]
             label = one_or_list(names) if names else ""
-            yield Row(row.line, {"text": _LABEL.sub("", line).strip(), "label": label})
+            yield Row(number, {"text": _LABEL.sub("", line).strip(), "label": label})

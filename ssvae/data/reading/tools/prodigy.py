@@ -29,9 +29,12 @@ class Prodigy(Export):
             label = one_or_list(label)
         if answer in _WHY_NOT:
             self.unanswered[_WHY_NOT[answer]] += 1
-            label = None
         # One data set can hold both kinds of task, so its first names the column for all.
         if not self.questions and task.keys() & {"label", "accept"}:
-            self.questions["accept" if "accept" in task else "label"] = None
-        meant = dict.fromkeys([*self.questions, *task.keys() & {"label", "accept"}], label)
-        return row._replace(meant=meant | ({"answer": None} if answer == "ignore" else {}))
+            self.ask("accept" if "accept" in task else "label")
+        # People who are asked about one label vote for it or against it.
+        is_binary = "accept" not in task
+        votes = {"reject": [None] * is_binary, "ignore": []}.get(str(answer), [label])
+        answers = dict.fromkeys([*self.questions, *task.keys() & {"label", "accept"}], votes)
+        answers |= {"answer": []} if answer == "ignore" else {}
+        return Row(row.line, task, answers, str(label) if is_binary else "")

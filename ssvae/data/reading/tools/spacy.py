@@ -8,6 +8,7 @@ from ssvae.data.reading.tools.export import Cells, Export, one_or_list
 
 class Spacy(Export):
     tool = "spaCy"
+    has_tasks = False
 
     @staticmethod
     def wrote(sample: list[Cells]) -> bool:
@@ -15,13 +16,11 @@ class Spacy(Export):
 
     def convert(self, row: Row) -> Row:
         column, cats = _cats(row.cells)
-        if not cats:
-            return row._replace(meant={column: None})
-        self.questions[column] = None
         # Parquet gives every row every class, with null for those that it lacked.
-        scores = {name: float(score) for name, score in cats.items() if score is not None}
+        scores = {name: float(score) for name, score in (cats or {}).items() if score is not None}
         names = [name for name, score in scores.items() if score >= 0.5]
-        return row._replace(meant={column: one_or_list(names) if scores else None})
+        self.questions[self.ask(column)] |= bool(scores) and not names  # All 0 is "no topics".
+        return row._replace(answers={column: [one_or_list(names)] if scores else []})
 
 
 def _cats(cells: Cells) -> tuple[str, Any]:
