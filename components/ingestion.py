@@ -5,6 +5,7 @@ import uuid
 from bisect import bisect
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 
 import apache_beam as beam
 import tensorflow as tf
@@ -13,9 +14,10 @@ from pydantic import BaseModel
 from ssvae.data.examples import Example, label_names
 from ssvae.data.reading import ReadOptions
 from ssvae.data.reading.source import Source
+from ssvae.data.voting import Ballot, Polls, collect_votes
 from ssvae_tfx.components import features
 from ssvae_tfx.components.locations import local_copy, matching
-from ssvae_tfx.components.splits import Division, Earlier, Mark, marks_of, open_file
+from ssvae_tfx.components.splits import EVAL, Division, Earlier, Mark, marks_of, open_file
 
 _ORIGINALS_FILE = "originals.json"
 _MAX_ROWS_IN_A_FILE = 2**40
@@ -33,23 +35,29 @@ class Reading(BaseModel):
     start_from: str | None
     earlier_hash: str | None  # for the cache
     classes: tuple[str, ...] = ()  # the stage adds those of the model at `start_from`
+    has_ballots: bool = False  # whether several rows of the data may be of one text
 
     @contextmanager
-    def opened(self, role: str, uri: str) -> Iterator[Source]:
+    def opened(self, file: File, polls: Polls) -> Iterator[Source]:
+        number, (role, uri) = file
         with local_copy(uri) as path:
-            yield open_file(role, path, self.options, self.preferred, self.classes)
+            source = open_file(role, path, self.options, self.preferred, self.classes)
+            # A file to evaluate on has settled its own rows.
+            yield source if role == EVAL else replace(source, polls=polls, number=number)
 
 
 def ingest(pipeline: beam.Pipeline, reading: Reading, folders: dict[str, str], root: str) -> None:
-    """Each file is a task. Only the labelled rows meet in one place, to choose the splits."""
+    """Each file is a task. Only votes and labelled rows meet in one place, to settle and split."""
     earlier = Earlier.read(reading.start_from, reading.classes)
     reading = reading.model_copy(update={"classes": tuple(earlier.classes)})
     found = [(role, uri) for role, pattern in reading.patterns for uri in matching(pattern)]
     files = pipeline | beam.Create(enumerate(found))
-    marks = files | beam.FlatMap(_marks, reading) | beam.combiners.ToList()
+    ballots = files | beam.FlatMap(_ballots, reading) | "Ballots" >> beam.combiners.ToList()
+    polls = beam.pvalue.AsSingleton(ballots | beam.Map(_polls))
+    marks = files | beam.FlatMap(_marks, reading, polls) | beam.combiners.ToList()
     division = marks | "Divide" >> beam.Map(_divide, earlier)
     division | beam.Map(_write_originals, root)
-    files | beam.Map(_write, reading, beam.pvalue.AsSingleton(division), folders)
+    files | beam.Map(_write, reading, polls, beam.pvalue.AsSingleton(division), folders)
 
 
 def read_originals(root: str) -> dict[int, int]:
@@ -62,9 +70,22 @@ def read_originals(root: str) -> dict[int, int]:
 
 
 @beam.typehints.no_annotations
-def _marks(file: File, reading: Reading) -> Iterator[Mark]:
-    _, (role, uri) = file
-    with reading.opened(role, uri) as source:
+def _ballots(file: File, reading: Reading) -> Iterator[Ballot]:
+    number, (role, _) = file
+    if reading.has_ballots and role != EVAL:
+        with reading.opened(file, {}) as source:
+            yield from source.ballots(number)
+
+
+@beam.typehints.no_annotations
+def _polls(ballots: list[Ballot]) -> Polls:
+    return collect_votes(sorted(ballots, key=lambda ballot: ballot.place))
+
+
+@beam.typehints.no_annotations
+def _marks(file: File, reading: Reading, polls: Polls) -> Iterator[Mark]:
+    _, (role, _) = file
+    with reading.opened(file, polls) as source:
         yield from marks_of(role, source)
 
 
@@ -81,12 +102,14 @@ def _write_originals(division: Division, root: str) -> None:
 
 
 @beam.typehints.no_annotations
-def _write(file: File, reading: Reading, division: Division, folders: dict[str, str]) -> None:
+def _write(
+    file: File, reading: Reading, polls: Polls, division: Division, folders: dict[str, str]
+) -> None:
     """Under a name of its own at first, since a runner may try one file twice at once."""
-    number, (role, uri) = file
+    number, (role, _) = file
     drafts = {split: f"{folder}.{uuid.uuid4().hex}" for split, folder in folders.items()}
     writers: dict[str, tf.io.TFRecordWriter] = {}
-    with reading.opened(role, uri) as source, ExitStack() as stack:
+    with reading.opened(file, polls) as source, ExitStack() as stack:
         rows = division.split(role, source.examples())
         for position, (split, example) in enumerate(rows, number * _MAX_ROWS_IN_A_FILE):
             if example.label is not None or not reading.labeled_only:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from ssvae.data.examples import Example, Label, label_names, text_hash, without_unlabeled_copies
-from ssvae.data.reading import ReadOptions, open_data
+from ssvae.data.reading import ReadOptions, open_data, with_polls
 from ssvae.data.reading.data import is_suggested
 from ssvae.data.reading.labels import Spellings
 from ssvae.data.reading.source import Source, open_source
@@ -46,6 +46,7 @@ def open_file(
 ) -> Source:
     if role == EVAL:  # The user chose these rows, and their file may well have no groups.
         options = replace(options, group_column=None)
+        return with_polls([open_source(path, options, preferred, True, classes)])[0]
     return open_source(path, options, preferred, role != UNLABELED, classes)
 
 

@@ -57,6 +57,7 @@ def build_graph(plan: Plan, site: Site, **options: Any) -> tfx.dsl.Pipeline:
         start_from=site.settings.start_from,
         earlier_hash=site.file_hashes.get("earlier_hash"),
         classes=tuple(plan.settings.auto.classes),
+        has_ballots=any(source.has_ballots for source in data.sources),
     )
     example_gen = ExampleGen(
         reading, [TRAIN, EVAL] if evaluated else [TRAIN], site.data_hash, site.span

@@ -38,6 +38,9 @@ def next_command(
         first.label_separator,
         sheet=args.sheet,
         unlabeled_value=data.record["layout"].get("unlabeled_value"),
+        relabel=first.relabeling,
+        id_column=data.record["layout"].get("id_column"),
+        annotators=data.record["layout"].get("annotators", False),
     )
 
     earlier, texts, classes = [], set(data.given), set(data.summary().classes)
@@ -79,12 +82,15 @@ def next_command(
         ("label-separator", reading.label_separator),
         *(("unlabeled-value", each) for each in reading.unlabeled_values),
         *((name, getattr(reading, name)) for name in ("encoding", "sheet")),
+        *(("relabel", "=".join(pair)) for pair in (args.relabel or {}).items()),
+        ("id-column", reading.id_column),
         classes_flag,
         ("set", settings.raw_text and "raw_text=true"),
         *settings.model_dump(include={"model", "preset", "vectors"}, exclude_defaults=True).items(),
         ("encoder", settings.named_encoder or (trained.no_encoder and "none")),
     ]
-    words = (f"--{name}={value}" for name, value in flags if value)
+    words = [f"--{name}={value}" for name, value in flags if value]
+    words += ["--annotators"] * reading.annotators
     return shlex.join([*program, *map(str, [*earlier, *labeled, args.out]), *words])
 
 

@@ -148,7 +148,7 @@ def test_any_other_encoding_can_be_named(read):
 @pytest.mark.parametrize(
     ("name", "said"),
     [
-        ("cp1252.csv", "read as Windows-125"),
+        ("cp1252.csv", "(see --encoding)"),
         ("title.csv", "1 row above the header left out ('Tickets')"),
         ("joined.csv", "1 repeat of the header left out"),
         ("titled.xlsx", "the sheet 'Tickets', not 'Notes'"),

@@ -9,13 +9,13 @@ from ssvae.cli import main
 from ssvae.data.reading import ReadOptions, open_data
 from ssvae.data.voting import Agreement, majority
 
-WIDE = "text,ann,bob,cy\none,x,X,y\ntwo,y,y,y\nthree,x,y,\nfour,,,x\nfive,,,\nsix,y,y,x\n"
+WIDE = "text,ann,bob,cy\none,p,P,q\ntwo,q,q,q\nthree,p,q,\nfour,,,p\nfive,,,\nsix,q,q,p\n"
 LONG = "text,annotator,topic\n" + "".join(
     f"{text},{person},{label}\n"
     for place, person in enumerate(["ann", "bob", "cy"])
     for text, label in ((row.split(",")[0], row.split(",")[place + 1]) for row in WIDE.split()[1:])
 )
-AGREED = {"one": "x", "two": "y", "three": None, "four": "x", "five": None, "six": "y"}
+AGREED = {"one": "p", "two": "q", "three": None, "four": "p", "five": None, "six": "q"}
 
 
 @pytest.fixture
@@ -77,14 +77,14 @@ def test_peoples_columns_are_not_taken_for_topics(read, content, columns):
 
 
 def test_names_are_merged_before_the_vote(read):
-    assert dict(rows(read(WIDE, annotators=True, relabel={"y": "x"})))["three"] == "x"
+    assert dict(rows(read(WIDE, annotators=True, relabel={"q": "p"})))["three"] == "p"
 
 
 def test_the_last_label_of_an_id_wins(read):
-    first = "key,text,label\n1,one,x\n2,two,x\n3,three,\n,four,x\n,five,y\n3,three!,\n"
-    later = "key,text,label\n1,one edited,y\n2,two,\n"
-    data = read(first, later, "text,label\nsix,y\n", id_column="key")
-    expected = {"one edited": "y", "two": "x", "three!": None, "four": "x", "five": "y", "six": "y"}
+    first = "key,text,label\n1,one,p\n2,two,p\n3,three,\n,four,p\n,five,q\n3,three!,\n"
+    later = "key,text,label\n1,one edited,q\n2,two,\n"
+    data = read(first, later, "text,label\nsix,q\n", id_column="key")
+    expected = {"one edited": "q", "two": "p", "three!": None, "four": "p", "five": "q", "six": "q"}
     assert rows(data) == sorted(expected.items(), key=str)
     assert (data.conflicts(), data.record["layout"]["id_column"]) == ([], "key")
     with pytest.raises(InputError, match="no column 'id' for --id-column"):
@@ -98,8 +98,8 @@ def test_check_reports_the_agreement_and_the_disputed_rows(read, capsys):
     found = json.loads(printed.out)["agreement"]
     assert [(row["line"], row["label"]) for row in found["disputed"]] == [
         (4, None),
-        (2, "x"),
-        (7, "y"),
+        (2, "p"),
+        (7, "q"),
     ]
     assert found["observed"] == pytest.approx(5 / 11)
     assert "agree 45% of the time" in printed.err

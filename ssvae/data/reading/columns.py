@@ -74,7 +74,9 @@ def find_label_columns(
 ) -> tuple[str, ...]:
     """`columns` are all but the text's. A choice that may be wrong is added to `notes`."""
     others = [name for name in columns if first_of_its_name(name) not in columns]
-    asked = [name for name in others if name in table.questions and not columns[name].is_free_text]
+    asked = [name for name in others if name in table.questions]
+    if len(asked) > 1 or table.label_names is not None:  # One may be for remarks.
+        asked = [name for name in asked if not columns[name].is_free_text]
     tools_own = asked or [name for name in others if name in (table.label_names or ())]
     if preferred:  # Beside a tool's own answers, a usual name is of a column that was imported.
         among = tools_own if tools_own and names.is_label_name(preferred) else others
@@ -98,11 +100,11 @@ def find_label_columns(
     bits = [name for name in others if columns[name].has_bits]
     varied = [name for name in bits if name in free and len(columns[name].values) > 1]
     if preferred:  # The labels are known to go by another name, so a guess would mix two kinds.
-        likely = []
+        likely = alike = []
     elif len(varied) > 1 and set(likely) <= set(bits) and not (usual or raters):
         return tuple(bits)
-    likely = [name for name in likely if name in alike or not names.is_annotator_name(name)]
-    if not (candidates := list(dict.fromkeys(usual + likely))):
+    likely = [name for name in likely if not names.is_annotator_name(name)]
+    if not (candidates := list(dict.fromkeys(usual + likely + alike))):
         return ()
 
     # People fill in a column of their own, and leave the rest for the model.

@@ -10,7 +10,7 @@ from ssvae.data.examples import Label, comparable, label_names
 from ssvae.data.reading.cells import as_bit, as_label, bracketed_items
 from ssvae.data.reading.rows import Row
 from ssvae.data.reading.survey import Column
-from ssvae.data.voting import majority
+from ssvae.data.voting import majority, meaning
 
 NO_TOPICS = "[]"
 
@@ -83,7 +83,7 @@ class LabelReader:
         """Nobody lists a topic twice, so columns that mostly repeat each other are people's."""
         if len(self.columns) > 1 and not (self.are_ticked or self.annotators):
             given = [[x for name in self.columns for x in self.answers(row, name)] for row in rows]
-            repeats = [len(set(each)) < len(each) for each in given if len(each) > 1]
+            repeats = [len(set(map(meaning, each))) < len(each) for each in given if len(each) > 1]
             if 2 * sum(repeats) > len(repeats):
                 raise InputError(
                     f"the columns {listed(self.columns)} mostly agree; if each is one person's "

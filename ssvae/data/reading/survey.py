@@ -48,7 +48,7 @@ class Column:
 
     def overlaps(self, other: "Column") -> bool:
         mine, theirs = (set(map(folded, each.values)) for each in (self, other))
-        return 2 * len(mine & theirs) > min(len(mine), len(theirs))
+        return 2 * len(mine & theirs) > max(len(mine), len(theirs))
 
     @property
     def has_gaps(self) -> bool:
