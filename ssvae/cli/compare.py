@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     for folder in (args.old, args.model):
         read_manifest(folder, Ability.CLASSIFY)
-    data = open_data_for_model(args, labeled=True)
+    data = open_data_for_model(args, labeled=True, renames_answers=True)
     if not data.summary().labeled:
         raise InputError("no labelled rows to compare on; name their column with --label-column")
     with divert_noise():

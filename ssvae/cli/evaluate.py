@@ -2,7 +2,6 @@
 
 import argparse
 import json
-from collections import defaultdict, deque
 
 from ssvae.base.errors import InputError
 from ssvae.base.wording import counted, listed
@@ -10,8 +9,8 @@ from ssvae.cli import options
 from ssvae.cli.model_input import load_chosen_model, open_data_for_model
 from ssvae.cli.noise import divert_noise
 from ssvae.data.reading import Data
-from ssvae.data.reading.cells import as_text
-from ssvae.data.reading.columns import no_such_column
+from ssvae.data.reading.cells import as_name
+from ssvae.data.reading.columns import given_column
 from ssvae.data.relabeling import renamed_classes
 from ssvae.models.abilities import Ability
 from ssvae.storage.manifest import read_manifest, read_record
@@ -29,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     manifest = read_manifest(args.model)
-    data = open_data_for_model(args, labeled=bool(manifest.classes))
+    data = open_data_for_model(args, labeled=bool(manifest.classes), renames_answers=True)
     summary = data.summary()
     if not summary.labeled and Ability.PERPLEXITY not in manifest.abilities:
         raise InputError("no labelled rows to evaluate; name their column with --label-column")
@@ -60,15 +59,13 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _values_in(column: str, data: Data) -> list[str]:
-    """For each labelled example. Several rows may make one, so they are matched by their texts."""
-    values: dict[str, deque[str]] = defaultdict(deque)
+    """For each labelled example."""
+    values = []
     for source in data.sources:
-        names = {name.strip().casefold(): name for name in source.survey.columns}
-        if (name := names.get(column.strip().casefold())) is None:
-            raise InputError(
-                f"{source.name}: {no_such_column(source.survey.columns, column, '--by')}"
-            )
-        for row in source.rows():
-            values[source.text(row)].append(as_text(row.value(name)).strip())
-    pairs = ((each.label, values[each.text].popleft()) for each in data.examples())
-    return [value for label, value in pairs if label is not None]
+        try:
+            name = given_column(source.survey.columns, column, "--by")
+        except InputError as error:
+            raise InputError(f"{source.name}: {error}") from None
+        rows = (row for row in source.rows() if source.example(row).label is not None)
+        values += (as_name(row.cells.get(name)) for row in rows)
+    return values

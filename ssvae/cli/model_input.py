@@ -12,6 +12,7 @@ from ssvae.cli.options import read_options
 from ssvae.data.reading import Data, ReadOptions, open_data
 from ssvae.data.reading.account import notices
 from ssvae.data.reading.labels import Spellings
+from ssvae.data.relabeling import renamed
 from ssvae.models.abilities import Ability
 from ssvae.storage.folder import load_model
 from ssvae.storage.manifest import read_manifest, read_record
@@ -20,9 +21,19 @@ if TYPE_CHECKING:
     from ssvae.models.model import Model
 
 
-def open_data_for_model(args: argparse.Namespace, *, labeled: bool) -> Data:
-    """Prefers the columns, the label options and the spellings of the model's training."""
+def open_data_for_model(
+    args: argparse.Namespace, *, labeled: bool, renames_answers: bool = False
+) -> Data:
+    """Prefers the columns, the label options and the spellings of the model's training.
+
+    Only a command that `renames_answers` can take a `--relabel` of the model's own classes.
+    """
     manifest = read_manifest(args.model)
+    changed = [name for name in manifest.classes if renamed(name, args.relabel or {}) != name]
+    if changed and not renames_answers:
+        raise InputError(
+            f"the model answers {listed(changed)}; to rename its classes, train with --relabel"
+        )
     options = read_options(args) if labeled else replace(read_options(args), label_column="")
     layout = read_record(args.model, manifest).layout
     trained = ReadOptions(**layout, relabel=manifest.settings.relabel)

@@ -73,6 +73,7 @@ def test_a_model_and_its_rules_follow_a_relabelling_and_remember_it(
     assert [each.label for each in stored_rules(Path("m"))[FULL]] == ["sky"]
     assert json.loads(run("evaluate m test.jsonl --json").out)["error"] < 0.1
     assert "'sky'" in run("threshold m test.jsonl --label sky --recall 0.5").out
+    assert "train with --relabel" in run("predict m test.jsonl --relabel sky=air", 2).err
     texts, labels, _ = zip(*test, strict=True)
     classifier = TextClassifier.load("m")
     assert classifier.classes_.tolist() == ["art", "sky"]
