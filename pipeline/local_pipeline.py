@@ -36,7 +36,8 @@ def create_pipeline(
     """The pipeline of `ssvae-pipeline run`, to give to a TFX runner. Create one for each run.
 
     `settings` is nested as in a settings file. `read_options` may have `text_column`,
-    `label_column`, `group_column`, `label_separator`, `unlabeled_value`, `encoding` and `sheet`.
+    `label_column`, `group_column`, `label_separator`, `unlabeled_value`, `encoding`, `sheet`,
+    `relabel`, `id_column` and `annotators`.
     `tune` adds a Tuner, and `replace` leaves out the comparison with the model in service. Bad
     input raises a `ValueError` here.
     """

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from ssvae.base.errors import InputError
 
 if TYPE_CHECKING:
-    from ssvae.text_classifier import TextClassifier, discover
+    from ssvae.text_classifier import TextClassifier, discover, merge_labels
 
-__all__ = ["InputError", "TextClassifier", "discover"]
+__all__ = ["InputError", "TextClassifier", "discover", "merge_labels"]
 
 # Otherwise TensorFlow takes all of a GPU's memory when it starts.
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
@@ -16,7 +16,7 @@ os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 
 def __getattr__(name: str) -> Any:
     # On demand, since scikit-learn takes a second to import and the commands rarely need it.
-    if name in ("TextClassifier", "discover"):
+    if name in __all__:
         from ssvae import text_classifier
 
         return getattr(text_classifier, name)

@@ -40,6 +40,10 @@ def meaning(label: Label) -> frozenset[str]:
     return frozenset(map(folded, label_names(label)))
 
 
+def is_disputed(votes: Iterable[Label]) -> bool:
+    return len(set(map(meaning, votes))) > 1
+
+
 def majority(votes: Sequence[Label]) -> Label:
     """The commonest answer; of lists, each class that over half chose. A tie gives None."""
     if len(votes) < 2:

@@ -2,5 +2,6 @@
 
 from ssvae.text_classifier.discovering import discover
 from ssvae.text_classifier.estimator import TextClassifier
+from ssvae.text_classifier.merging import merge_labels
 
-__all__ = ["TextClassifier", "discover"]
+__all__ = ["TextClassifier", "discover", "merge_labels"]

@@ -1,10 +1,12 @@
 """Several people's labels, and corrected rows."""
 
+import io
 import json
 
+import pandas as pd
 import pytest
 
-from ssvae import InputError
+from ssvae import InputError, merge_labels
 from ssvae.cli import main
 from ssvae.data.reading import ReadOptions, open_data
 from ssvae.data.voting import Agreement, majority
@@ -89,6 +91,17 @@ def test_the_last_label_of_an_id_wins(read):
     assert (data.conflicts(), data.record["layout"]["id_column"]) == ([], "key")
     with pytest.raises(InputError, match="no column 'id' for --id-column"):
         read(first, id_column="id")
+
+
+def test_python_merges_as_the_commands_do():
+    wide, long = (pd.read_csv(io.StringIO(content)) for content in (WIDE, LONG))
+    for frame, columns in ((wide, ["ann", "bob", "cy"]), (long, "topic")):
+        merged = merge_labels(frame["text"], frame[columns], annotators=True)
+        assert dict(zip(merged.texts, merged.labels, strict=True)) == AGREED
+        assert sorted(frame["text"][merged.disputed]) == ["one", "six", "three"]
+        assert merged.agreement.observed == pytest.approx(5 / 11)
+    merged = merge_labels(list("abcd"), [1, 2, 3, -1], ids=[7, 8, 7, 8], unlabeled_value=-1)
+    assert merged[:3] == (["b", "c"], [2, 3], [1, 2])
 
 
 def test_check_reports_the_agreement_and_the_disputed_rows(read, capsys):

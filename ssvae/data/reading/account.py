@@ -11,7 +11,7 @@ from ssvae.base.wording import counted, listed
 from ssvae.data.examples import comparable, label_names
 from ssvae.data.reading.data import Data
 from ssvae.data.reading.label_reader import NO_TOPICS
-from ssvae.data.voting import Agreement, majority, meaning
+from ssvae.data.voting import Agreement, is_disputed, majority
 
 _MAX_CLASSES_SHOWN = 20
 _MAX_CONFLICTS_SHOWN = 5
@@ -93,7 +93,7 @@ def voting(data: Data) -> dict[str, Any] | None:
     disputed = [
         {"file": data.sources[file].name, "line": line, "votes": votes, "label": majority(votes)}
         for (file, line), votes in sorted(polls.items())
-        if len(set(map(meaning, votes))) > 1
+        if is_disputed(votes)
     ]
     return agreement._asdict() | {
         "disputed": sorted(disputed, key=lambda x: x["label"] is not None)

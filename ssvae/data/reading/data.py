@@ -16,7 +16,7 @@ from ssvae.data.reading.paths import expand
 from ssvae.data.reading.rows import SUGGESTED, Row
 from ssvae.data.reading.source import Source, open_source
 from ssvae.data.relabeling import renamed_classes
-from ssvae.data.voting import collect_votes, meaning
+from ssvae.data.voting import collect_votes, is_disputed
 
 # `ssvae suggest` fills the column SUGGESTED of its sheet with these reasons.
 UNCERTAIN, MISFIT = "uncertain", "may fit no class"
@@ -119,7 +119,7 @@ class Data:
 
     def conflicts(self) -> list[list[Given]]:
         """For each text that was labelled in more than one way, all of its labels."""
-        return [each for each in self.given.values() if len({meaning(x.label) for x in each}) > 1]
+        return [each for each in self.given.values() if is_disputed(x.label for x in each)]
 
 
 def with_polls(sources: Sequence[Source]) -> list[Source]:

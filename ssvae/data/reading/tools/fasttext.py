@@ -14,7 +14,7 @@ _PREFIX = "__label__"
 _LABEL = re.compile(rf"(?<![^\s,]){_PREFIX}(\S+?)(?:,(?={_PREFIX})|(?: ?,)?(?:\s+|$))")
 _LONE_LABEL = re.compile(rf'(?<![^\s"]){_PREFIX}[^\s,;|]+,?(?!\S)')
 # doccano writes the lines as a CSV of one column, and each ends in a space or in comments.
-_DOCCANO = re.compile(rf'^"({_PREFIX}| )', re.MULTILINE)
+_DOCCANO = re.compile(rf'^"({_PREFIX}| .*( |__comment__.*)"\r?$)', re.MULTILINE)
 _COMMENTS = re.compile(r"(?s) __comment__.*")
 
 
