@@ -16,7 +16,6 @@ from ssvae.evaluation.scoring import answers_to
 from ssvae.features.encoder.pins import MINILM
 from ssvae.models.rules import FULL, follow
 from ssvae.settings.tree import resolved
-from ssvae.suggesting.cached import through_cache
 
 TARGETS = (0.8, 0.9, 0.95)
 UNLABELED_ROWS, TEST_ROWS = 1500, 1000
@@ -28,7 +27,7 @@ def measure(data: Path, name: str, encoder: str, seed: int) -> Iterator[dict[str
     model = fit([row for row in task.train if row.label is not None] + pool, encoder, seed)
     evidence = Evidence.from_training({FULL: model.scored[FULL]}, model.record)
     rows = task.test[:: max(len(task.test) // TEST_ROWS, 1)]
-    test = resolved(answers_to(through_cache(model)[0], rows, keep_texts=True))
+    test = resolved(answers_to(model.through_cache()[0], rows, keep_texts=True))
     surest_first = test.correct[np.argsort(-test.confidence)]
     curve = surest_first.cumsum() / np.arange(1, len(rows) + 1)
     for target in TARGETS:

@@ -24,7 +24,6 @@ from ssvae.evaluation.scoring import evaluate
 from ssvae.features.encoder import pins
 from ssvae.settings.presets import make_settings
 from ssvae.settings.tree import NO_ENCODER, resolved
-from ssvae.suggesting.cached import through_cache
 from ssvae.training.preparing import prepare
 from ssvae.training.routine import train_on_examples
 
@@ -45,7 +44,7 @@ def run(data: Path, name: str, seed: int, choices: Choices) -> dict[str, float]:
     rows = labeled + [row for row in task.train if row.label is None][:POOL_ROWS]
     test = random.Random(0).sample(task.test, min(TEST_ROWS, len(task.test)))
     settings = prepare(make_settings(choices), DataSummary.of(row.label for row in rows))
-    model, encoder = through_cache(train_on_examples(rows, settings))
+    model, encoder = train_on_examples(rows, settings).through_cache()
     error = evaluate(model, test)["error"]
     _, low, high = resolved(resolved(model.record.estimate).accuracy)
     return {

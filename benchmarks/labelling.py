@@ -13,7 +13,6 @@ from ssvae.features.encoder.pins import MINILM
 from ssvae.models.model import Model
 from ssvae.settings.presets import make_settings
 from ssvae.suggesting.advice import advise
-from ssvae.suggesting.cached import through_cache
 from ssvae.training.preparing import prepare
 from ssvae.training.routine import train_on_examples
 
@@ -40,7 +39,7 @@ def measure(
     order = random.Random(seed).sample(range(len(train)), RANDOM_COUNTS[-1])
 
     def error_of(model: Model) -> float:
-        return evaluate(through_cache(model)[0], task.test)["error"]
+        return evaluate(model.through_cache()[0], task.test)["error"]
 
     errors: dict[str, dict[int, float]] = {"suggested": {}, "random": {}}
     known = set(order[: SUGGESTED_COUNTS[0]])

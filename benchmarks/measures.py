@@ -10,11 +10,10 @@ from ssvae.evaluation.scoring import evaluate
 from ssvae.models.model import Model
 from ssvae.models.rules import SMALL
 from ssvae.models.sequence_models import SsvaeModel
-from ssvae.suggesting.cached import through_cache
 
 
 def measures_of(model: Model, task: Task) -> dict[str, float]:
-    cached, _ = through_cache(model)  # Many models are scored on the same texts.
+    cached, _ = model.through_cache()  # Many models are scored on the same texts.
     scores = evaluate(cached, task.test) | claims_of(model)
     if SMALL in model.sizes:
         scores["small_error"] = evaluate(model.small(), task.test)["error"]

@@ -11,7 +11,6 @@ from benchmarks.tasks import load_task
 from ssvae.clustering.novelty import Novelty
 from ssvae.monitoring.check import check
 from ssvae.settings.tree import resolved
-from ssvae.suggesting.cached import through_cache
 
 LABELS, TRAINING_ROWS = 300, 1800
 ORDINARY_ROWS, NEW_ROWS = 4000, 1500
@@ -30,7 +29,7 @@ def measure(data: Path, name: str, encoder: str, seed: int) -> dict[str, float]:
     ordinary = ordinary[:ORDINARY_ROWS]
     new = [row for row in task.test + task.train if row.label in new_classes]
     usual, unusual = (
-        resolved(through_cache(model)[0].predict([row.text for row in rows]).in_scope)
+        resolved(model.through_cache()[0].predict([row.text for row in rows]).in_scope)
         for rows in (ordinary, new[:NEW_ROWS])
     )
 

@@ -47,7 +47,7 @@ def agreement(model: Model, rows: list[Example], base: Path) -> dict[str, Any]:
     figures["auto"] = {"int8": int8, "drift_on_made_up_texts": trial and trial.drift}
     for weights in ("float32", "int8"):
         export_portable(model, base / weights, weights)
-        found = Classifier(base / weights / WEIGHTS).scores(texts)
+        found = Classifier.load(base / weights / WEIGHTS).scores(texts)
         moves = np.abs(found["probabilities"] - expected.probabilities)
         figures[weights] = {
             "megabytes": megabytes_of(base / weights),

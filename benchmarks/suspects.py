@@ -16,7 +16,6 @@ from benchmarks.labelling import fit, hidden, parser_of
 from benchmarks.tasks import load_task
 from ssvae.data.examples import Example, text_hash
 from ssvae.models.rules import FULL
-from ssvae.suggesting.cached import through_cache
 from ssvae.suggesting.suspects import suspects
 
 FLIPPED_SHARE = 0.1
@@ -29,7 +28,7 @@ def measure(train: list[Example], labels: int, encoder_name: str, seed: int) -> 
     for row in sorted(flipped):
         others = [name for name in classes if name != rows[row].label]
         rows[row] = rows[row]._replace(label=chooser.choice(others))
-    model, encoder = through_cache(fit(rows, encoder_name, seed))
+    model, encoder = fit(rows, encoder_name, seed).through_cache()
     labeled = rows[:labels]
 
     def scores(found: Iterable[int]) -> dict[str, float]:

@@ -13,7 +13,6 @@ from ssvae.models.answers import Answers
 from ssvae.models.model import Model
 from ssvae.models.rules import FULL, Aim, follow
 from ssvae.settings.tree import resolved
-from ssvae.suggesting.cached import through_cache
 
 AIMS: tuple[Aim, ...] = ("precision", "recall")
 TARGETS = (0.8, 0.9)
@@ -47,7 +46,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     args = parser.parse_args(argv)
     task = load_task(args.data, f"{args.name}-all", args.seed)
     rows = hidden(task.train[: args.rows], set(range(args.labels)))
-    model, _ = through_cache(fit(rows, args.encoder, args.seed))
+    model, _ = fit(rows, args.encoder, args.seed).through_cache()
     test = resolved(answers_to(model, task.test, keep_texts=True))
     for aim in AIMS:
         for target in TARGETS:

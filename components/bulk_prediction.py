@@ -1,9 +1,10 @@
 """`ssvae predict` as a Beam job. Its workers import this file, and need not load TFX."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import apache_beam as beam
 from apache_beam.ml.inference.base import ModelHandler, RunInference
@@ -15,11 +16,9 @@ from ssvae.cli.predict import Answering
 from ssvae.data.reading import ReadOptions
 from ssvae.data.reading.source import open_source
 from ssvae.data.writing import write_rows
-from ssvae.storage.folder import load_model
+from ssvae.models.predictor import Predictor
+from ssvae.storage.folder import load_predictor
 from ssvae.storage.manifest import MANIFEST_NAME, digest
-
-if TYPE_CHECKING:
-    from ssvae.models.model import Model
 
 # A part is held in memory with its probabilities, and is the unit that workers share.
 PART_ROWS = 4096
@@ -48,7 +47,7 @@ class Job:
 
     model: Path
     model_digest: str  # of the manifest
-    small: bool
+    size: str
     classes: list[str]
     options: ReadOptions
     trained: ReadOptions
@@ -64,15 +63,18 @@ class Scorer(ModelHandler):
         super().__init__()
         self._job = job
 
-    def load_model(self) -> "Model":
+    def load_model(self) -> Predictor:
         job = self._job
-        model = load_model(job.model, small=job.small)
+        model = load_predictor(job.model, job.size, math.inf)
         if digest(job.model / MANIFEST_NAME) != job.model_digest:  # Workers start at any time.
             raise InputError(f"{job.model} changed while the job ran; run it again")
         return model
 
     def run_inference(
-        self, batch: Sequence[Part], model: "Model", inference_args: Mapping[str, Any] | None = None
+        self,
+        batch: Sequence[Part],
+        model: Predictor,
+        inference_args: Mapping[str, Any] | None = None,
     ) -> Iterator[Answered]:
         answering, header = self._job.answering, self._job.header
         for part in batch:

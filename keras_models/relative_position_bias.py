@@ -25,12 +25,15 @@ class RelativePositionBias(keras.layers.Layer):
         self.table = self.add_weight((BUCKETS, heads), "zeros", name="table")
         self.built = True
 
-    def call(self, token_ids: Tensor) -> Tensor:
+    def by_offset(self) -> Tensor:
+        """`(heads, 2 * max_tokens)`, for a key from `max_tokens` before the query."""
         buckets = _buckets(np.arange(-self.max_tokens, self.max_tokens))
-        by_offset = ops.transpose(ops.take(self.table, buckets, axis=0))
+        return ops.transpose(ops.take(self.table, buckets, axis=0))
+
+    def call(self, token_ids: Tensor) -> Tensor:
         positions = ops.cumsum(ops.ones_like(token_ids[0]))
         offsets = ops.expand_dims(positions, 0) - ops.expand_dims(positions, 1)
-        return ops.take(by_offset, offsets + self.max_tokens, axis=1)
+        return ops.take(self.by_offset(), offsets + self.max_tokens, axis=1)
 
 
 def _buckets(offsets: np.ndarray) -> np.ndarray:

@@ -21,6 +21,7 @@ from ssvae.cli.noise import divert_noise
 from ssvae.cli.predict import Answering, add_answer_options
 from ssvae.data.reading import Data, ReadOptions
 from ssvae.models.abilities import Ability
+from ssvae.models.rules import SMALL
 from ssvae.storage.manifest import MANIFEST_NAME, Contents, digest, read_manifest
 from ssvae_tfx.pipeline import beam_options
 
@@ -31,7 +32,7 @@ _BAD_INPUT = re.compile(r"InputError: (.*?)(?: \[while running .*)?$", re.MULTIL
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_model_argument(parser)
-    options.add_small_option(parser)
+    options.add_size_options(parser)
     options.add_data_arguments(parser)
     add = parser.add_argument
     add("--out", metavar="DIR", type=Path, required=True, help="a new or an empty folder")
@@ -47,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     answering = Answering.of(args, f".{args.format}")
-    if args.small:
+    if args.size == SMALL:
         read_manifest(args.model, Ability.SHRINK)
     _check_unused(args.out)
     data = open_data_for_model(args, labeled=False)
@@ -82,7 +83,7 @@ def _score(
     job = bulk.Job(
         model=args.model.absolute(),
         model_digest=digest(args.model / MANIFEST_NAME),
-        small=args.small,
+        size=args.size,
         classes=manifest.classes,
         options=replace(options.read_options(args), label_column=""),
         trained=ReadOptions(**record.layout),

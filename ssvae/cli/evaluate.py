@@ -6,13 +6,14 @@ import json
 from ssvae.base.errors import InputError
 from ssvae.base.wording import counted, listed
 from ssvae.cli import options
-from ssvae.cli.model_input import load_chosen_model, open_data_for_model
+from ssvae.cli.model_input import open_data_for_model
 from ssvae.cli.noise import divert_noise
 from ssvae.data.reading import Data
 from ssvae.data.reading.cells import as_name
 from ssvae.data.reading.columns import given_column
 from ssvae.data.relabeling import renamed_classes
 from ssvae.models.abilities import Ability
+from ssvae.storage.folder import load_size
 from ssvae.storage.manifest import read_manifest, read_record
 
 HELP = "score a model on labelled texts"
@@ -20,7 +21,7 @@ HELP = "score a model on labelled texts"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_model_argument(parser)
-    options.add_small_option(parser)
+    options.add_size_options(parser)
     options.add_data_arguments(parser)
     parser.add_argument("--by", metavar="COLUMN", help="also give the figures for each value")
     options.add_json_option(parser)
@@ -37,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
     with divert_noise() as terminal:
         from ssvae.evaluation.figures import describe_evaluation, evaluation_of
 
-        scores = evaluation_of(load_chosen_model(args), data.examples(), by, relabeling)
+        scores = evaluation_of(load_size(args.model, args.size), data.examples(), by, relabeling)
         if manifest.classes and (unlabeled := summary.rows - summary.labeled):
             print(f"No label to compare with in {counted(unlabeled, 'row')}.", file=terminal)
         if seen := len(data.given.keys() & read_record(args.model, manifest).learnt):

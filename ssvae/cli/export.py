@@ -8,11 +8,11 @@ from ssvae.base.errors import InputError
 from ssvae.base.files import check_writable_folder
 from ssvae.base.wording import counted
 from ssvae.cli import options
-from ssvae.cli.model_input import load_chosen_model
 from ssvae.cli.noise import divert_noise
 from ssvae.data.reading import ReadOptions, open_data
 from ssvae.models.abilities import Ability
 from ssvae.serving.portable import folder
+from ssvae.storage.folder import load_size
 from ssvae.storage.manifest import Manifest, read_manifest, read_record
 
 HELP = "write a SavedModel for TF Serving, or a portable folder"
@@ -20,7 +20,7 @@ HELP = "write a SavedModel for TF Serving, or a portable folder"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_model_argument(parser)
-    options.add_small_option(parser)
+    options.add_size_options(parser)
     add = parser.add_argument
     add(
         "--out",
@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("--weights and --check need --format portable")
     check_writable_folder(args.out)
     with divert_noise():
-        model = load_chosen_model(args)
+        model = load_size(args.model, args.size)
         from ssvae.serving.export import export_version
 
         version = export_version(model, args.out)
@@ -60,7 +60,7 @@ def _export_portable(args: argparse.Namespace) -> None:
     folder.check_destination(args.out)
     texts = _texts_to_check(args, manifest) if args.check else []
     with divert_noise():
-        model = load_chosen_model(args)
+        model = load_size(args.model, args.size)
         from ssvae.serving.portable.export import export_portable
 
         int8, trial = export_portable(model, args.out, weights, texts)

@@ -4,7 +4,6 @@ import argparse
 import sys
 from collections.abc import Collection
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from ssvae.base.errors import InputError
 from ssvae.base.wording import listed
@@ -13,12 +12,7 @@ from ssvae.data.reading import Data, ReadOptions, open_data
 from ssvae.data.reading.account import notices
 from ssvae.data.reading.labels import Spellings
 from ssvae.data.relabeling import renamed
-from ssvae.models.abilities import Ability
-from ssvae.storage.folder import load_model
 from ssvae.storage.manifest import read_manifest, read_record
-
-if TYPE_CHECKING:
-    from ssvae.models.model import Model
 
 
 def open_data_for_model(
@@ -52,6 +46,16 @@ def tell_how_read(data: Data, expected: Collection[object], labeled: bool) -> No
         print(notice, file=sys.stderr)
 
 
+def characters_in(data: Data) -> int:
+    """In all of its texts."""
+    return sum(
+        column.characters
+        for source in data.sources
+        for name, column in source.survey.columns.items()
+        if name in source.text_columns
+    )
+
+
 def class_named(typed: str | None, classes: list[str]) -> str | None:
     """The class that a `--label` means, in any case."""
     if typed is None:
@@ -59,11 +63,3 @@ def class_named(typed: str | None, classes: list[str]) -> str | None:
     if (name := Spellings.of([typed], classes).names[typed]) not in classes:
         raise InputError(f"no label {listed([typed])}; the model has {listed(classes)}")
     return name
-
-
-def load_chosen_model(args: argparse.Namespace) -> "Model":
-    """The model, or with --small its student."""
-    if not args.small:
-        return load_model(args.model)
-    read_manifest(args.model, Ability.SHRINK)
-    return load_model(args.model, small=True)

@@ -4,6 +4,7 @@ import argparse
 import math
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn, get_args
 
@@ -11,6 +12,7 @@ from ssvae.base.errors import InputError
 from ssvae.cli.running import BAD_INPUT
 from ssvae.data.class_table import read_classes
 from ssvae.data.reading import ReadOptions
+from ssvae.models.rules import FAST, FULL, SMALL
 from ssvae.settings.presets import make_settings, nested
 from ssvae.settings.tree import NAMED_SETTINGS, Settings
 
@@ -51,8 +53,13 @@ def add_model_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", type=Path, help="a folder that train wrote")
 
 
-def add_small_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--small", action="store_true", help="use the model's small, fast student")
+def add_size_options(parser: argparse.ArgumentParser) -> None:
+    add = partial(parser.add_mutually_exclusive_group().add_argument, action="store_const")
+    add("--small", dest="size", const=SMALL, help="use the model's small, fast student")
+    add(
+        "--fast", dest="size", const=FAST, help="use the student where it is sure, else the encoder"
+    )
+    parser.set_defaults(size=FULL)
 
 
 def add_json_option(parser: argparse.ArgumentParser) -> None:

@@ -7,27 +7,26 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, compress, islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ssvae.base.files import format_extension
 from ssvae.base.wording import counted
 from ssvae.cli import options
 from ssvae.cli.annotating import write_annotated
-from ssvae.cli.model_input import load_chosen_model, open_data_for_model
+from ssvae.cli.model_input import characters_in, open_data_for_model
 from ssvae.cli.noise import divert_noise
 from ssvae.data.writing import check_output, short_floats
 from ssvae.models.abilities import Ability, require
+from ssvae.models.predictor import Predictor
+from ssvae.storage.folder import load_predictor
 from ssvae.storage.manifest import read_manifest
-
-if TYPE_CHECKING:
-    from ssvae.models.model import Model
 
 HELP = "label texts with a model"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_model_argument(parser)
-    options.add_small_option(parser)
+    options.add_size_options(parser)
     options.add_data_arguments(parser)
     options.add_rows_output_option(parser)
     add_answer_options(parser)
@@ -92,7 +91,7 @@ class Answering:
             columns["in_scope"] = float
         return cls(columns, ranks, args.top_k, args.min_confidence, args.in_scope)
 
-    def values(self, model: Model, texts: list[str]) -> Iterator[tuple[Any, ...]]:
+    def values(self, model: Predictor, texts: list[str]) -> Iterator[tuple[Any, ...]]:
         for prediction, confidence, by_name, *scope in _predict(model, self.top_k, texts):
             if confidence < self.min_confidence or (scope and scope[0] < self.in_scope):
                 prediction = None
@@ -113,7 +112,7 @@ def run(args: argparse.Namespace) -> None:
             yield values
 
     with divert_noise() as terminal:
-        model = load_chosen_model(args)
+        model = load_predictor(args.model, args.size, characters_in(data))
         write_annotated(data, answering.columns, annotate, args.out, terminal)
     if args.out:
         limits = {
@@ -126,7 +125,7 @@ def run(args: argparse.Namespace) -> None:
         print(f"Wrote {counted(answered.total(), 'row')} to {args.out}{unsure}.")
 
 
-def _predict(model: Model, top_k: int | None, texts: list[str]) -> Iterator[tuple[Any, ...]]:
+def _predict(model: Predictor, top_k: int | None, texts: list[str]) -> Iterator[tuple[Any, ...]]:
     predictions = model.predict(texts)
     scope = [] if predictions.in_scope is None else [short_floats(predictions.in_scope)]
     for guess, answered, confidence, probabilities, *in_scope in zip(

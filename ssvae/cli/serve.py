@@ -16,11 +16,12 @@ from ssvae.base.errors import InputError
 from ssvae.base.files import check_no_pattern
 from ssvae.base.temporary import temporary_folder
 from ssvae.cli import options
-from ssvae.cli.model_input import load_chosen_model
 from ssvae.cli.noise import divert_noise
 from ssvae.models.abilities import Ability
+from ssvae.models.rules import FULL, SMALL
 from ssvae.serving.embedded.versions import Versions, exported_versions
 from ssvae.serving.server import IMAGE, MODEL_PATH, Server
+from ssvae.storage.folder import load_size
 from ssvae.storage.manifest import MANIFEST_NAME, read_manifest
 
 HELP = "serve a model over TF Serving's API"
@@ -31,7 +32,7 @@ DEFAULT_GRPC_PORT = 8500
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", type=Path, help="a model, or a folder of exported versions")
-    options.add_small_option(parser)
+    options.add_size_options(parser)
     add("--host", metavar="ADDRESS", type=address, default="127.0.0.1", help="default: 127.0.0.1")
     add("--port", metavar="N", type=port, default=8501, help="for REST; default: 8501")
     choose = parser.add_mutually_exclusive_group().add_argument
@@ -59,9 +60,11 @@ def run(args: argparse.Namespace) -> int:
     if args.embedded and (args.grpc_port or args.image):
         raise InputError("--grpc-port and --image are for TF Serving; leave out --embedded")
     if _is_model(args.model):
-        read_manifest(args.model, Ability.SHRINK if args.small else None)
-    elif args.small:
-        raise InputError(f"{args.model} holds exported versions; choose --small when you export")
+        read_manifest(args.model, Ability.SHRINK if args.size == SMALL else None)
+    elif args.size != FULL:
+        raise InputError(
+            f"{args.model} holds exported versions; choose --{args.size} when you export"
+        )
     # A supervisor's request to stop must reach the server, and remove a temporary export.
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
@@ -118,7 +121,7 @@ def _folder_of_versions(args: argparse.Namespace) -> Iterator[Path]:
         with divert_noise():
             from ssvae.serving.export import export_version
 
-            export_version(load_chosen_model(args), folder)
+            export_version(load_size(args.model, args.size), folder)
         yield folder
 
 

@@ -24,6 +24,11 @@ def compiled(function: Callable[..., Any], *inputs: tf.TypeSpec) -> Any:
     return graph
 
 
+def view_of(variable: Any) -> np.ndarray:
+    """A Keras variable's values as they are now. `numpy()` would copy them."""
+    return np.asarray(memoryview(tf.convert_to_tensor(variable.value)))
+
+
 def within(token_ids: tf.RaggedTensor, word_count: int) -> tf.RaggedTensor:
     """The ids under a vocabulary of the first words alone."""
     ids = token_ids.flat_values

@@ -1,24 +1,36 @@
 """The default model: named base models, whose logits are added up."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import keras
 import numpy as np
 import tensorflow as tf
 
+from ssvae.base.chunks import chunks
+from ssvae.base.errors import InputError
+from ssvae.features.encoder.cache import CachedEncoder
+from ssvae.features.encoder.engines import fastest_engine
 from ssvae.features.tokenizer import split_words
 from ssvae.models.abilities import Ability, refusal, require
 from ssvae.models.answers import Answers
-from ssvae.models.base_models import KINDS
+from ssvae.models.base_models import KINDS, EncoderBase
 from ssvae.models.base_models.base_model import BaseClassifier, Batch
+from ssvae.models.cascade import cascaded
 from ssvae.models.combiner import Combiner
-from ssvae.models.model import FROZEN, Basis, Model, Outputs
+from ssvae.models.model import FROZEN, GRAPH_OPS, Basis, Description, Model, Outputs
 from ssvae.models.network_model import NetworkModel
-from ssvae.models.rules import FULL, SMALL, of_student
+from ssvae.models.predictions import Predictions
+from ssvae.models.predictor import RuntimePredictor
+from ssvae.models.rules import FAST, FULL, SMALL, of_cascade, of_student
 from ssvae.models.scored import Scored
+from ssvae.runtime import Classifier
+from ssvae.runtime.encoder import Encoder
+from ssvae.runtime.rules import decide
+from ssvae.runtime.weights import Weights
 from ssvae.settings.tree import resolved
 
 _OF_THE_NETWORK = {Ability.EMBED, Ability.GENERATE, Ability.SHOW_TOPICS, Ability.PERPLEXITY}
@@ -28,7 +40,10 @@ _TINY = 1e-30
 
 
 class Ensemble(Model):
-    """`small_combiner` is of the base models that stand in for a slow one."""
+    """`small_combiner` is of the base models that stand in for a slow one: the student.
+
+    If it `is_cascade`, the student answers the texts of which its confidence reaches `cut_off`.
+    """
 
     def __init__(
         self,
@@ -41,6 +56,9 @@ class Ensemble(Model):
         self.base_models = base_models
         self.combiner, self.scope = combiner, combiner.scope
         self.small_combiner = small_combiner
+        self.cut_off: float | None = None
+        self.is_cascade = False
+        self._cached: dict[str, CachedEncoder] = {}  # by base model, for `through_cache`
         self.small_held_out: Answers | None = None
         self.baseline_held_out: Answers | None = None  # from the labels alone
 
@@ -55,7 +73,11 @@ class Ensemble(Model):
         base_models = {
             name: KINDS[each["kind"]](basis, **each["config"]) for name, each in stored.items()
         }
-        return cls(basis, base_models, combiner, small_combiner)
+        model = cls(basis, base_models, combiner, small_combiner)
+        if small_combiner:
+            model.cut_off = structure.get("cut_off")
+            model.is_cascade = structure.get("is_cascade", False)
+        return model
 
     def structure(self) -> dict[str, Any]:
         return {
@@ -65,7 +87,20 @@ class Ensemble(Model):
             },
             "combiner": self.combiner.model_dump(),
             "small_combiner": self.small_combiner and self.small_combiner.model_dump(),
+            "cut_off": self.cut_off,
+            "is_cascade": self.is_cascade,
         }
+
+    def describe(self) -> Description:
+        names, cascade = [*self.combiner.weights], None
+        if self.is_cascade:
+            student = resolved(self.small_combiner)
+            names += student.weights
+            cascade = {"student": student.model_dump(), "cut_off": self.cut_off}
+        described = {name: self.base_models[name].describe() for name in names}
+        index = self._index() | {"combiner": self.combiner.model_dump(), "cascade": cascade}
+        index["base_models"] = {name: config for name, (config, _) in described.items()}
+        return index, {name: Weights(arrays) for name, (_, arrays) in described.items()}
 
     @property
     def parts(self) -> dict[str, keras.Model]:
@@ -106,9 +141,55 @@ class Ensemble(Model):
         return min(base.batch_size for base in self.weighted.values())
 
     def score(self, texts: tf.Tensor) -> Outputs:
-        batch = self._batch(texts)
-        logits = {name: base.logits(batch) for name, base in self.weighted.items()}
-        return self.combiner.decide(logits, self.multi_label)
+        if not self.is_cascade:
+            return self._combined(self.combiner, texts)
+        first = self._combined(resolved(self.small_combiner), texts)
+        probabilities = tf.ensure_shape(first["probabilities"], [None, len(self.classes)])
+        confidence = decide((), probabilities, first.get("selected"), GRAPH_OPS)["confidence"]
+        unsure = tf.where(confidence < self.cut_off)
+
+        def with_the_rest() -> Outputs:
+            rest = self._combined(self.combiner, tf.gather(texts, unsure[:, 0]))
+            return {key: tf.tensor_scatter_nd_update(first[key], unsure, rest[key]) for key in rest}
+
+        return tf.cond(tf.size(unsure) > 0, with_the_rest, lambda: first)
+
+    def predict(self, texts: Sequence[str]) -> Predictions:
+        """The graph is faster for n-grams alone, and the runtime for an encoder."""
+        if not self._is_slow:
+            return super().predict(texts)
+        return RuntimePredictor(self._runtime, self.classes, self.multi_label, self.rules).predict(
+            texts
+        )
+
+    def embed(self, texts: Sequence[str]) -> np.ndarray:
+        name = next((key for key, each in self.base_models.items() if each is self._embedder), "")
+        if not (isinstance(self._embedder, EncoderBase) and len(texts)):
+            return super().embed(texts)
+        engine = self._engine(name, int8=False)
+        return np.concatenate([engine(some)[:, -1] for some in chunks(self.cleaner(texts))])
+
+    def through_cache(self, int8: bool = False) -> tuple[Model, CachedEncoder | None]:
+        bases = (
+            (name, each) for name, each in self.weighted.items() if isinstance(each, EncoderBase)
+        )
+        if not (cached := {name: CachedEncoder(each.encoder, int8) for name, each in bases}):
+            return self, None
+        model = self._copy()
+        model._cached = cached
+        return model, next(iter(cached.values()))
+
+    def fast(self) -> Model:
+        if self.is_cascade or not self._is_slow:
+            return self
+        if self.cut_off is None:
+            raise InputError(
+                "an earlier version trained this model, so it has no --fast: train it again"
+            )
+        fast = self._copy()
+        fast.is_cascade, fast.held_out = True, None
+        fast.rulebook, fast.scored = of_cascade(self.rulebook), of_cascade(self.scored)
+        return fast
 
     def small(self) -> Model:
         require(Ability.SHRINK, self.abilities)
@@ -122,12 +203,19 @@ class Ensemble(Model):
 
     @property
     def sizes(self) -> dict[str, Model]:
-        return {FULL: self} | ({SMALL: self.small()} if self.small_combiner else {})
+        sizes = {FULL: self} | ({SMALL: self.small()} if self.small_combiner else {})
+        return sizes if self.cut_off is None or self.is_cascade else sizes | {FAST: self.fast()}
 
     @cached_property
     def scored(self) -> dict[str, Scored]:
         answers = {FULL: self.held_out, SMALL: self.small_held_out}
-        return {size: Scored.of(each) for size, each in answers.items() if each is not None}
+        scored = {size: Scored.of(each) for size, each in answers.items() if each is not None}
+        if self.cut_off is not None and len(scored) == len(answers):
+            both = cascaded(scored[SMALL].predictions, scored[FULL].predictions, self.cut_off)
+            scored[FAST] = scored[FULL]._replace(
+                probabilities=both.probabilities, selected=both.selected
+            )
+        return scored
 
     @property
     def log_class_weights(self) -> list[float] | None:
@@ -174,6 +262,29 @@ class Ensemble(Model):
         odds /= np.maximum(1 - chances, _TINY) if self.multi_label else 1
         new = combiner.predictions(np.log(odds).astype(np.float32), self.multi_label)
         return replace(before, chosen=new.chosen, confidence=new.confidence, predictions=new)
+
+    def _combined(self, combiner: Combiner, texts: tf.Tensor) -> Outputs:
+        batch = self._batch(texts)
+        logits = {name: self.base_models[name].logits(batch) for name in combiner.weights}
+        return combiner.decide(logits, self.multi_label)
+
+    @cached_property
+    def _runtime(self) -> Classifier:
+        index, weights = self.describe()
+        return Classifier(
+            index, weights.__getitem__, lambda name, *_: self._engine(name, self.is_cascade)
+        )
+
+    def _engine(self, name: str, int8: bool) -> Encoder:
+        if name in self._cached:
+            return self._cached[name].layers
+        return fastest_engine(cast(EncoderBase, self.base_models[name]).encoder, int8)
+
+    def _copy(self) -> "Ensemble":
+        """It shares the weights, and will have a runtime of its own."""
+        other = copy.copy(self)
+        vars(other).pop("_runtime", None)
+        return other
 
     def _batch(self, texts: tf.Tensor) -> Batch:
         words = split_words(texts, self.tokenizer.version)

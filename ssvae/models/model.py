@@ -12,6 +12,7 @@ import numpy as np
 import tensorflow as tf
 
 from ssvae.base.errors import InputError
+from ssvae.features.characters import word_rules
 from ssvae.features.network_inputs import TEXTS, compiled, map_by_length
 from ssvae.features.tokenizer import TOKENIZER_VERSION, Tokenizer
 from ssvae.models.abilities import Ability, refusal, require
@@ -23,15 +24,19 @@ from ssvae.models.scope import Scope
 from ssvae.models.scored import Scored
 from ssvae.runtime.cleaner import Cleaner
 from ssvae.runtime.rules import decide
+from ssvae.runtime.weights import Weights
 from ssvae.settings.tree import Settings
 
 if TYPE_CHECKING:
+    from ssvae.features.encoder.cache import CachedEncoder
     from ssvae.models.network_model import NetworkModel
 
 Outputs = dict[str, tf.Tensor]
+# For the runtime: its index, as JSON, and each base model's arrays.
+Description = tuple[dict[str, Any], dict[str, Weights]]
 # Ends the name of a part that training does not change, and that a save need not write again.
 FROZEN = "_frozen"
-_GRAPH_OPS = SimpleNamespace(
+GRAPH_OPS = SimpleNamespace(
     where=tf.where, argmax=tf.argmax, any=tf.reduce_any, prod=tf.reduce_prod
 )
 
@@ -93,7 +98,7 @@ class Model(ABC):
 
     @property
     def sizes(self) -> dict[str, "Model"]:
-        """Itself, and its student if that is another model."""
+        """Itself, and its student and its cascade if those are other models."""
         return {FULL: self}
 
     @cached_property
@@ -112,6 +117,21 @@ class Model(ABC):
         """What builds it again, beside the basis, as JSON."""
         return {}
 
+    @abstractmethod
+    def describe(self) -> Description:
+        """What the runtime classifies by. It cannot hold a `classifier` of the user's own."""
+
+    def _index(self) -> dict[str, Any]:
+        return {
+            "classes": self.classes,
+            "multi_label": self.multi_label,
+            "rules": by_index(self.rules, self.classes),
+            "tokenizer": word_rules(self.basis.tokenizer_version),
+            "words": self.words,
+            "columns": self.record.text_columns or ["text"],
+            "cleaner": self.cleaner.as_json(),
+        }
+
     @property
     def lookup_tables(self) -> list[tf.Module]:
         return [self.tokenizer]
@@ -127,7 +147,7 @@ class Model(ABC):
         outputs = self.score(texts)
         probabilities = tf.ensure_shape(outputs["probabilities"], [None, len(self.classes)])
         rules = by_index(self.rules, self.classes)
-        return outputs | decide(rules, probabilities, outputs.get("selected"), _GRAPH_OPS)
+        return outputs | decide(rules, probabilities, outputs.get("selected"), GRAPH_OPS)
 
     def encode(self, texts: tf.Tensor) -> tf.Tensor:
         """The mean of the latent variable z, or a base model's vectors."""
@@ -180,6 +200,14 @@ class Model(ABC):
     def small(self) -> "Model":
         """The model's fast student. One with no pretrained encoder is its own."""
         return self
+
+    def fast(self) -> "Model":
+        """Its student, backed by itself where that is unsure. One with no encoder is its own."""
+        return self
+
+    def through_cache(self, int8: bool = False) -> tuple["Model", "CachedEncoder | None"]:
+        """A copy whose encoder reads and fills the cache of vectors, and that encoder."""
+        return self, None
 
     def telling_terms(self, count: int) -> list[list[str]]:
         """The commonest words, and phrases of words, that might be found to speak for a class."""

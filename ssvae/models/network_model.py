@@ -12,7 +12,8 @@ import tensorflow as tf
 from keras_models.tokens import RESERVED_TOKENS
 from ssvae.features.network_inputs import RAGGED_IDS, compiled, map_by_length
 from ssvae.models.abilities import Ability, require
-from ssvae.models.model import Basis, Model, Outputs
+from ssvae.models.model import Basis, Description, Model, Outputs
+from ssvae.models.network_arrays import describe_network
 from ssvae.models.networks import build_network
 from ssvae.models.predictions import Predictions
 
@@ -53,6 +54,11 @@ class NetworkModel(Model):
 
     def structure(self) -> dict[str, Any]:
         return {"scope": self.scope and self.scope.model_dump()}
+
+    def describe(self) -> Description:
+        config, weights = describe_network(self)
+        index = self._index() | self.structure() | {"base_models": {"network": config}}
+        return index | {"combiner": None, "cascade": None}, {"network": weights}
 
     @property
     def parts(self) -> dict[str, keras.Model]:

@@ -8,8 +8,8 @@ from pydantic import BaseModel
 from ssvae.models.predictions import Predictions
 from ssvae.runtime.rules import decide
 
-# A student has probabilities of its own, so whatever rests on them is kept for each size.
-FULL, SMALL = "full", "small"
+# A student and a cascade have probabilities of their own, so what rests on them is kept by size.
+FULL, SMALL, FAST = "full", "small", "fast"
 
 Aim = Literal["precision", "recall"]
 Status = Literal["promised", "guess", "unmet"]
@@ -31,6 +31,12 @@ Rulebook = Mapping[str, list[Rule]]  # by size: the oldest first, but the one th
 def of_student(by_size: Mapping[str, _Kept]) -> dict[str, _Kept]:
     """The student's share, for when it is a model of its own."""
     return {FULL: by_size[SMALL]} if SMALL in by_size else {}
+
+
+def of_cascade(by_size: Mapping[str, _Kept]) -> dict[str, _Kept]:
+    """Likewise the cascade's. It has the same student."""
+    sizes = {FULL: FAST, SMALL: SMALL}
+    return {new: by_size[old] for new, old in sizes.items() if old in by_size}
 
 
 def by_index(rules: Sequence[Rule], classes: list[str]) -> list[tuple[int | None, float]]:

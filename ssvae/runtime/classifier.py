@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import compress, islice
 from pathlib import Path
 from typing import Any
@@ -13,36 +13,53 @@ import numpy as np
 from .cleaner import Cleaner
 from .columns import joined
 from .combining import combine, with_scope
-from .encoder import EncoderHead
+from .encoder import Encoder, EncoderHead, OnnxEncoder
 from .networks import BagNetwork, Outputs, SequenceNetwork
 from .ngrams import Ngrams
 from .rules import decide
 from .weights import INDEX_NAME, Weights
 from .words import Text, Vocabulary, WordSplitter
 
-_KINDS = {
-    "ngrams": Ngrams,
-    "encoder": EncoderHead,
-    "sequences": SequenceNetwork,
-    "bags": BagNetwork,
-}
+_KINDS = {"ngrams": Ngrams, "sequences": SequenceNetwork, "bags": BagNetwork}
 _TEXTS_AT_ONCE, _CHARACTERS_AT_ONCE = 2048, 2**20
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Classifier:
-    def __init__(self, folder: Path) -> None:
-        self._index = index = json.loads((folder / INDEX_NAME).read_bytes())
+    def __init__(
+        self,
+        index: dict[str, Any],
+        weights_of: Callable[[str], Weights],
+        encoder_of: Callable[[str, dict[str, Any], Weights], Encoder],
+    ) -> None:
+        """The functions take a base model's name, and are called only for those that count."""
+        self._index = index
         self.classes: list[str] = index["classes"]
         self.multi_label: bool = index["multi_label"]
         self.has_scope = (index["combiner"] or index)["scope"] is not None
-        self.base_models: dict[str, Any] = {
-            name: _KINDS[config["kind"]](config, Weights.mapped(folder / name, config["arrays"]))
-            for name, config in index["base_models"].items()
-        }
+
+        def base_model(name: str) -> Any:
+            config, weights = index["base_models"][name], weights_of(name)
+            if config["kind"] == "encoder":
+                return EncoderHead(encoder_of(name, config, weights), weights)
+            return _KINDS[config["kind"]](config, weights)
+
+        names = [*(index["combiner"]["weights"] if index["combiner"] else index["base_models"])]
+        names += index["cascade"]["student"]["weights"] if index["cascade"] else ()
+        self.base_models = {name: base_model(name) for name in names}
         self.cleaner = Cleaner.from_json(index["cleaner"])
         self._split = WordSplitter(index["tokenizer"])
         self._vocabulary = Vocabulary(index["words"])
+
+    @classmethod
+    def load(cls, folder: Path) -> "Classifier":
+        """From the `weights` folder of an export."""
+        index = json.loads((folder / INDEX_NAME).read_bytes())
+        return cls(
+            index,
+            lambda name: Weights.mapped(folder / name, index["base_models"][name]["arrays"]),
+            lambda _, config, weights: OnnxEncoder(config, weights),
+        )
 
     def predict(
         self,
@@ -76,20 +93,41 @@ class Classifier:
                 row["probabilities"] = dict(Counter(row["probabilities"]).most_common(top_k))
         return rows
 
-    def scores(self, texts: list[str]) -> Outputs:
-        """Arrays for one text or more: `probabilities`, perhaps `in_scope`, what `decide` makes
-        of them, and the mask `chosen`.
-        """
-        batch, index = [self._read(text) for text in texts], self._index
-        if index["combiner"] is None:
-            (network,) = self.base_models.values()
-            outputs = with_scope(index["scope"], network.outputs(batch), batch)
-        else:
-            logits = {name: base(batch) for name, base in self.base_models.items()}
-            outputs = combine(index["combiner"], logits, self.multi_label)
-        outputs |= decide(index["rules"], outputs["probabilities"], outputs.get("selected"))
+    def scores(self, texts: Sequence[str]) -> Outputs:
+        """The `outputs`, what `decide` makes of them, and the mask `chosen`."""
+        outputs = self.outputs(texts)
+        outputs |= decide(self._index["rules"], outputs["probabilities"], outputs.get("selected"))
         guesses = outputs.get("selected", outputs["best"][:, None] == np.arange(len(self.classes)))
         return outputs | {"chosen": guesses & outputs["answered"][:, None]}
+
+    def outputs(self, texts: Sequence[str]) -> Outputs:
+        """Before any rule: `probabilities`, perhaps `in_scope`, and a multi-label `selected`."""
+        parts, remaining = [], iter(texts or [""])  # One empty text shows the outputs' shapes.
+        while batch := list(map(self._read, _next_batch(remaining))):
+            parts.append(self._outputs(batch))
+        return {
+            key: np.concatenate([each[key] for each in parts])[: len(texts)] for key in parts[0]
+        }
+
+    def _outputs(self, batch: list[Text]) -> Outputs:
+        index = self._index
+        if index["combiner"] is None:
+            (network,) = self.base_models.values()
+            return with_scope(index["scope"], network.outputs(batch), batch)
+        if index["cascade"] is None:
+            return self._combined(index["combiner"], batch)
+        outputs = self._combined(index["cascade"]["student"], batch)
+        confidence = decide((), outputs["probabilities"], outputs.get("selected"))["confidence"]
+        if len(unsure := np.flatnonzero(confidence < np.float32(index["cascade"]["cut_off"]))):
+            for key, values in self._combined(
+                index["combiner"], [batch[i] for i in unsure]
+            ).items():
+                outputs[key][unsure] = values
+        return outputs
+
+    def _combined(self, combiner: dict[str, Any], batch: list[Text]) -> Outputs:
+        logits = {name: self.base_models[name](batch) for name in combiner["weights"]}
+        return combine(combiner, logits, self.multi_label)
 
     def _read(self, text: str) -> Text:
         if not isinstance(text, str):

@@ -34,6 +34,8 @@ def open_session(weights: Weights) -> Any:
     options = onnxruntime.SessionOptions()
     # A batch to each thread is faster than threads that share one, and it survives a fork.
     options.intra_op_num_threads = 1
+    # The graph is fused already, and looking for more would copy every weight.
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     names = [name for name in weights if name.startswith(f"{GRAPH}.")]
     values = [onnxruntime.OrtValue.ortvalue_from_numpy(weights[name]) for name in names]
     options.add_external_initializers(names, values)
@@ -50,9 +52,8 @@ class Encoder(Protocol):
 
 
 class EncoderHead:
-    def __init__(self, config: dict[str, Any], weights: Weights) -> None:
-        self._weights = weights
-        self.encoder: Encoder = OnnxEncoder(config, weights)
+    def __init__(self, encoder: Encoder, weights: Weights) -> None:
+        self.encoder, self._weights = encoder, weights
 
     def __call__(self, texts: list[Text]) -> np.ndarray:
         """Logits, `(texts, classes)`."""

@@ -1,7 +1,7 @@
 """The linear classifier on words, word pairs and the pieces of unknown words."""
 
-from collections import Counter
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from .words import UNKNOWN_ID, Text
 
 _WORDS_REMEMBERED = 10_000
 # Each takes a float for every class.
-_TERMS_AT_ONCE = 1024
+_TERMS_AT_ONCE = 4096
 
 
 class Ngrams:
@@ -23,35 +23,39 @@ class Ngrams:
 
     def __call__(self, texts: list[Text]) -> np.ndarray:
         """Logits, `(texts, classes)`."""
-        return np.array([self._scores(text) for text in texts]) + self._weights["bias"]
-
-    def _scores(self, text: Text) -> np.ndarray:
-        known = Counter([each for each in text.ids if each != UNKNOWN_ID] + self._pairs(text.ids))
-        new = Counter(
-            word for word, each in zip(text.words, text.ids, strict=True) if each == UNKNOWN_ID
-        )
-        terms = np.array([*known, *[UNKNOWN_ID] * len(new)], np.int64)
-        frequencies = 1 + np.log(np.array([*known.values(), *new.values()], np.float32))
-        shares = unit_length(frequencies * self._weights["idf"][terms])
-        words, scores = [""] * len(known) + list(new), np.zeros_like(self._weights["bias"])
+        weights, known_terms = self._weights, len(self._weights["idf"])
+        rows, terms, new_words = self._terms(texts)
+        width = known_terms + len(new_words)
+        cells, counts = np.unique(rows * width + terms, return_counts=True)
+        rows, terms = np.divmod(cells, width)
+        known = np.where(terms < known_terms, terms, UNKNOWN_ID)
+        shares = (1 + np.log(counts, dtype=np.float32)) * weights["idf"][known]
+        shares /= np.sqrt(np.bincount(rows, shares * shares)[rows]).clip(1e-12)
+        scores = np.tile(weights["bias"], (len(texts), 1))
         for start in range(0, len(terms), _TERMS_AT_ONCE):
             some = slice(start, start + _TERMS_AT_ONCE)
-            rows_of_terms = self._weights.rows("kernel", terms[some])
-            for row, word in enumerate(words[some]):
-                if word:
-                    rows_of_terms[row] = self._guess(word[: self._config["longest_word"]])
-            scores += shares[some] @ rows_of_terms
+            parts = weights.rows("kernel", known[some])
+            for place in np.flatnonzero(terms[some] >= known_terms):
+                word = new_words[terms[start + place] - known_terms]
+                parts[place] = self._guess(word[: self._config["longest_word"]])
+            owners, firsts = np.unique(rows[some], return_index=True)
+            scores[owners] += np.add.reduceat(parts * shares[some, None], firsts)
         return scores
 
-    def _pairs(self, ids: list[int]) -> list[int]:
-        """The kernel's rows for the neighbouring words. No pair holds an unknown word."""
+    def _terms(self, texts: list[Text]) -> tuple[np.ndarray, np.ndarray, list[str]]:
+        """Each term's text and row of the kernel; and the unknown words, numbered on from those."""
         pairs, size = self._weights["pairs"], self._config["vocabulary_size"]
-        if not len(pairs):
-            return []
-        numbers = np.array(ids, np.int64)
-        keys = numbers[:-1] * size + numbers[1:]
-        places = np.minimum(pairs.searchsorted(keys), len(pairs) - 1)
-        return (places[pairs[places] == keys] + size).tolist()
+        rows = np.repeat(np.arange(len(texts)), [len(text.ids) for text in texts])
+        ids = np.fromiter(chain.from_iterable(text.ids for text in texts), np.int64)
+        # No pair holds an unknown word.
+        keys = ids[:-1] * size + ids[1:]
+        places = pairs.searchsorted(keys)
+        paired = np.flatnonzero((places < len(pairs)) & (rows[:-1] == rows[1:]))
+        paired = paired[pairs[places[paired]] == keys[paired]]
+        words, new = list(chain.from_iterable(text.words for text in texts)), dict[str, int]()
+        for place in np.flatnonzero(ids == UNKNOWN_ID):
+            ids[place] = size + len(pairs) + new.setdefault(words[place], len(new))
+        return np.r_[rows, rows[paired]], np.r_[ids, size + places[paired]], list(new)
 
     def _from_pieces(self, word: str) -> np.ndarray:
         marked, idf = f"<{word}>", self._weights["piece_idf"]

@@ -9,6 +9,7 @@ import hashlib
 import json
 import math
 import re
+import shutil
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -19,7 +20,8 @@ from ssvae.base.files import check_writable_folder, locked, scratch_folder
 from ssvae.base.forks import check_not_forked
 from ssvae.base.temporary import HIDDEN_PREFIX, clear_abandoned
 from ssvae.models.abilities import Ability
-from ssvae.models.rules import Rule, of_student
+from ssvae.models.predictor import Predictor
+from ssvae.models.rules import FAST, SMALL, Rule, of_student
 from ssvae.storage.decisions import RULEBOOK, read_rulebook, read_scored, write_scored
 from ssvae.storage.manifest import (
     FORMAT_VERSION,
@@ -33,6 +35,7 @@ from ssvae.storage.manifest import (
     read_manifest,
     read_structure,
 )
+from ssvae.storage.runtime_part import read_predictor, write_runtime_part
 
 if TYPE_CHECKING:
     import keras
@@ -41,10 +44,11 @@ if TYPE_CHECKING:
 
 REPORT_NAME = "report.html"
 _HDF5_OVERHEAD = 2_000_000
+_WORTH_A_GPU, _WORTH_A_GRAPH = 100_000, 10_000_000  # characters
 _PART = re.compile(
     r"[0-9a-f]{12}\."
-    r"((vocabulary|record|structure|encoder|rules|classes|cleaner)\.json"
-    r"|scores\.npz|\w+\.weights\.h5)"
+    r"((vocabulary|record|structure|encoder|rules|runtime|classes|cleaner)\.json"
+    r"|scores\.npz|arrays\.bin|\w+\.weights\.h5)"
 )
 
 
@@ -80,7 +84,7 @@ def save_model(
             fingerprints = _frozen_fingerprints(model)
             kept = _unchanged_parts(folder, fingerprints)
             new_names = _write(model, scratch, fingerprints, kept).files.names()
-            for name in [*new_names.difference(kept.values()), MANIFEST_NAME]:
+            for name in [*new_names.difference(path.name for path in kept.values()), MANIFEST_NAME]:
                 (scratch / name).replace(folder / name)
             if model.report is None:
                 (folder / REPORT_NAME).unlink(missing_ok=True)  # It would pass for this model's.
@@ -105,13 +109,13 @@ def _frozen_fingerprints(model: Model) -> dict[str, str]:
     return {name: fingerprint(part) for name, part in model.parts.items() if name.endswith(FROZEN)}
 
 
-def _unchanged_parts(folder: Path, fingerprints: Mapping[str, str]) -> dict[str, str]:
+def _unchanged_parts(folder: Path, fingerprints: Mapping[str, str]) -> dict[str, Path]:
     """The files in `folder` that are intact and hold these values already, by part."""
     with suppress(InputError):  # There is no model, or a damaged one.
         earlier = read_manifest(folder)
         if earlier.format_version == FORMAT_VERSION:
             return {
-                name: checked_part(folder, file).name
+                name: checked_part(folder, file)
                 for name, file in earlier.files.weights.items()
                 if name in fingerprints
                 and earlier.files.fingerprints.get(name) == fingerprints[name]
@@ -198,6 +202,28 @@ def load_model(
     return model
 
 
+def load_size(folder: Path, size: str) -> Model:
+    """The model itself, its student or its cascade."""
+    read_manifest(folder, Ability.SHRINK if size == SMALL else None)
+    model = load_model(folder, small=size == SMALL)
+    return model.fast() if size == FAST else model
+
+
+def load_predictor(folder: Path, size: str, characters: float = 0) -> Predictor:
+    """Whatever is soonest done with texts of so many `characters`.
+
+    That is the runtime, unless TensorFlow would make up for its start: on a GPU, or with its
+    faster tokeniser where there is no encoder to wait for.
+    """
+    manifest = read_manifest(folder, Ability.CLASSIFY)
+    if size != SMALL and manifest.files.fingerprints:  # An encoder is the one frozen part.
+        limit = _WORTH_A_GPU if shutil.which("nvidia-smi") else math.inf
+    else:
+        limit = _WORTH_A_GRAPH
+    predictor = read_predictor(folder, manifest, size) if characters <= limit else None
+    return predictor or load_size(folder, size)
+
+
 def _has_student(folder: Path, manifest: Manifest) -> bool:
     return bool(read_structure(folder, manifest).get("small_combiner"))
 
@@ -229,7 +255,7 @@ def _with_weights(
 
 
 def _write(
-    model: Model, folder: Path, fingerprints: dict[str, str], kept: Mapping[str, str]
+    model: Model, folder: Path, fingerprints: dict[str, str], kept: Mapping[str, Path]
 ) -> Manifest:
     """All but the parts that are `kept`, whose files it only names."""
     import keras
@@ -254,6 +280,15 @@ def _write(
     described = [
         {"class": name, "description": text} for name, text in model.settings.auto.classes.items()
     ]
+    weights = {
+        name: kept.get(name) or folder / weights_part(name, part)
+        for name, part in model.parts.items()
+    }
+    runtime = arrays = None
+    if model.can(Ability.CLASSIFY) and model.classifier is None:
+        content = write_runtime_part(model, weights.values(), folder / "arrays.bin")
+        runtime = json_part("runtime", content)
+        arrays = _name_after_content(folder / "arrays.bin")
     manifest = Manifest(
         tokenizer_version=model.tokenizer.version,
         classes=model.classes,
@@ -263,10 +298,9 @@ def _write(
             vocabulary=json_part("vocabulary", model.words),
             record=json_part("record", model.record.model_dump()),
             structure=json_part("structure", model.structure()),
-            weights={
-                name: kept.get(name) or weights_part(name, part)
-                for name, part in model.parts.items()
-            },
+            weights={name: path.name for name, path in weights.items()},
+            runtime=runtime,
+            arrays=arrays,
             fingerprints=fingerprints,
             rules=_rules_part(folder, model.rulebook),
             scores=scores_part() if model.scored else None,

@@ -32,12 +32,15 @@ class Parts(BaseModel):
     scores: PartName | None = None
     classes: PartName | None = None  # what `--classes` gave, as a table to give it again
     cleaner: PartName | None = None
+    runtime: PartName | None = None  # this and the next answer with no TensorFlow
+    arrays: PartName | None = None
 
     def names(self) -> set[str]:
         return {
             self.vocabulary,
             self.record,
             *filter(None, [self.structure, self.rules, self.scores, self.classes, self.cleaner]),
+            *filter(None, [self.runtime, self.arrays]),
             *self.weights.values(),
         }
 

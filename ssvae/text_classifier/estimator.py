@@ -284,6 +284,17 @@ class TextClassifier(ClassifierMixin, Reviewing):
         """
         return clone(self)._adopt(self._trained.small())
 
+    def fast(self) -> TextClassifier:
+        """Gives the cascade of `--fast`: the student answers where it is sure, else the encoder.
+
+        Returns:
+            A fitted classifier, with thresholds of its own for any rules.
+
+        Example:
+            labels = classifier.fast().predict(texts)
+        """
+        return clone(self)._adopt(self._trained.fast())
+
     def score(self, X: Iterable[str], y: Iterable[Any] | None = None) -> float:
         """Measures the accuracy.
 

@@ -21,5 +21,6 @@ def record_footprints(ensemble: Ensemble, encoder: CachedEncoder, texts: list[st
         return Footprint(megabytes=size / 1e6, texts_a_second=1 / max(seconds, 1e-9))
 
     record = resolved(ensemble.record.ensemble)
-    record.full = footprint(ensemble, seconds + encoder.seconds_a_text(texts))
+    exact = CachedEncoder(encoder.encoder)  # as `predict` runs it
+    record.full = footprint(ensemble, seconds + exact.seconds_a_text(texts))
     record.small = footprint(small, seconds)

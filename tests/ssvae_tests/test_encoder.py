@@ -16,15 +16,15 @@ import tensorflow as tf
 from safetensors.numpy import save_file
 
 from ssvae import InputError, TextClassifier
-from ssvae.features.encoder import choice, download, pins, spec
+from ssvae.features.encoder import choice, download, onnx_graph, pins, spec
 from ssvae.features.encoder.cache import CachedEncoder
 from ssvae.features.encoder.choice import choose_encoder
 from ssvae.features.encoder.download import download_size, fetch
+from ssvae.features.encoder.engines import fastest_engine
 from ssvae.features.encoder.language import is_english
 from ssvae.features.encoder.spec import EncoderSpec, read_spec
 from ssvae.features.encoder.text_encoder import TextEncoder
 from ssvae.features.network_inputs import TEXTS, compiled
-from ssvae.suggesting.cached import through_cache
 from ssvae.training.auto.encoding import read_texts
 
 from . import encoder_reference
@@ -96,6 +96,35 @@ def test_real_encoders_match_sentence_transformers(name):
     if pin := pins.PINS.get(name):
         assert (fetch(name) / download.WEIGHTS).stat().st_size == pin.weights_bytes
         assert (fetch(name) / pin.vocabulary_file).stat().st_size == pin.vocabulary_bytes
+
+
+def test_an_inner_layer_is_what_a_shallower_encoder_ends_with(tmp_path):
+    folder, texts = tiny(tmp_path, "mpnet"), encoder_reference.TEXTS
+    encoder = TextEncoder.pretrained(str(folder), layers=2)
+    config = json.loads((folder / "config.json").read_text()) | {"num_hidden_layers": 1}
+    encoder_reference.write_files(folder, {"config.json": config})
+    first = TextEncoder.pretrained(str(folder))(tf.constant(texts))
+    cached = CachedEncoder(encoder)
+    for found in (encoder.layers(tf.constant(texts)), cached.layers(texts), cached.layers(texts)):
+        np.testing.assert_allclose(found, np.stack([first, REFERENCE["mpnet"]], 1), atol=1e-4)
+
+
+@pytest.mark.parametrize(("depth", "inner"), [(12, (6, 8, 10)), (6, (3, 4, 5)), (2, (1,)), (1, ())])
+def test_inner_layers_are_spread_over_the_upper_half(tiny_bert, depth, inner):
+    config = json.loads((tiny_bert / "config.json").read_text()) | {"num_hidden_layers": depth}
+    encoder_reference.write_files(tiny_bert, {"config.json": config})
+    assert read_spec(str(tiny_bert), None, layers=4).architecture.inner_layers == inner
+
+
+def test_an_engine_follows_the_weights_and_takes_int8_only_if_that_is_close(tmp_path, monkeypatch):
+    encoder, texts = TextEncoder.pretrained(str(tiny(tmp_path, "mpnet"))), encoder_reference.TEXTS
+    error = np.abs(fastest_engine(encoder, int8=True)(texts)[:, -1] - REFERENCE["mpnet"]).max()
+    assert 1e-4 < error < 0.05
+    assert fastest_engine(encoder, int8=True) is fastest_engine(encoder, int8=True)
+    encoder.network.words.assign(encoder.network.words[::-1])
+    monkeypatch.setattr(onnx_graph, "MAX_INT8_ERROR", 1e-4)
+    found = fastest_engine(encoder, int8=True)(texts)
+    np.testing.assert_allclose(found, encoder.layers(tf.constant(texts)), atol=1e-5)
 
 
 def test_a_sentencepiece_model_alone_gets_fairseqs_ids(tmp_path):
@@ -186,7 +215,7 @@ def test_an_earlier_head_or_student_is_continued_from(tiny_bert, tmp_path):
     known, unseen = zip(*SYNONYMS.values(), strict=True)
     texts = [f"{word} " * count for count in range(1, 101) for word in known]
     earlier = with_tiny_bert(tiny_bert).fit(texts, list(SYNONYMS) * 100)
-    cached, _ = through_cache(earlier.trained_model_)
+    cached, _ = earlier.trained_model_.through_cache()
     np.testing.assert_allclose(
         cached.predict([*unseen, *texts]).probabilities,
         earlier.predict_proba([*unseen, *texts]),

@@ -96,7 +96,7 @@ def test_nothing_that_is_passed_on_holds_a_secret(kind, fit, planted, tmp_path):
     model = classifier.trained_model_
     assert len({*model.tokenizer(RARE).flat_values.numpy()} - {UNKNOWN_ID}) == len(RARE)
     asked = [*RARE, MASKED, "unheard"]
-    exported = Classifier(tmp_path / "portable/weights").scores(asked)["probabilities"]
+    exported = Classifier.load(tmp_path / "portable/weights").scores(asked)["probabilities"]
     tolerance = 0.02 if weights == "int8" else 1e-5
     np.testing.assert_allclose(exported, classifier.predict_proba(asked), atol=tolerance)
     if kind == "auto":

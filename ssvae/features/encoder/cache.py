@@ -7,16 +7,17 @@ import os
 import re
 import sqlite3
 import time
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from functools import cache, lru_cache, partial
+from itertools import compress
 from pathlib import Path
 from statistics import fmean
 
 import numpy as np
 import platformdirs
-import tensorflow as tf
 
+from ssvae.base.chunks import chunks
 from ssvae.base.files import make_private
 from ssvae.features.encoder.engines import fastest_engine
 from ssvae.features.encoder.text_encoder import TextEncoder
@@ -26,7 +27,8 @@ _SECONDS_TO_WAIT_FOR_OTHER_RUNS = 60
 _NOT_DAMAGE = re.compile("locked|readonly|is full|unable to open|I/O error")
 _MAX_NORM = 1e4  # States that leave a layer norm are far shorter.
 _CREATE = "CREATE TABLE IF NOT EXISTS vectors (text_hash BLOB PRIMARY KEY, vector)"
-_READ = "SELECT vector FROM vectors WHERE text_hash = ?"
+_READ = "SELECT text_hash, vector FROM vectors WHERE text_hash IN ({})"
+_ROWS_A_QUERY = 900  # An old SQLite takes 999 values.
 _WRITE = "INSERT OR REPLACE INTO vectors VALUES (?, ?)"
 _TIMED_ROWS, _CHARACTERS_A_TOKEN = 16, 5
 _FILES = "vectors-*.sqlite*"
@@ -35,29 +37,28 @@ _FILES = "vectors-*.sqlite*"
 class CachedEncoder:
     """Each encoder has one SQLite file, which holds hashes of the texts and not the texts.
 
-    It is of the weights that `encoder` has now: make a new one when they change.
+    It is of the weights that `encoder` has now: make a new one when they change. Vectors that
+    may be from `int8` have a file of their own.
     """
 
-    def __init__(self, encoder: TextEncoder) -> None:
+    def __init__(self, encoder: TextEncoder, int8: bool = False) -> None:
         self.known: Mapping[str, np.ndarray] = {}
         self.shape = _, self.width = encoder.spec.architecture.shape
         self.encoder = encoder
-        identity = hashlib.sha256(encoder.spec.model_dump_json(exclude_defaults=True).encode())
-        for weight in encoder.network.weights:
-            # In place, and several times faster than SHA-256 of a copy.
-            identity.update(tf.fingerprint(tf.reshape(weight, [1, -1])).numpy())
-        self.identity = identity.hexdigest()[:16]
+        self.identity = encoder.fingerprint() + "-int8" * int8
         # Copies share these two.
-        self._engine = cache(partial(fastest_engine, encoder))
+        self._engine = cache(partial(fastest_engine, encoder, int8))
         self._seconds_a_character: list[float] = []
         make_private(self.path.parent, _FILES)
 
     @classmethod
-    def pretrained(cls, name: str, prefix: str | None, layers: int = 1) -> "CachedEncoder":
+    def pretrained(
+        cls, name: str, prefix: str | None, layers: int = 1, int8: bool = False
+    ) -> "CachedEncoder":
         """The last one stays loaded, so a refit neither waits for it nor holds a second copy."""
         files = sorted(Path(name).rglob("*")) if Path(name).is_dir() else []
         versions = tuple((each.resolve(), each.stat().st_mtime_ns) for each in files)
-        return _loaded(name, prefix, layers, versions)
+        return _loaded(name, prefix, layers, int8, versions)
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         """As `layers`, but past the cache."""
@@ -88,7 +89,7 @@ class CachedEncoder:
 
     def missing(self, texts: Sequence[str]) -> list[str]:
         """The different ones that are not in the cache."""
-        found = self._read(texts)
+        found = self.found(texts)
         return [text for text in dict.fromkeys(texts) if text not in found]
 
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
@@ -97,34 +98,36 @@ class CachedEncoder:
 
     def layers(self, texts: Sequence[str]) -> np.ndarray:
         """`(texts, layers, width)`. The last layer is the sentence vector."""
-        vectors = self._read(texts)
+        vectors = self.found(texts)
         if new := [text for text in dict.fromkeys(texts) if text not in vectors]:
             vectors |= zip(new, self.encode(new), strict=True)
             rows = [(_key(text), vectors[text].tobytes()) for text in new]
             self._use(lambda database: database.executemany(_WRITE, rows))
         return np.array([vectors[text] for text in texts], np.float32).reshape(-1, *self.shape)
 
-    def _read(self, texts: Sequence[str]) -> dict[str, np.ndarray]:
+    def found(self, texts: Sequence[str]) -> dict[str, np.ndarray]:
+        """The vectors of those that need no encoding."""
         found = {text: self.known[text].reshape(self.shape) for text in texts if text in self.known}
+        wanted = {_key(text): text for text in texts if text not in found}
 
         def read(database: sqlite3.Connection) -> None:
-            for text in set(texts) - found.keys():
-                for (stored,) in database.execute(_READ, (_key(text),)):
-                    if (vector := self._checked(stored)) is not None:
-                        found[text] = vector
+            for keys in chunks(wanted, _ROWS_A_QUERY):
+                rows = database.execute(_READ.format(",".join("?" * len(keys))), keys)
+                found.update((wanted[key], vector) for key, vector in self._checked(dict(rows)))
 
-        self._use(read)
+        if wanted:
+            self._use(read)
         return found
 
-    def _checked(self, stored: object) -> np.ndarray | None:
-        """None if this encoder cannot have given it. The text is then encoded and stored anew."""
-        if not isinstance(stored, bytes) or len(stored) != 4 * math.prod(self.shape):
-            return None
-        vector = np.frombuffer(stored, np.float32).reshape(self.shape)
+    def _checked(self, rows: dict[bytes, object]) -> Iterator[tuple[bytes, np.ndarray]]:
+        """Those that this encoder can have given. The other texts are encoded and stored anew."""
+        size = 4 * math.prod(self.shape)
+        whole = {key: v for key, v in rows.items() if isinstance(v, bytes) and len(v) == size}
+        vectors = np.frombuffer(b"".join(whole.values()), np.float32).reshape(-1, *self.shape)
         low, high = (0.99, 1.01) if self.encoder.network.normalize else (0, _MAX_NORM)
         with np.errstate(all="ignore"):
-            norms = np.linalg.norm(vector, axis=1)
-        return vector if low < norms.min() and norms.max() < high else None
+            norms = np.linalg.norm(vectors, axis=2)
+        return compress(zip(whole, vectors, strict=True), ((low < norms) & (norms < high)).all(1))
 
     def _use(self, action: Callable[[sqlite3.Connection], object]) -> None:
         """A damaged file is deleted, and the action is tried once more on a new one."""
@@ -151,8 +154,10 @@ class CachedEncoder:
 
 
 @lru_cache(maxsize=1)
-def _loaded(name: str, prefix: str | None, layers: int, files: Hashable) -> CachedEncoder:
-    return CachedEncoder(TextEncoder.pretrained(name, prefix, layers))
+def _loaded(
+    name: str, prefix: str | None, layers: int, int8: bool, files: Hashable
+) -> CachedEncoder:
+    return CachedEncoder(TextEncoder.pretrained(name, prefix, layers), int8)
 
 
 def _key(text: str) -> bytes:

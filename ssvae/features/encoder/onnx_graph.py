@@ -12,7 +12,7 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 from ssvae.features.encoder.spec import Architecture
-from ssvae.runtime.encoder import GRAPH, Tokenizer, graph_inputs, open_session
+from ssvae.runtime.encoder import GRAPH, OnnxEncoder, Tokenizer, graph_inputs, open_session
 from ssvae.runtime.weights import Weights
 
 _FUSED = "com.microsoft"
@@ -21,6 +21,8 @@ _MAX_INLINE_SIZE = 4096
 # GELU never falls below -0.17, so its output needs few of a byte's values for negative numbers.
 _GELU_ZERO, _GELU_MIN_PEAK = 32, 1.2
 _MIN_PEAK = 1e-2
+# As a share of how far different texts' vectors are from each other.
+MAX_INT8_ERROR = 0.25
 # The channels that grow large are the same for any text, so a few texts show them.
 _CALIBRATION_TEXTS = (
     "ok",
@@ -36,21 +38,30 @@ _CALIBRATION_TEXTS = (
 Peaks = Mapping[str, np.ndarray]
 
 
+def open_encoder(config: dict[str, Any], weights: Weights, int8: bool = False) -> OnnxEncoder:
+    """From what `TextEncoder.describe` gives. One that `int8` would spoil stays in float32."""
+    if int8:
+        peaks, exact = _calibrate(config, weights)
+        rounded = OnnxEncoder(config, _Graph(config, weights, peaks).arrays())
+        error = np.linalg.norm(rounded(_CALIBRATION_TEXTS) - exact, axis=(0, 2))
+        if (error < MAX_INT8_ERROR * np.linalg.norm(exact - exact.mean(0), axis=(0, 2))).all():
+            return rounded
+    return OnnxEncoder(config, with_graph(config, weights))
+
+
 def with_graph(config: dict[str, Any], weights: Weights, int8: bool = False) -> Weights:
-    """From what `TextEncoder.describe` gives, the arrays that the runtime's `OnnxEncoder` takes."""
-    graph = _Graph(config, weights, _measure_peaks(config, weights) if int8 else None)
-    vectors = graph.vectors()
-    others = {name: each for name, each in weights.items() if not name.startswith("layers.")}
-    return Weights(others | graph.arrays({"vectors": vectors}))
+    """The arrays that an `OnnxEncoder` takes."""
+    return _Graph(config, weights, _calibrate(config, weights)[0] if int8 else None).arrays()
 
 
-def _measure_peaks(config: dict[str, Any], weights: Weights) -> Peaks:
+def _calibrate(config: dict[str, Any], weights: Weights) -> tuple[Peaks, np.ndarray]:
+    """Also the texts' vectors in float32."""
     graph, tokenizer = _Graph(config, weights, None), Tokenizer(config, weights)
-    graph.vectors()
     session = open_session(graph.arrays(graph.smoothed))
     batches = (graph_inputs(weights, np.array([tokenizer(text)])) for text in _CALIBRATION_TEXTS)
-    seen = [[np.abs(each).max(axis=(0, 1)) for each in session.run(None, one)] for one in batches]
-    return dict(zip(graph.smoothed, np.max(seen, axis=0), strict=True))
+    vectors, *seen = zip(*(session.run(None, batch) for batch in batches), strict=True)
+    peaks = (np.abs(np.hstack(each)).max(axis=(0, 1)) for each in seen)
+    return dict(zip(graph.smoothed, peaks, strict=True)), np.concatenate(vectors)
 
 
 class _Graph:
@@ -63,8 +74,9 @@ class _Graph:
         self._inputs: list[Any] = []
         self._constants: dict[str, np.ndarray] = {}
         self.smoothed: dict[str, str] = {}  # the values that `peaks` names
+        self._output = self._vectors()
 
-    def vectors(self) -> str:
+    def _vectors(self) -> str:
         sizes, pooled = self._sizes, []
         bias = ["", self._take("bias", 4)] if sizes.relative_positions else []
         states = self._norm(self._take("embeddings", 3), "layers.norm")
@@ -145,8 +157,9 @@ class _Graph:
         rounded = add("QuantizeLinear", tokens, flat, zeros, axis=0)
         return add("Reshape", rounded, add("Shape", inputs)), np.uint8(zero), scales
 
-    def arrays(self, outputs: Mapping[str, str]) -> Weights:
-        """The serialised graph, and the weights that it names. `outputs` gives names to values."""
+    def arrays(self, more_outputs: Mapping[str, str] | None = None) -> Weights:
+        """The serialised graph, the weights that it names, and those that are outside it."""
+        outputs = {"vectors": self._output, **(more_outputs or {})}
         nodes = [helper.make_node("Identity", [value], [name]) for name, value in outputs.items()]
         given = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs]
         large = {name: v for name, v in self._constants.items() if v.size > _MAX_INLINE_SIZE}
@@ -159,7 +172,8 @@ class _Graph:
             opset_imports=[helper.make_opsetid("", _OPSET), helper.make_opsetid(_FUSED, 1)],
             ir_version=_IR_VERSION,
         ).SerializeToString()
-        return Weights(large | {GRAPH: np.frombuffer(content, np.uint8)})
+        others = {name: v for name, v in self._weights.items() if not name.startswith("layers.")}
+        return Weights(others | large | {GRAPH: np.frombuffer(content, np.uint8)})
 
     def _take(self, name: str, rank: int) -> str:
         self._inputs.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, [None] * rank))

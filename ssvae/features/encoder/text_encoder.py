@@ -1,5 +1,7 @@
 """From raw texts to sentence vectors."""
 
+import hashlib
+from functools import cached_property
 from typing import Any
 
 import keras
@@ -15,7 +17,8 @@ from ssvae.features.encoder.download import WEIGHTS, fetch
 from ssvae.features.encoder.sentence_pieces import SentencePieces, model_file
 from ssvae.features.encoder.spec import EncoderSpec, read_spec
 from ssvae.features.encoder.word_pieces import WordPieces
-from ssvae.runtime.encoder import PIECES
+from ssvae.features.network_inputs import view_of
+from ssvae.runtime.encoder import PIECES, Encoder
 from ssvae.runtime.weights import Weights
 
 # Batches are cut to this many tokens, so that their tensors stay in the processor's cache.
@@ -29,6 +32,7 @@ class TextEncoder:
         self.spec = spec
         self.word_pieces = SentencePieces(spec, spec.unigram) if spec.unigram else WordPieces(spec)
         self.network = SentenceEncoder(**spec.architecture.model_dump())
+        self.engines: dict[str, dict[bool, Encoder]] = {}  # for `fastest_engine`
 
     @classmethod
     def pretrained(cls, name: str, prefix: str | None = None, layers: int = 1) -> "TextEncoder":
@@ -65,9 +69,17 @@ class TextEncoder:
             parallel_iterations=BATCHES_AT_ONCE,
         )[1]
 
+    def fingerprint(self) -> str:
+        """Of the spec, and of the weights as they are now."""
+        content = hashlib.sha256(self._spec_json)
+        for weight in self.network.weights:
+            # In place, and several times faster than SHA-256 of a copy.
+            content.update(tf.fingerprint(tf.reshape(weight, [1, -1])).numpy())
+        return content.hexdigest()[:16]
+
     def describe(self) -> tuple[dict[str, Any], Weights]:
         """As JSON and arrays, from which `onnx_graph.py` makes an encoder for the runtime."""
-        spec, network = self.spec, self.network
+        network, (config, pieces) = self.network, self._of_spec
         variables = {f"words.{i}": v for i, v in enumerate([network.words, *network.more_words])}
         layers = {"norm": network.norm} | {
             f"{index}.{name}": layer
@@ -80,11 +92,20 @@ class TextEncoder:
             variables |= {f"layers.{name}.{each.name}": each for each in layer.weights}
         weights = Weights({name: view_of(each) for name, each in variables.items()})
         if network.relative_bias is not None:
-            bias = network.relative_bias(np.zeros((1, spec.architecture.max_tokens), "i")).numpy()
-            # What the first token adds for each later one, and the last for each earlier one.
-            weights["by_offset"] = np.hstack([bias[:, 0], bias[:, -1, :-1]])
+            # Negative offsets count from the end.
+            by_offset = network.relative_bias.by_offset().numpy()
+            weights["by_offset"] = np.roll(by_offset, by_offset.shape[1] // 2, axis=1)
+        return config, Weights(weights | pieces)
+
+    @cached_property
+    def _spec_json(self) -> bytes:
+        return self.spec.model_dump_json(exclude_defaults=True).encode()
+
+    @cached_property
+    def _of_spec(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        spec, pieces = self.spec, {}
         if spec.unigram is not None:
-            weights[PIECES] = np.frombuffer(model_file(spec, spec.unigram), np.uint8)
+            pieces[PIECES] = np.frombuffer(model_file(spec, spec.unigram), np.uint8)
         ids = {piece: index for index, piece in enumerate(spec.vocabulary)}
         config = {
             "architecture": spec.architecture.model_dump(),
@@ -93,9 +114,4 @@ class TextEncoder:
             "last": ids[spec.last_token],
             "tokenizer": piece_rules(spec),
         }
-        return config, weights
-
-
-def view_of(variable: keras.Variable) -> np.ndarray:
-    """Its values as they are now. `numpy()` would copy them."""
-    return np.asarray(memoryview(tf.convert_to_tensor(variable.value)))
+        return config, pieces

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from typing import Any, ClassVar, NamedTuple
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from ssvae.models.model import Basis
@@ -37,6 +38,10 @@ class BaseClassifier(ABC):
 
     def embed(self, batch: Batch) -> tf.Tensor:
         """`(texts, width)`, if it `embeds`. It can be traced."""
+        raise NotImplementedError
+
+    def describe(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        """What the runtime computes its logits from, if it has a weight."""
         raise NotImplementedError
 
     def config(self) -> dict[str, Any]:

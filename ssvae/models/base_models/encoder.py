@@ -1,10 +1,10 @@
 """A linear head on a pretrained encoder's vectors."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from keras_models.resemblance import Resemblance
@@ -30,7 +30,6 @@ class EncoderBase(BaseClassifier):
         if not isinstance(encoder, TextEncoder):
             encoder = TextEncoder(EncoderSpec.model_validate(encoder))
         self.encoder = encoder
-        self.vectors: Callable[[tf.Tensor], tf.Tensor] = encoder.layers
         self.head = keras.layers.Dense(len(basis.classes), kernel_initializer="zeros")
         self.head.build((None, math.prod(encoder.spec.architecture.shape)))
         layers = [self.head]
@@ -41,12 +40,19 @@ class EncoderBase(BaseClassifier):
         self.weights, self.frozen = Weights(*layers), Weights(encoder.network)
 
     def logits(self, batch: Batch) -> tf.Tensor:
-        vectors = self.vectors(batch.texts)
+        vectors = self.encoder.layers(batch.texts)
         logits = self.head(tf.reshape(vectors, [-1, self.head.kernel.shape[0]]))
         return logits if self.similarity is None else logits + self.similarity(vectors[:, -1])
 
     def embed(self, batch: Batch) -> tf.Tensor:
-        return self.vectors(batch.texts)[:, -1]
+        return self.encoder(batch.texts)
+
+    def describe(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        config, arrays = self.encoder.describe()
+        arrays["head.kernel"], arrays["head.bias"] = self.head.get_weights()
+        if self.similarity is not None:
+            arrays["centre"], arrays["prototypes"] = self.similarity.get_weights()
+        return config | {"kind": self.kind}, arrays
 
     def config(self) -> dict[str, Any]:
         return {

@@ -1,10 +1,14 @@
 """An SSVAE or an NVDM. Whatever its weight, it embeds texts and may write them."""
 
+from typing import Any
+
+import numpy as np
 import tensorflow as tf
 
 from ssvae.features.network_inputs import within
 from ssvae.models.base_models.base_model import BaseClassifier, Batch
 from ssvae.models.model import Basis
+from ssvae.models.network_arrays import describe_network
 from ssvae.models.network_kinds import build_network_model
 from ssvae.models.network_model import NetworkModel
 from ssvae.settings.tree import resolved
@@ -35,6 +39,10 @@ class NetworkBase(BaseClassifier):
         model = self.neural
         probabilities = model.network(model.inputs(within(batch.token_ids, len(model.words))))
         return logits_of(probabilities, model.multi_label)
+
+    def describe(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        config, arrays = describe_network(self.neural)
+        return config | {"least_probability": MIN_PROBABILITY}, arrays
 
     @property
     def lookup_tables(self) -> list[tf.Module]:

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from keras_models.ngram_classifier import NgramClassifier
+from keras_models.ngram_classifier import LONGEST_WORD, PIECE_LENGTHS, NgramClassifier
 from keras_models.tokens import RESERVED_TOKENS
+from ssvae.features.network_inputs import view_of
 from ssvae.models.base_models.base_model import BaseClassifier, Batch, Weights
 from ssvae.models.model import Basis
 
@@ -25,6 +26,15 @@ class NgramBase(BaseClassifier):
 
     def logits(self, batch: Batch) -> tf.Tensor:
         return self.layer.scores(batch.words, batch.token_ids)
+
+    def describe(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        config = {
+            "kind": self.kind,
+            "vocabulary_size": self.layer.vocabulary_size,
+            "longest_word": LONGEST_WORD,
+            "piece_lengths": PIECE_LENGTHS,
+        }
+        return config, {each.name: view_of(each) for each in self.layer.weights}
 
     def config(self) -> dict[str, Any]:
         return {"pair_count": self.layer.pair_count, "piece_count": self.layer.piece_count}

@@ -1,28 +1,31 @@
 """Writes a model as a folder that predicts without TensorFlow."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+import numpy as np
 
 from ssvae.base.errors import InputError
 from ssvae.base.files import locked, scratch_folder
-from ssvae.features.characters import word_rules
+from ssvae.features.encoder.onnx_graph import with_graph
 from ssvae.models.abilities import Ability, require
 from ssvae.models.base_models import NgramBase
 from ssvae.models.ensemble import Ensemble
 from ssvae.models.model import Model
-from ssvae.models.network_model import NetworkModel
-from ssvae.models.rules import by_index
 from ssvae.runtime import Classifier
+from ssvae.runtime.weights import in_int8
 from ssvae.serving.notices import write_notices
 from ssvae.serving.portable import folder as layout
-from ssvae.serving.portable.base_models import write_base_model, write_network
 from ssvae.serving.portable.made_up import made_up_texts
 from ssvae.serving.portable.trial import Trial
 
 _MADE_UP_TEXTS = 300
 # Without an encoder int8 saves only space, so n-grams of fewer weights than this stay exact.
 _FEW_WEIGHTS = 3_500_000
+# The arrays of which the runtime reads only some rows.
+_TABLES = re.compile(r"kernel|piece_kernel|words\.\d+")
 
 
 class Export(NamedTuple):
@@ -48,7 +51,7 @@ def export_portable(
                 tried = list(
                     texts or made_up_texts(ngrams, model.record.length_counts, _MADE_UP_TEXTS)
                 )
-                trial = Trial.of(model, Classifier(draft / layout.WEIGHTS), tried, bool(texts))
+                trial = Trial.of(model, Classifier.load(draft / layout.WEIGHTS), tried, bool(texts))
             int8 = weights == "int8" or bool(trial and trial.passed)
         if not int8:
             _write(model, draft := scratch / "float32", int8=False)
@@ -69,24 +72,15 @@ def gains_by_int8(model: Model) -> bool:
 
 
 def _write(model: Model, draft: Path, int8: bool) -> None:
-    weights = draft / layout.WEIGHTS
-    index: dict[str, Any] = {
-        "int8": int8,
-        "cleaner": model.cleaner.as_json(),
-        "columns": model.record.text_columns or ["text"],
-        "classes": model.classes,
-        "multi_label": model.multi_label,
-        "rules": by_index(model.rules, model.classes),
-    }
-    if isinstance(model, Ensemble):
-        index["combiner"] = model.combiner.model_dump()
-        index["base_models"] = {
-            name: write_base_model(base, weights / name, int8)
-            for name, base in model.weighted.items()
-        }
-    else:
-        assert isinstance(model, NetworkModel)
-        index |= {"combiner": None, "scope": model.scope and model.scope.model_dump()}
-        index["base_models"] = {"network": write_network(model, weights / "network")}
-    index |= {"tokenizer": word_rules(model.basis.tokenizer_version), "words": model.words}
-    layout.finish(draft, index)
+    index, weights = model.describe()
+    for name, config in index["base_models"].items():
+        arrays = weights[name]
+        if config["kind"] == "encoder":
+            arrays = with_graph(config, arrays, int8)
+        for table in [key for key in arrays if int8 and _TABLES.fullmatch(key)]:
+            arrays |= in_int8(table, arrays[table])
+        config["arrays"] = list(arrays)
+        (folder := draft / layout.WEIGHTS / name).mkdir(parents=True)
+        for key, values in arrays.items():
+            np.save(folder / f"{key}.npy", np.asarray(values, order="C"))
+    layout.finish(draft, index | {"int8": int8})

@@ -27,7 +27,7 @@ def _import_runtime() -> Any:
 
 try:
     _runtime = _import_runtime()
-    classifier = _runtime.Classifier(_FOLDER / "weights")
+    classifier = _runtime.Classifier.load(_FOLDER / "weights")
 except (ImportError, OSError, ValueError) as error:
     if __name__ != "__main__":
         raise

@@ -6,14 +6,16 @@ import numpy as np
 
 from ssvae.features.encoder.cache import CachedEncoder
 from ssvae.models.base_models import BaseClassifier, EncoderBase
+from ssvae.models.cascade import agreeing_cut_off
 from ssvae.models.combiner import Combiner
 from ssvae.models.ensemble import Ensemble
+from ssvae.models.predictions import Predictions
 from ssvae.models.scope import Scope
 from ssvae.settings.tree import resolved
 from ssvae.training.auto.cross_fit import Scores
 from ssvae.training.auto.ngram_features import NgramFeatures
 from ssvae.training.auto.ssvae_head import class_centre
-from ssvae.training.auto.stacking import ENCODER, LSA, NGRAMS, Stack
+from ssvae.training.auto.stacking import ENCODER, LSA, MAX_POOL_ROWS, NGRAMS, Stack
 
 STUDENT = "student"
 # With fewer held-out rows, the scale of `in_scope` is set by the pool.
@@ -42,6 +44,24 @@ def assemble(
         ensemble.small_held_out = context.answers(student.predictions)
     ensemble.held_out = context.answers(stack.predictions)
     return ensemble
+
+
+def set_cut_off(ensemble: Ensemble, stack: Stack) -> None:
+    """For `--fast`, by the held-out rows and the pool, each from the fits that never saw it."""
+    if ensemble.small_combiner is None:
+        return
+
+    def predictions(stack: Stack, combiner: Combiner, rows: int) -> Predictions:
+        scores = [each.scores.out_of_fold(rows) for each in stack.bases.values()]
+        logits = np.tensordot(stack.weights, scores, 1) + stack.bias
+        logits += combiner.log_class_weights or 0
+        return combiner.predictions(logits.astype(np.float32), ensemble.multi_label)
+
+    rows = min(stack.pool_rows, MAX_POOL_ROWS)
+    ensemble.cut_off = agreeing_cut_off(
+        predictions(stack.student(), ensemble.small_combiner, rows),
+        predictions(stack, ensemble.combiner, rows),
+    )
 
 
 def _combiner(stack: Stack, parts: Collection[str]) -> Combiner:

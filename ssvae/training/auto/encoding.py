@@ -27,7 +27,9 @@ def encode_texts(context: FitContext) -> tuple[CachedEncoder, np.ndarray] | None
     settings, corpus = context.settings, context.task.corpus
     if (name := settings.named_encoder) is None:
         return None
-    encoder = CachedEncoder.pretrained(name, settings.auto.prefix, settings.auto.layers)
+    encoder = CachedEncoder.pretrained(
+        name, settings.auto.prefix, settings.auto.layers, settings.auto.int8
+    )
     encoder = encoder.knowing(corpus.encoded)
     positions = context.pool.positions[: settings.auto.encoded_rows]
     unlabeled = texts_at(resolved(corpus.unlabeled_texts), positions)
@@ -45,6 +47,7 @@ def read_texts(
     stream: TextIO | None,
 ) -> np.ndarray:
     """The vectors of every labelled text, and then of as many unlabelled ones as time allows."""
+    encoder = encoder.knowing(encoder.found(labeled + unlabeled))
     needed, optional = encoder.missing(labeled), encoder.missing(unlabeled)
     seconds_each = encoder.seconds_a_text(needed + optional or labeled + unlabeled)
     started = time.monotonic()
@@ -55,8 +58,7 @@ def read_texts(
         print(
             f"The encoder will read {counted(len(needed), 'labelled text')} and "
             f"{planned - len(needed):,} unlabelled, in about "
-            f"{counted(math.ceil(planned * seconds_each / 60), 'minute')}; {cached:,} are cached. "
-            f"It adds {1000 * seconds_each:.0f} ms to each prediction.",
+            f"{counted(math.ceil(planned * seconds_each / 60), 'minute')}; {cached:,} are cached.",
             file=stream,
         )
 

@@ -10,7 +10,7 @@ from ssvae.evaluation.metrics import brier_score
 from ssvae.features.encoder.cache import CachedEncoder
 from ssvae.models.ensemble import Ensemble
 from ssvae.models.record import EnsembleRecord
-from ssvae.training.auto.assembly import assemble
+from ssvae.training.auto.assembly import assemble, set_cut_off
 from ssvae.training.auto.context import FitContext
 from ssvae.training.auto.cross_fit import CrossFit
 from ssvae.training.auto.encoding import encode_texts
@@ -59,6 +59,7 @@ def fit_ensemble(context: FitContext) -> tuple[Ensemble, ClassPrior | None]:
     if context.settings.auto.network != "none":
         add_network(ensemble, stack)
     ensemble.weigh_classes(_class_weights(stack))
+    set_cut_off(ensemble, stack)
     if encoder is not None:
         record_footprints(ensemble, encoder, context.task.corpus.some_texts())
     return ensemble, stack.class_prior

@@ -39,7 +39,7 @@ WIDE_TEXTS.append("<p>cr&egrave;me</p><blockquote>orbit</blockquote>")
 
 def exported(model, folder, *choices):
     export_portable(model, folder, *choices)
-    return Classifier(folder / "weights")
+    return Classifier.load(folder / "weights")
 
 
 def assert_same_scores(model, classifier, tolerance=1e-5):
@@ -87,7 +87,7 @@ def test_int8_is_kept_only_if_the_answers_hold(ngram_model, tmp_path, monkeypatc
     monkeypatch.setattr(trial, "MAX_CHANGED", 1e-6)
     int8, tried = export_portable(ngram_model, tmp_path, "auto", TEXTS)
     assert (int8, tried.is_real, tried.texts) == (False, True, len(TEXTS))
-    assert_same_scores(ngram_model, Classifier(tmp_path / "weights"))
+    assert_same_scores(ngram_model, Classifier.load(tmp_path / "weights"))
 
 
 @pytest.mark.parametrize(
@@ -167,11 +167,11 @@ def test_a_released_model_answers_as_it_did(tmp_path, name):
 
 def test_many_terms_are_scored_in_slices_to_the_same_answer(ngram_model, folders, monkeypatch):
     monkeypatch.setattr(ngrams, "_TERMS_AT_ONCE", 2)
-    assert_same_scores(ngram_model, Classifier(folders[1] / "weights"))
+    assert_same_scores(ngram_model, Classifier.load(folders[1] / "weights"))
 
 
 def test_a_batch_holds_few_long_texts(folders, monkeypatch):
-    classifier, sizes = Classifier(folders[1] / "weights"), []
+    classifier, sizes = Classifier.load(folders[1] / "weights"), []
     monkeypatch.setattr(classifier, "_rows", lambda texts: sizes.append(len(texts)) or [])
     classifier.predict(["a" * 600_000] * 5)
     assert sizes == [2, 2, 1]

@@ -1,68 +1,28 @@
-"""Each kind of base model as a folder of arrays, and the JSON that the runtime reads."""
+"""A neural network's classifier as the JSON and the arrays that the runtime reads."""
 
-from pathlib import Path
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import keras
 import numpy as np
 from scipy.special import softmax
 
-from keras_models import bag_encoder, ngram_classifier, nvdm
+from keras_models import bag_encoder, nvdm
 from keras_models.tokens import RESERVED_TOKENS
-from ssvae.base.errors import InputError
-from ssvae.features.encoder.onnx_graph import with_graph
-from ssvae.models.base_models import BaseClassifier, EncoderBase, NetworkBase, NgramBase
-from ssvae.models.base_models.network import MIN_PROBABILITY
-from ssvae.models.network_model import NetworkModel
-from ssvae.runtime.weights import in_int8
+from ssvae.runtime.weights import Weights
+
+if TYPE_CHECKING:
+    from ssvae.models.network_model import NetworkModel
 
 Config = dict[str, Any]
 Arrays = dict[str, np.ndarray]
 
 
-def write_base_model(base: BaseClassifier, folder: Path, int8: bool) -> Config:
-    if isinstance(base, NgramBase):
-        return _write_ngrams(base, folder, int8)
-    if isinstance(base, EncoderBase):
-        return _write_encoder(base, folder, int8)
-    if isinstance(base, NetworkBase):
-        return write_network(base.neural, folder)
-    raise InputError(f"the portable format cannot hold a base model of the kind {base.kind!r}")
-
-
-def write_network(model: NetworkModel, folder: Path) -> Config:
+def describe_network(model: NetworkModel) -> tuple[Config, Weights]:
     config, arrays = (_bag_network if model.reads_bags else _sequence_network)(model)
-    return config | {
-        "arrays": _save(folder, arrays),
-        "vocabulary_size": len(model.words) + RESERVED_TOKENS,
-        "multi_label": model.multi_label,
-        "least_probability": MIN_PROBABILITY,
-    }
-
-
-def _write_ngrams(base: NgramBase, folder: Path, int8: bool) -> Config:
-    layer = base.layer
-    arrays = {name: getattr(layer, name).numpy() for name in ("pairs", "idf", "piece_idf", "bias")}
-    for name in ("kernel", "piece_kernel"):
-        table = getattr(layer, name).numpy()
-        arrays |= in_int8(name, table) if int8 else {name: table}
-    return {
-        "kind": "ngrams",
-        "arrays": _save(folder, arrays),
-        "vocabulary_size": layer.vocabulary_size,
-        "longest_word": ngram_classifier.LONGEST_WORD,
-        "piece_lengths": ngram_classifier.PIECE_LENGTHS,
-    }
-
-
-def _write_encoder(base: EncoderBase, folder: Path, int8: bool) -> Config:
-    config, weights = base.encoder.describe()
-    arrays = with_graph(config, weights, int8) | _dense("head", base.head)
-    for name in [name for name in arrays if name.startswith("words.") and int8]:
-        arrays |= in_int8(name, arrays[name])
-    if base.similarity is not None:
-        arrays["centre"], arrays["prototypes"] = base.similarity.get_weights()
-    return config | {"kind": "encoder", "arrays": _save(folder, arrays)}
+    size = len(model.words) + RESERVED_TOKENS
+    return config | {"vocabulary_size": size, "multi_label": model.multi_label}, Weights(arrays)
 
 
 def _sequence_network(model: NetworkModel) -> tuple[Config, Arrays]:
@@ -117,10 +77,3 @@ def _bag_network(model: NetworkModel) -> tuple[Config, Arrays]:
 
 def _dense(name: str, layer: keras.Layer) -> Arrays:
     return {f"{name}.kernel": layer.kernel.numpy(), f"{name}.bias": layer.bias.numpy()}
-
-
-def _save(folder: Path, arrays: Arrays) -> list[str]:
-    folder.mkdir(parents=True)
-    for name, values in arrays.items():
-        np.save(folder / f"{name}.npy", np.asarray(values, order="C"))
-    return list(arrays)
