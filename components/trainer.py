@@ -14,7 +14,7 @@ from ssvae.base.cluster import place
 from ssvae.base.temporary import temporary_folder
 from ssvae.base.workspace import workspace
 from ssvae.evaluation.retraining import carry_rules
-from ssvae.features.encoder.spec import fetch
+from ssvae.features.encoder.download import fetch
 from ssvae.report import training_report
 from ssvae.serving.export import write_saved_model
 from ssvae.settings.presets import make_settings

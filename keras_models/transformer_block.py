@@ -43,16 +43,23 @@ class TransformerBlock(keras.layers.Layer):
         self.built = True
 
     def call(self, states: Tensor, attention_bias: Tensor) -> Tensor:
+        states = self.attention_norm(states + self._attend(states, attention_bias))
+        inner = ops.gelu(self.widened(states), approximate=False)
+        return self.output_norm(states + self.narrowed(inner))
+
+    def _attend(self, states: Tensor, attention_bias: Tensor) -> Tensor:
         length, width = ops.shape(attention_bias)[-1], self.heads * self.head_width
 
         def by_head(values: Tensor) -> Tensor:
             values = ops.reshape(values, (-1, length, self.heads, self.head_width))
             return ops.transpose(values, (0, 2, 1, 3))
 
-        queries = by_head(self.query(states) * self.head_width**-0.5)
-        scores = ops.matmul(queries, ops.transpose(by_head(self.key(states)), (0, 1, 3, 2)))
+        queries = self._placed(by_head(self.query(states) * self.head_width**-0.5))
+        keys = self._placed(by_head(self.key(states)))
+        scores = ops.matmul(queries, ops.transpose(keys, (0, 1, 3, 2)))
         context = ops.matmul(ops.softmax(scores + attention_bias), by_head(self.value(states)))
-        context = ops.reshape(ops.transpose(context, (0, 2, 1, 3)), (-1, width))
-        states = self.attention_norm(states + self.mixed(context))
-        inner = ops.gelu(self.widened(states), approximate=False)
-        return self.output_norm(states + self.narrowed(inner))
+        return self.mixed(ops.reshape(ops.transpose(context, (0, 2, 1, 3)), (-1, width)))
+
+    def _placed(self, values: Tensor) -> Tensor:
+        """Queries or keys, `(batch, heads, length, head_width)`, marked with their position."""
+        return values

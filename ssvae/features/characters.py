@@ -13,6 +13,7 @@ import numpy as np
 import tensorflow as tf
 import tensorflow_text as tf_text
 
+from ssvae.features.encoder.byte_pairs import SPACE, added_pattern
 from ssvae.features.encoder.spec import EncoderSpec
 from ssvae.features.encoder.word_pieces import STANDS_ALONE
 from ssvae.features.mark_runs import MARK, long_run
@@ -39,11 +40,22 @@ def word_rules(version: int) -> dict[str, Any]:
 
 
 def piece_rules(spec: EncoderSpec) -> dict[str, Any]:
-    """For the runtime's `WordPieces` or `SentencePieces`."""
+    """For the runtime's `WordPieces`, `SentencePieces` or `BytePairs`."""
     shared = {
         "room": spec.architecture.max_tokens - 2,
         "lowering": _changes(_lower) if spec.lower_case else {},
     }
+    if rules := spec.byte_pairs:
+        return shared | {
+            "composes": rules.composes,
+            "added": rules.added,
+            "whole": added_pattern(rules),
+            "long_run": long_run(_class_of(MARK)),
+            "letters": _class_of(r"\pL"),
+            "digits": _class_of(r"\pN"),
+            "spaces": _class_of(f"[{SPACE}]"),
+            "signs": "[^" + _class_of(rf"[{SPACE}\pL\pN]")[1:],
+        }
     if spec.unigram is None:
         return shared | {
             "vocabulary": spec.vocabulary,

@@ -2,14 +2,14 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol
 
 import numpy as np
 
 from .maths import unit_length
-from .pieces import SentencePieces, WordPieces
+from .pieces import BytePairs, SentencePieces, WordPieces
 from .weights import Weights
 from .words import Text
 
@@ -84,11 +84,13 @@ class OnnxEncoder:
 class Tokenizer:
     def __init__(self, config: dict[str, Any], weights: Weights) -> None:
         self._config, rules = config, config["tokenizer"]
-        self._split: WordPieces | SentencePieces = (
-            SentencePieces(rules, weights[PIECES].tobytes())
-            if PIECES in weights
-            else WordPieces(rules)
-        )
+        self._split: Callable[[str], list[int]]
+        if PIECES in weights:
+            self._split = SentencePieces(rules, weights[PIECES].tobytes())
+        elif "merges" in weights:
+            self._split = BytePairs(rules, weights["byte_ids"], weights["merges"])
+        else:
+            self._split = WordPieces(rules)
 
     def __call__(self, text: str) -> list[int]:
         config = self._config
@@ -99,9 +101,11 @@ def graph_inputs(weights: Weights, ids: np.ndarray) -> dict[str, np.ndarray]:
     """For token ids of shape `(texts, length)`."""
     places = np.arange(ids.shape[1])
     tables, rows = np.divmod(ids, len(weights["words.0"]))
-    embeddings = np.tile(weights["positions"][places], (len(ids), 1, 1))
+    embeddings = np.empty((*ids.shape, weights["words.0"].shape[1]), np.float32)
     for table in np.unique(tables):
-        embeddings[tables == table] += weights.rows(f"words.{table}", rows[tables == table])
+        embeddings[tables == table] = weights.rows(f"words.{table}", rows[tables == table])
+    if "positions" in weights:
+        embeddings += weights["positions"][places]
     if "by_offset" not in weights:
         return {"embeddings": embeddings}
     # Negative offsets count from the end of the table.

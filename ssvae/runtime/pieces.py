@@ -2,16 +2,22 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from typing import Any
+
+import numpy as np
 
 from .words import between_spaces
 
 _LONGEST_WORD = 100
 _WORDS_REMEMBERED = 50_000
 _DROPPED = "\x01"
-_CHARACTERS_A_TOKEN = 32  # A word is cut far past the last piece that is read.
+# The graph's tokenisers have these too.
+CHARACTERS_A_TOKEN = 32  # Twice the longest usual piece, so a text is cut far past what is read.
+MAX_MERGED_BYTES = 256  # Merging takes quadratic time, so a longer word is merged in parts.
+CUT = "\ufdd1"  # Unicode leaves this one to programs.
 
 
 class WordPieces:
@@ -68,5 +74,46 @@ class SentencePieces:
             text = self._too_long.sub(_DROPPED + r"\g<0>", self._second_accent.sub(r"\1", text))
         # Twice the room, since a word of invisible characters gives no piece.
         words = re.findall("[^ \t\n\f\r\x85]+", text)[: 2 * self._room]
-        cut = (word[: _CHARACTERS_A_TOKEN * self._room] for word in words)
+        cut = (word[: CHARACTERS_A_TOKEN * self._room] for word in words)
         return list(islice(chain.from_iterable(map(self._splitter.encode, cut)), self._room))
+
+
+class BytePairs:
+    def __init__(self, config: dict[str, Any], byte_ids: np.ndarray, merges: np.ndarray) -> None:
+        self._room, self._composes = config["room"], config["composes"]
+        self._added, self._byte_ids = config["added"], byte_ids.tolist()
+        self._merges = {(a, b): (rank, ab) for rank, (a, b, ab) in enumerate(merges.tolist())}
+        self._long_run = re.compile(config["long_run"])
+        self._whole = re.compile("({whole})".format(**config))
+        pattern = (
+            "'(?:s|t|re|ve|m|ll|d)| ?{letters}+| ?{digits}+| ?{signs}+"
+            "|{spaces}+(?={spaces}|\\Z)|{spaces}+"
+        )
+        self._word = re.compile(pattern.format(**config))
+        self._pieces = lru_cache(_WORDS_REMEMBERED)(self._merged)
+
+    def __call__(self, text: str) -> list[int]:
+        text = text[: CHARACTERS_A_TOKEN * self._room].replace(CUT, "\ufffd")
+        if self._composes:
+            text = unicodedata.normalize("NFC", self._long_run.sub(r"\1", text))
+        return list(islice(self._ids(text), self._room))
+
+    def _ids(self, text: str) -> Iterator[int]:
+        for part in self._whole.split(text):
+            if part in self._added:
+                yield self._added[part]
+                continue
+            for word in map(str.encode, self._word.findall(part)):
+                for start in range(0, len(word), MAX_MERGED_BYTES):
+                    yield from self._pieces(word[start : start + MAX_MERGED_BYTES])
+
+    def _merged(self, word: bytes) -> list[int]:
+        ids = [self._byte_ids[code] for code in word]
+        while found := [
+            (merge[0], place, merge[1])
+            for place, merge in enumerate(map(self._merges.get, pairwise(ids)))
+            if merge
+        ]:
+            _, place, merged = min(found)
+            ids[place : place + 2] = [merged]
+        return ids

@@ -2,11 +2,13 @@
 
 Run it where sentence-transformers and sentencepiece are installed, to write encoder_reference.npz.
 That holds the vectors, the tiny SentencePiece model, and the options of a current save.
+Given some names of TINY or REAL, it makes only theirs again.
 """
 
 import io
 import json
 import string
+import sys
 import unicodedata
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,6 +24,7 @@ REAL = {
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": "",
     "sentence-transformers/paraphrase-multilingual-mpnet-base-v2": "",
     "FacebookAI/xlm-roberta-base": "",
+    "ibm-granite/granite-embedding-small-english-r2": "",
 }
 # The model's type, its tokeniser's class, its pooling, and whether it normalises.
 TINY = {
@@ -29,6 +32,7 @@ TINY = {
     "mpnet": ("mpnet", "MPNetTokenizer", "mean_tokens", True),
     "bert-sentencepiece": ("bert", "PreTrainedTokenizerFast", "mean_tokens", False),
     "xlm-roberta": ("xlm-roberta", "XLMRobertaTokenizer", "mean_tokens", False),
+    "modernbert": ("modernbert", "PreTrainedTokenizerFast", "mean_tokens", True),
 }
 TEXTS = [
     "My card was charged twice, please help!",
@@ -74,7 +78,12 @@ def _old_files(family, stored):
     modules = ["Transformer", "Pooling", "Normalize"][: 2 + normalize]
     flags = {f"pooling_mode_{mode}": mode == pooling for mode in ("cls_token", "mean_tokens")}
     tokenizer = {"tokenizer_class": tokenizer_class, "do_lower_case": True}
-    if family != "bert":
+    if family == "modernbert":
+        config |= {"local_attention": 12, "global_rope_theta": 500.0, "local_rope_theta": 50.0}
+        config |= {"bos_token_id": 2, "eos_token_id": 3, "cls_token_id": 2, "sep_token_id": 3}
+        tokenizer |= {"cls_token": "[CLS]", "sep_token": "[SEP]", "pad_token": "[PAD]"}
+        tokenizer |= {"model_input_names": ["input_ids", "attention_mask"]}
+    elif family != "bert":
         tokenizer |= {"cls_token": "<s>", "sep_token": "</s>", "pad_token": "<pad>"}
     files = {
         "config.json": config,
@@ -92,7 +101,8 @@ def _old_files(family, stored):
         ],
     }
     if family not in ("bert", "mpnet"):
-        return files | {"tokenizer.json": stored["tokenizer.json"].tobytes().decode()}
+        name = "byte pairs" if family == "modernbert" else "tokenizer.json"
+        return files | {"tokenizer.json": stored[name].tobytes().decode()}
     letters = [*string.ascii_lowercase, *"οδυσεприветм東京", "an", "ing", "on"]
     pieces = [*_FAIRSEQ, "<mask>"] if family == "mpnet" else []
     pieces += ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *string.punctuation, "card", "goes"]
@@ -103,6 +113,8 @@ def _old_files(family, stored):
 def _weights(model_type):
     # Unlike a Generator's, this stream is the same in every version of NumPy.
     random = np.random.RandomState(0)
+    if model_type == "modernbert":
+        return _modernbert_weights(random)
     shapes = {
         "embeddings.word_embeddings.weight": (_VOCABULARY, _WIDTH),
         "embeddings.position_embeddings.weight": (_POSITIONS, _WIDTH),
@@ -124,6 +136,38 @@ def _weights(model_type):
         name: random.normal(name.endswith("Norm.weight"), 0.3, shape).astype("float32")
         for name, shape in shapes.items()
     }
+
+
+def _modernbert_weights(random):
+    block = {"attn.Wqkv": (3 * _WIDTH, _WIDTH), "attn.Wo": (_WIDTH, _WIDTH)}
+    block |= {"mlp.Wi": (4 * _WIDTH, _WIDTH), "mlp.Wo": (_WIDTH, 2 * _WIDTH), "mlp_norm": (_WIDTH,)}
+    shapes = {f"layers.{i}.{name}": block[name] for i in range(_DEPTH) for name in block}
+    shapes |= dict.fromkeys(["embeddings.norm", "layers.1.attn_norm", "final_norm"], (_WIDTH,))
+    shapes["embeddings.tok_embeddings"] = (_VOCABULARY, _WIDTH)
+    return {
+        f"{name}.weight": random.normal(name.endswith("norm"), 0.3, shape).astype("float32")
+        for name, shape in shapes.items()
+    }
+
+
+def _train_byte_pairs():
+    from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
+
+    tokenizer = Tokenizer(models.BPE())
+    tokenizer.normalizer = normalizers.NFC()
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    trainer = trainers.BpeTrainer(
+        vocab_size=_VOCABULARY - 2,
+        special_tokens=["[UNK]", "[PAD]", "[CLS]", "[SEP]"],
+        initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
+    )
+    tokenizer.train_from_iterator(
+        [*TEXTS[:6], TEXTS[6][:99], *TEXTS[7:], "\n\n it's " * 9], trainer
+    )
+    tokenizer.add_tokens(["   ", "  "])
+    ends = [("[CLS]", 2), ("[SEP]", 3)]
+    tokenizer.post_processor = processors.TemplateProcessing("[CLS] $A [SEP]", special_tokens=ends)
+    return {"byte pairs": _array(tokenizer.to_str().encode())}
 
 
 def _array(content):
@@ -173,8 +217,10 @@ def _train_sentencepiece(scratch):
 def _main(scratch):
     from sentence_transformers import SentenceTransformer
 
-    stored = _train_sentencepiece(scratch)
-    for family in TINY:
+    names = sys.argv[1:] or [*TINY, *REAL]
+    stored = dict(np.load(PATH)) if sys.argv[1:] else _train_sentencepiece(scratch)
+    stored |= _train_byte_pairs() if "modernbert" in names else {}
+    for family in TINY.keys() & names:
         old, current = write_tiny(scratch / family, family, stored, "old"), scratch / f"{family}-2"
         model = SentenceTransformer(str(old))
         stored[family] = model.encode(TEXTS)
@@ -182,9 +228,10 @@ def _main(scratch):
         np.testing.assert_allclose(SentenceTransformer(str(current)).encode(TEXTS), stored[family])
         files = {str(p.relative_to(current)): p.read_text("utf-8") for p in current.rglob("*.json")}
         stored[f"{family} files"] = _array(json.dumps(files).encode())
-    for name, prefix in REAL.items():
-        texts = [prefix + text for text in TEXTS]
-        stored[name.partition("/")[2]] = SentenceTransformer(name).encode(texts, batch_size=1)
+    for name in REAL.keys() & names:
+        model = SentenceTransformer(name, model_kwargs={"dtype": "float32"})
+        texts = [REAL[name] + text for text in TEXTS]
+        stored[name.partition("/")[2]] = model.encode(texts, batch_size=1)
     np.savez_compressed(PATH, **stored)
 
 

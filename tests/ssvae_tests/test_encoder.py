@@ -136,13 +136,29 @@ def test_a_sentencepiece_model_alone_gets_fairseqs_ids(tmp_path):
         read_spec(str(folder), None)
 
 
+@pytest.mark.parametrize(
+    ("file", "old", "new", "message"),
+    [
+        ("tokenizer.json", '"add_prefix_space":false', '"add_prefix_space":true', "not like"),
+        ("tokenizer.json", '"NFC"', '"NFKC"', "not like"),
+        ("tokenizer.json", '"merges":[', '"merges":[["no","such"],', "vocabulary lacks"),
+        ("config.json", "{", '{"rope_scaling": {"factor": 2},', "scales its rotary"),
+    ],
+)
+def test_a_modernbert_of_another_make_is_refused(tmp_path, file, old, new, message):
+    path = tiny(tmp_path, "modernbert", "old") / file
+    path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
+    with pytest.raises(InputError, match=message):
+        read_spec(str(path.parent), None)
+
+
 def holder_of(encoder):
     model = keras.Model()
     model.encoder, model.built = encoder.network, True
     return model
 
 
-@pytest.mark.parametrize("family", ["mpnet", "xlm-roberta"])
+@pytest.mark.parametrize("family", ["mpnet", "xlm-roberta", "modernbert"])
 def test_an_encoder_is_saved_and_served_with_its_words_in_parts(tmp_path, monkeypatch, family):
     monkeypatch.setattr(spec, "ROWS_A_TABLE", 64)
     first = TextEncoder.pretrained(str(tiny(tmp_path, family)))
@@ -155,7 +171,7 @@ def test_an_encoder_is_saved_and_served_with_its_words_in_parts(tmp_path, monkey
     root.tables, root.values = encoder.word_pieces, [w.value for w in encoder.network.weights]
     root.encode = compiled(encoder.__call__, TEXTS)
     tf.saved_model.save(root, str(tmp_path / "served"))
-    assert unlinked_ops(tmp_path / "served") <= SENTENCEPIECE_OPS
+    assert unlinked_ops(tmp_path / "served") <= (SENTENCEPIECE_OPS if first.spec.unigram else set())
     served = tf.saved_model.load(str(tmp_path / "served"))
     assert_matches(served.encode, family)
     assert served.encode(tf.constant([], tf.string)).shape == (0, WIDTH)

@@ -78,12 +78,17 @@ class _Graph:
 
     def _vectors(self) -> str:
         sizes, pooled = self._sizes, []
-        bias = ["", self._take("bias", 4)] if sizes.relative_positions else []
+        bias = ["", self._take("bias", 4)] if "by_offset" in self._weights else []
         states = self._norm(self._take("embeddings", 3), "layers.norm")
         for index in range(sizes.depth):
             if index in sizes.inner_layers:
                 pooled.append(self._pool(states, "mean", normalize=True))
-            states = self._block(states, bias, f"layers.{index}")
+            if sizes.rotary:
+                states = self._rotary_block(states, bias, index)
+            else:
+                states = self._block(states, bias, f"layers.{index}")
+        if sizes.rotary:
+            states = self._norm(states, "layers.final_norm")
         last = self._pool(states, sizes.pooling, sizes.normalize)
         return self._add("Concat", *pooled, last, axis=1)
 
@@ -110,6 +115,33 @@ class _Graph:
         inner = self._fused(gelu, widened, weights[f"{name}.widened.bias"])
         (narrowed,) = self._products(inner, f"{name}.narrowed", after_gelu=True)
         return added(narrowed, states, "narrowed.bias", "output_norm")
+
+    def _rotary_block(self, states: str, bias: list[str], index: int) -> str:
+        sizes, name, (theta, window) = self._sizes, f"layers.{index}", self._sizes.rotary[index]
+
+        def dense(inputs: str, *layers: str) -> list[str]:
+            names = [f"{name}.{layer}" for layer in layers]
+            products = self._products(inputs, *names, smooth=True)
+            biases = (self._weights[f"{each}.bias"] for each in names)
+            pairs = zip(products, biases, strict=True)
+            return [self._add("Add", each, shift) if shift.any() else each for each, shift in pairs]
+
+        inputs = self._norm(states, f"{name}.attention_norm") if index else states
+        query, key, value = dense(inputs, "query", "key", "value")
+        rates = theta ** -np.arange(0, 1, 2 * sizes.heads / sizes.width, np.float32)
+        angles = np.arange(sizes.max_tokens, dtype=np.float32)[:, None] * rates
+        turn = np.zeros(1, np.int64), *map(self._constant, (np.cos(angles), np.sin(angles)))
+        context = self._fused(
+            "MultiHeadAttention",
+            *(self._fused("RotaryEmbedding", each, *turn) for each in (query, key)),
+            value,
+            *([] if window is None else ["", *bias]),
+            num_heads=sizes.heads,
+        )
+        states = self._add("Add", states, *dense(context, "mixed"))
+        widened, gate = dense(self._norm(states, f"{name}.output_norm"), "widened", "gate")
+        inner = self._add("Mul", self._fused("Gelu", widened), gate)
+        return self._add("Add", states, *dense(inner, "narrowed"))
 
     def _norm(self, states: str, name: str) -> str:
         gamma, beta = self._weights[f"{name}.gamma"], self._weights[f"{name}.beta"]

@@ -10,6 +10,7 @@ import tensorflow_text as tf_text
 
 from ssvae.features.encoder import sentencepiece_model
 from ssvae.features.encoder.spec import EncoderSpec, Unigram
+from ssvae.runtime.pieces import CHARACTERS_A_TOKEN
 
 # "!!!!!" has several best splits. Hugging Face sums in float64, where they tie exactly. On this
 # grid they tie in float32 too, so the same one wins.
@@ -17,8 +18,6 @@ _SCORE_STEP = 2.0**-14
 _RESERVED = ("<pad>", "<mask>")
 _ACCENTS = "".join(map(chr, range(0x300, 0x370)))
 _DROPPED = "\x01"
-# Twice SentencePiece's longest piece, so that a word is cut far past the last piece that is read.
-_CHARACTERS_A_TOKEN = 32
 
 
 class SentencePieces(tf.Module):
@@ -47,7 +46,7 @@ class SentencePieces(tf.Module):
         # Twice the room, since a word of invisible characters gives no piece.
         words = words[:, : 2 * self._room]
         # The splitter takes hundreds of bytes for each of a word's.
-        words = tf.strings.substr(words, 0, _CHARACTERS_A_TOKEN * self._room, unit="UTF8_CHAR")
+        words = tf.strings.substr(words, 0, CHARACTERS_A_TOKEN * self._room, unit="UTF8_CHAR")
         pieces = self._splitter.tokenize(words).merge_dims(1, 2)[:, : self._room]
         column = tf.ones([pieces.nrows(), 1], tf.int32)
         return tf.concat([self._first * column, pieces, self._last * column], axis=1)

@@ -16,16 +16,15 @@ from ssvae.features.encoder.download import (
     SENTENCE_CONFIG,
     TOKENIZER_CONFIG,
     WEIGHTS,
-    fetch,
     find_file,
 )
 from ssvae.features.encoder.vocabulary import read_vocabulary
 
-__all__ = ["WEIGHTS", "Architecture", "EncoderSpec", "Unigram", "fetch", "read_spec"]
-
 # Saving or loading a weight copies it twice, and a multilingual table of words is up to 768 MB.
 ROWS_A_TABLE = 32_768
-_FAMILIES = ("bert", "mpnet", "xlm-roberta")
+_FAMILIES = ("bert", "mpnet", "xlm-roberta", "modernbert")
+# Attention over 8,192 tokens, which some encoders allow, would take 3 GB at a time.
+MAX_TOKENS = 2048
 _POOLINGS: dict[str, Literal["mean", "first"]] = {
     "mean": "mean",
     "mean_tokens": "mean",
@@ -51,6 +50,7 @@ class Architecture(BaseModel, frozen=True):
     relative_positions: bool = False
     rows_a_table: int | None = None
     inner_layers: tuple[int, ...] = ()
+    rotary: tuple[tuple[float, int | None], ...] = ()
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -65,10 +65,16 @@ class Unigram(BaseModel, frozen=True):
     character_map: str
 
 
+class BytePairRules(BaseModel, frozen=True):
+    merges: list[str]  # each has two pieces, with a space between
+    added: dict[str, int]  # the ids of tokens that are read whole, but for the special ones
+    composes: bool  # whether a text is put in NFC
+
+
 class EncoderSpec(BaseModel, frozen=True):
     """All that a model needs to run its encoder, apart from the weights.
 
-    With no `unigram`, the vocabulary is WordPiece's.
+    With neither `unigram` nor `byte_pairs`, the vocabulary is WordPiece's.
     """
 
     architecture: Architecture
@@ -80,6 +86,7 @@ class EncoderSpec(BaseModel, frozen=True):
     last_token: str = "[SEP]"
     unknown_token: str = "[UNK]"
     unigram: Unigram | None = None
+    byte_pairs: BytePairRules | None = None
 
 
 def read_spec(name: str, prefix: str | None, layers: int = 1) -> EncoderSpec:
@@ -102,7 +109,8 @@ def read_spec(name: str, prefix: str | None, layers: int = 1) -> EncoderSpec:
 def first_position(name: str) -> int:
     """MPNet and XLM-R count positions on from the id of their padding."""
     config = _options(name, CONFIG)
-    return 0 if config.get("model_type", "bert") == "bert" else config.get("pad_token_id", 1) + 1
+    is_offset = config.get("model_type") in ("mpnet", "xlm-roberta")
+    return config.get("pad_token_id", 1) + 1 if is_offset else 0
 
 
 def _usual_prefix(name: str) -> str:
@@ -127,11 +135,12 @@ def _read_spec(name: str, prefix: str, layers: int) -> EncoderSpec:
         if not find_file(name, file):
             raise ValueError(f"it has no {file}")
     config, tokenizer = _options(name, CONFIG), _options(name, TOKENIZER_CONFIG)
+    is_modern = config.get("model_type") == "modernbert"
     needed = {
         "model_type": _FAMILIES,
-        "hidden_act": ("gelu",),
-        "position_embedding_type": ("absolute",),
+        "hidden_activation" if is_modern else "hidden_act": ("gelu",),
     }
+    needed |= {} if is_modern else {"position_embedding_type": ("absolute",)}
     for key, values in needed.items():
         if config.get(key, values[0]) not in values:
             raise ValueError(f"its {key} is {config[key]!r}, not {' or '.join(map(repr, values))}")
@@ -142,21 +151,44 @@ def _read_spec(name: str, prefix: str, layers: int) -> EncoderSpec:
     max_tokens = sentence.get("max_seq_length") or tokenizer.get("model_max_length") or positions
     fields = read_vocabulary(name, tokenizer, config.get("tokenizer_class"))
     fields["lower_case"] |= sentence.get("do_lower_case", False)
+    if fields["lower_case"] and "byte_pairs" in fields:
+        raise ValueError("it lowers the case before a byte-pair tokeniser")
     architecture = Architecture(
         vocabulary_size=config["vocab_size"],
-        max_tokens=min(max_tokens, positions),
+        max_tokens=min(max_tokens, positions, MAX_TOKENS),
         width=config["hidden_size"],
         depth=config["num_hidden_layers"],
         heads=config["num_attention_heads"],
         inner_width=config["intermediate_size"],
-        epsilon=config.get("layer_norm_eps", 1e-12),
+        epsilon=config.get("norm_eps", 1e-5) if is_modern else config.get("layer_norm_eps", 1e-12),
         pooling=pooling,
         normalize=normalize,
         relative_positions=config.get("model_type") == "mpnet",
         rows_a_table=ROWS_A_TABLE,
         inner_layers=_inner_layers(config["num_hidden_layers"], layers),
+        rotary=_rotary(config) if is_modern else (),
     )
     return EncoderSpec(architecture=architecture, prefix=prefix, **fields)
+
+
+def _rotary(config: dict[str, Any]) -> tuple[tuple[float, int | None], ...]:
+    """Each layer's theta and window. Version 5 of transformers gave their options new names."""
+    every = config.get("global_attn_every_n_layers", 3)
+    kinds = config.get("layer_types") or [
+        "sliding_attention" if index % every else "full_attention"
+        for index in range(config["num_hidden_layers"])
+    ]
+    theta = config.get("global_rope_theta", 160_000)
+    ropes = config.get("rope_parameters") or {
+        "full_attention": {"rope_theta": theta},
+        "sliding_attention": {"rope_theta": config.get("local_rope_theta", 10_000) or theta},
+    }
+    if config.get("rope_scaling") or any(
+        ropes[kind].get("rope_type", "default") != "default" for kind in kinds
+    ):
+        raise ValueError("it scales its rotary positions")
+    windows = {"full_attention": None, "sliding_attention": config.get("local_attention", 128) // 2}
+    return tuple((ropes[kind]["rope_theta"], windows[kind]) for kind in kinds)
 
 
 def _inner_layers(depth: int, layers: int) -> tuple[int, ...]:

@@ -9,9 +9,11 @@ import numpy as np
 import tensorflow as tf
 from safetensors import SafetensorError
 
+from keras_models.rotary_block import OUT_OF_WINDOW
 from keras_models.sentence_encoder import SentenceEncoder
 from ssvae.base.errors import InputError
 from ssvae.features.characters import piece_rules
+from ssvae.features.encoder.byte_pairs import BytePairs, merge_tables
 from ssvae.features.encoder.checkpoint import load_checkpoint
 from ssvae.features.encoder.download import WEIGHTS, fetch
 from ssvae.features.encoder.sentence_pieces import SentencePieces, model_file
@@ -30,7 +32,13 @@ BATCHES_AT_ONCE = 4
 class TextEncoder:
     def __init__(self, spec: EncoderSpec) -> None:
         self.spec = spec
-        self.word_pieces = SentencePieces(spec, spec.unigram) if spec.unigram else WordPieces(spec)
+        self.word_pieces: tf.Module
+        if spec.unigram:
+            self.word_pieces = SentencePieces(spec, spec.unigram)
+        elif spec.byte_pairs:
+            self.word_pieces = BytePairs(spec, spec.byte_pairs)
+        else:
+            self.word_pieces = WordPieces(spec)
         self.network = SentenceEncoder(**spec.architecture.model_dump())
         self.engines: dict[str, dict[bool, Encoder]] = {}  # for `fastest_engine`
 
@@ -39,7 +47,7 @@ class TextEncoder:
         encoder, folder = cls(read_spec(name, prefix, layers)), fetch(name)
         try:
             load_checkpoint(encoder.network, name)
-        except (KeyError, TypeError, ValueError, SafetensorError) as error:
+        except (IndexError, KeyError, TypeError, ValueError, SafetensorError) as error:
             raise InputError(
                 f"{folder / WEIGHTS} does not hold this encoder's weights: {error!r}"
             ) from error
@@ -79,23 +87,24 @@ class TextEncoder:
 
     def describe(self) -> tuple[dict[str, Any], Weights]:
         """As JSON and arrays, from which `onnx_graph.py` makes an encoder for the runtime."""
-        network, (config, pieces) = self.network, self._of_spec
+        network, (config, fixed) = self.network, self._of_spec
         variables = {f"words.{i}": v for i, v in enumerate([network.words, *network.more_words])}
-        layers = {"norm": network.norm} | {
+        layers = {"norm": network.norm, "final_norm": network.final_norm} | {
             f"{index}.{name}": layer
             for index, block in enumerate(network.blocks)
             for name, layer in vars(block).items()
             if isinstance(layer, keras.Layer)
         }
-        variables["positions"] = network.positions
+        if network.positions is not None:
+            variables["positions"] = network.positions
         for name, layer in layers.items():
-            variables |= {f"layers.{name}.{each.name}": each for each in layer.weights}
+            variables |= {f"layers.{name}.{v.name}": v for v in (layer.weights if layer else ())}
         weights = Weights({name: view_of(each) for name, each in variables.items()})
         if network.relative_bias is not None:
             # Negative offsets count from the end.
             by_offset = network.relative_bias.by_offset().numpy()
             weights["by_offset"] = np.roll(by_offset, by_offset.shape[1] // 2, axis=1)
-        return config, Weights(weights | pieces)
+        return config, Weights(weights | fixed)
 
     @cached_property
     def _spec_json(self) -> bytes:
@@ -103,9 +112,14 @@ class TextEncoder:
 
     @cached_property
     def _of_spec(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        spec, pieces = self.spec, {}
+        spec, fixed = self.spec, {}
         if spec.unigram is not None:
-            pieces[PIECES] = np.frombuffer(model_file(spec, spec.unigram), np.uint8)
+            fixed[PIECES] = np.frombuffer(model_file(spec, spec.unigram), np.uint8)
+        if spec.byte_pairs is not None:
+            fixed["byte_ids"], fixed["merges"] = merge_tables(spec, spec.byte_pairs)
+        if windows := {window for _, window in spec.architecture.rotary if window is not None}:
+            offsets = np.r_[: spec.architecture.max_tokens, -spec.architecture.max_tokens : 0]
+            fixed["by_offset"] = np.float32(OUT_OF_WINDOW) * (abs(offsets) > windows.pop())[None]
         ids = {piece: index for index, piece in enumerate(spec.vocabulary)}
         config = {
             "architecture": spec.architecture.model_dump(),
@@ -114,4 +128,4 @@ class TextEncoder:
             "last": ids[spec.last_token],
             "tokenizer": piece_rules(spec),
         }
-        return config, pieces
+        return config, fixed

@@ -33,6 +33,10 @@ _FIXED_OPTIONS = {
 _WORD_PIECE_STEPS = {"BertNormalizer", "Lowercase", "BertPreTokenizer"}
 # `Replace` and `Strip` tidy the spaces, as SentencePiece does by itself.
 _UNIGRAM_STEPS = {"Precompiled", "Lowercase", "Replace", "Strip", "WhitespaceSplit", "Metaspace"}
+_OTHER_BYTE_PAIR_OPTIONS = (
+    *("add_prefix_space", "continuing_subword_prefix", "end_of_word_suffix", "ignore_merges"),
+    *("byte_fallback", "lstrip", "rstrip", "single_word"),
+)
 _FAIRSEQ_TOKENS = ["<s>", "<pad>", "</s>", "<unk>"]
 
 
@@ -96,8 +100,12 @@ def _from_tokenizer(tokenizer: dict[str, Any]) -> dict[str, Any]:
     model = tokenizer["model"]
     # Early files name no type.
     kind = model.get("type") or ("Unigram" if "unk_id" in model else "WordPiece")
-    if "merges" in model or model.get("byte_fallback") or kind not in ("Unigram", "WordPiece"):
-        raise ValueError("its tokeniser is neither WordPiece nor SentencePiece's plain unigram")
+    if "merges" in model:
+        return _byte_pairs(tokenizer)
+    if model.get("byte_fallback") or kind not in ("Unigram", "WordPiece"):
+        raise ValueError(
+            "its tokeniser is not WordPiece, byte pairs or SentencePiece's plain unigram"
+        )
     steps = _steps(tokenizer["normalizer"]) | _steps(tokenizer["pre_tokenizer"])
     if others := steps.keys() - (_UNIGRAM_STEPS if kind == "Unigram" else _WORD_PIECE_STEPS):
         raise ValueError(f"its tokeniser has a step that cannot be run: {min(others)}")
@@ -106,15 +114,46 @@ def _from_tokenizer(tokenizer: dict[str, Any]) -> dict[str, Any]:
         characters = steps.get("Precompiled", {}).get("precompiled_charsmap") or ""
         fields = _unigram(model["vocab"], model["unk_id"], characters)
     else:
-        pieces = [""] * (max(model["vocab"].values()) + 1)
-        for piece, index in model["vocab"].items():
-            pieces[index] = piece
-        bert = steps.get("BertNormalizer", {})
+        pieces, bert = _in_order(model["vocab"]), steps.get("BertNormalizer", {})
         _check_options(model | bert)
         fields = _word_pieces(pieces, bert.get("lowercase", False), bert.get("strip_accents"))
         fields["unknown_token"] = model["unk_token"]
     fields["lower_case"] |= "Lowercase" in steps
     return fields
+
+
+def _byte_pairs(tokenizer: dict[str, Any]) -> dict[str, Any]:
+    model, added = tokenizer["model"], tokenizer.get("added_tokens", [])
+    steps = _steps(tokenizer["normalizer"]) | _steps(tokenizer["pre_tokenizer"])
+    splitting = steps.get("ByteLevel", {})
+    ordinary = [each for each in added if not each["special"]]
+    options = [splitting, model, *ordinary]
+    if (
+        steps.keys() - {"NFC"} != {"ByteLevel"}
+        or not splitting.get("use_regex", True)
+        or any(each.get(key) for each in options for key in _OTHER_BYTE_PAIR_OPTIONS)
+    ):
+        raise ValueError("its byte-pair tokeniser is not like ModernBERT's")
+    ids = model["vocab"] | {each["content"]: each["id"] for each in added}
+    merges = [each if isinstance(each, str) else " ".join(each) for each in model["merges"]]
+    if any(
+        piece not in ids for each in merges for piece in (*each.split(" "), each.replace(" ", ""))
+    ):
+        raise ValueError("its merges have pieces that its vocabulary lacks")
+    return _word_pieces(_in_order(ids), False, False) | {
+        "byte_pairs": {
+            "merges": merges,
+            "added": {each["content"]: each["id"] for each in ordinary},
+            "composes": "NFC" in steps,
+        }
+    }
+
+
+def _in_order(ids: dict[str, int]) -> list[str]:
+    pieces = [""] * (max(ids.values()) + 1)
+    for piece, index in ids.items():
+        pieces[index] = piece
+    return pieces
 
 
 def _steps(step: dict[str, Any] | None) -> dict[str, dict[str, Any]]:

@@ -9,6 +9,7 @@ from typing import Any
 from ssvae import runtime
 from ssvae.base.errors import InputError
 from ssvae.base.files import check_writable_folder
+from ssvae.runtime.encoder import PIECES
 from ssvae.runtime.weights import INDEX_NAME
 from ssvae.serving.notices import LICENCE_FILE, NOTICE_FILE
 
@@ -50,7 +51,7 @@ def finish(draft: Path, index: dict[str, Any]) -> None:
     for base in index["base_models"].values():
         if base["kind"] == "encoder":
             packages.append("onnxruntime>=1.20,<2")
-            if "vocabulary" not in base["tokenizer"]:
+            if PIECES in base["arrays"]:
                 packages.append("sentencepiece>=0.2")
     (draft / _REQUIREMENTS).write_text("".join(f"{each}\n" for each in packages), "ascii")
 

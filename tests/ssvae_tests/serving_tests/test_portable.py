@@ -71,7 +71,7 @@ def test_each_family_gives_sentence_transformers_vectors(ngram_model, tmp_path, 
     assert_same_scores(model, exact)
     needs = (tmp_path / "exact" / "requirements.txt").read_text()
     assert "onnxruntime" in needs
-    assert ("sentencepiece" in needs) == (family not in ("bert", "mpnet"))
+    assert ("sentencepiece" in needs) == (family in ("bert-sentencepiece", "xlm-roberta"))
 
     rounded = exported(model, tmp_path / "rounded", "int8").base_models["encoder"].encoder
     vectors = rounded(texts * 2)[: len(texts), -1]

@@ -9,6 +9,7 @@ import tensorflow as tf
 import tensorflow_text as tf_text
 
 from ssvae.features.characters import piece_rules, word_rules
+from ssvae.features.encoder.byte_pairs import BytePairs, merge_tables
 from ssvae.features.encoder.sentence_pieces import SentencePieces, model_file
 from ssvae.features.encoder.spec import read_spec
 from ssvae.features.encoder.word_pieces import WordPieces
@@ -85,6 +86,15 @@ def test_pieces_are_the_graphs(tmp_path, texts, family, lower_case):
         graph, split = WordPieces(spec), pieces.WordPieces(piece_rules(spec))
     expected = [row[1:-1] for row in graph(tf.constant(texts)).to_list()]
     assert_splits(split, texts, expected)
+
+
+def test_byte_pairs_are_the_graphs(tmp_path, texts):
+    encoder_reference.write_tiny(tmp_path, "modernbert", np.load(encoder_reference.PATH), "old")
+    spec = read_spec(str(tmp_path), None)
+    split = pieces.BytePairs(piece_rules(spec), *merge_tables(spec, spec.byte_pairs))
+    texts = [*texts, "a" * 601, "it's  a\n\n b     'll \ufdd1 \n", "a" * 255 + "é" * 9]
+    rows = BytePairs(spec, spec.byte_pairs)(tf.constant(texts)).to_list()
+    assert_splits(split, texts, [row[1:-1] for row in rows])
 
 
 def test_the_fingerprint_is_tensorflows():
