@@ -12,7 +12,7 @@ from ssvae.base.errors import InputError
 from ssvae.data.examples import Example, text_hash
 from ssvae.data.reading.data import MISFIT, UNCERTAIN
 from ssvae.models.model import Model
-from ssvae.suggesting.cached import read_texts, through_cache
+from ssvae.suggesting.cached import read_texts
 from ssvae.suggesting.choice import doubt, near_class, worth_labelling
 from ssvae.suggesting.misfits import misfits
 from ssvae.suggesting.suspects import Suspect, suspects
@@ -81,7 +81,8 @@ def advise(
         dict.fromkeys(odd, MISFIT) | dict.fromkeys(chosen, UNCERTAIN),
         predictions.chosen,
     )
-    doubtful = suspects(through_cache(model)[0], [row for _, row in labeled])
+    cached, _ = model.through_cache(model.settings.auto.int8)
+    doubtful = suspects(cached, [row for _, row in labeled])
     return Advice(
         [
             Suggestion(keys[row], texts[row], list(compress(model.classes, guesses[row])), reason)

@@ -21,8 +21,8 @@ _MAX_INLINE_SIZE = 4096
 # GELU never falls below -0.17, so its output needs few of a byte's values for negative numbers.
 _GELU_ZERO, _GELU_MIN_PEAK = 32, 1.2
 _MIN_PEAK = 1e-2
-# As a share of how far different texts' vectors are from each other.
-MAX_INT8_ERROR = 0.25
+# As a share of how far different texts' vectors are from each other. Ours reach 0.08.
+MAX_INT8_ERROR = 0.15
 # The channels that grow large are the same for any text, so a few texts show them.
 _CALIBRATION_TEXTS = (
     "ok",
