@@ -84,13 +84,17 @@ def vector_errors(records: list[bytes]) -> np.ndarray:
     """For each of the Encoder's vectors, its largest difference from one that is computed here."""
     import tensorflow as tf
 
-    from ssvae.features.encoder.text_encoder import TextEncoder
+    from ssvae.features.encoder.cache import CachedEncoder
+    from ssvae.settings.tree import AutoSettings
     from ssvae_tfx.components.features import TEXT, VECTOR
 
     rows = [tf.train.Example.FromString(record).features.feature for record in records]
     rows = [row for row in rows if VECTOR in row]
-    texts = tf.constant([row[TEXT].bytes_list.value[0] for row in rows])
-    expected = TextEncoder.pretrained(str(TINY_ENCODER))(texts).numpy()
+    texts, usual = [row[TEXT].bytes_list.value[0].decode() for row in rows], AutoSettings()
+    expected = CachedEncoder.pretrained(str(TINY_ENCODER), None, usual.layers, usual.int8).encode(
+        texts
+    )
+    expected = expected.reshape(len(texts), -1)
     return np.abs(expected - [row[VECTOR].float_list.value for row in rows]).max(axis=1)
 
 

@@ -36,7 +36,7 @@ class Executor(BaseBeamExecutor):
         source = artifact_utils.get_split_uri(input_dict["examples"], TRAIN)
         target = artifact_utils.get_split_uri([encoded], TRAIN)
         wanted = positions_to_encode([f"{source}/*"], choices["seed"], choices["unlabeled"])
-        vectoriser = Vectoriser(choices["encoder"], choices["prefix"], choices["layers"])
+        vectoriser = Vectoriser(*(choices[key] for key in ("encoder", "prefix", "layers", "int8")))
         with self._make_beam_pipeline() as pipeline:
             encode(pipeline, source, target, wanted, vectoriser)
 
@@ -55,6 +55,7 @@ class Encoder(BaseBeamComponent):
             "encoder_hash": encoder_hash,
             "prefix": settings.auto.prefix,
             "layers": settings.auto.layers,
+            "int8": settings.auto.int8,
             "seed": settings.seed,
             "unlabeled": settings.auto.encoded_rows,
         }

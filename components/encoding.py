@@ -17,12 +17,15 @@ BATCH_ROWS = 64
 class Vectoriser(ModelHandler):
     """Beam loads the encoder once in each process, whose threads then share it."""
 
-    def __init__(self, encoder: str, prefix: str | None, layers: int = 1) -> None:
+    def __init__(self, encoder: str, prefix: str | None, layers: int, int8: bool) -> None:
         super().__init__()
         self._encoder, self._prefix, self._layers = encoder, prefix, layers
+        self._int8 = int8
 
     def load_model(self) -> CachedEncoder:
-        return CachedEncoder(TextEncoder.pretrained(self._encoder, self._prefix, self._layers))
+        return CachedEncoder(
+            TextEncoder.pretrained(self._encoder, self._prefix, self._layers), self._int8
+        )
 
     def run_inference(
         self,

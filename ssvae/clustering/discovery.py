@@ -15,6 +15,7 @@ from ssvae.clustering.text_map import Cluster, TextMap
 from ssvae.data.examples import Example, text_hash
 from ssvae.features.encoder.cache import CachedEncoder
 from ssvae.settings.presets import make_settings
+from ssvae.settings.tree import AutoSettings
 from ssvae.training.encoder_choice import with_encoder
 from ssvae.training.preparing import cleaner_for
 from ssvae.training.progress_bar import ProgressBar
@@ -85,7 +86,8 @@ def discover(
 
 
 def _vectors(name: str, texts: list[str], stream: TextIO | None) -> np.ndarray:
-    encoder, parts = CachedEncoder.pretrained(name, None), []
+    usual = AutoSettings()  # so that training finds these vectors in the cache
+    encoder, parts = CachedEncoder.pretrained(name, None, usual.layers, usual.int8), []
     with ProgressBar("encoding", stream) as bar:
         for chunk in chunks(texts, _CHUNK_ROWS):
             parts.append(encoder(chunk))

@@ -18,7 +18,7 @@ from ssvae.evaluation.rule_setting import (
     describe_target,
     without_rule,
 )
-from ssvae.models.rules import FULL, SMALL, Rule, Rulebook
+from ssvae.models.rules import FAST, FULL, SMALL, Rule, Rulebook
 from ssvae.settings.tree import Settings
 from ssvae.storage.decisions import stored_rules
 from ssvae.storage.manifest import Contents
@@ -42,18 +42,23 @@ class Carried(NamedTuple):
         return [rule for rule in self.derived if rule.status == "unmet"]
 
     def warnings(self) -> list[str]:
-        small = {rule.label for rule in self.rulebook.get(SMALL, ()) if rule.status == "unmet"}
+        failing = {
+            rule.label: f"--{size} model"
+            for size in (FAST, SMALL)
+            for rule in self.rulebook.get(size, ())
+            if rule.status == "unmet"
+        }
         return [
             *(
                 f"The rule for {describe_target(rule)} is dropped: its class is gone."
                 for rule in self.dropped
             ),
             *(
-                f"The {'model' if rule.status == 'unmet' else '--small model'} is not shown to "
-                f"meet the rule for {describe_target(rule)}. Label more texts, or set the rule "
+                f"The {'model' if rule.status == 'unmet' else failing[rule.label]} is not shown "
+                f"to meet the rule for {describe_target(rule)}. Label more texts, or set the rule "
                 "again with `ssvae threshold`."
                 for rule in self.derived
-                if rule.status == "unmet" or rule.label in small
+                if rule.status == "unmet" or rule.label in failing
             ),
         ]
 

@@ -14,7 +14,7 @@ from ssvae.data.examples import Example
 from ssvae.evaluation.intervals import flattened, in_percent
 from ssvae.evaluation.thresholds import Figures, Trial, rows_to_promise, try_rule
 from ssvae.models.record import Record
-from ssvae.models.rules import FULL, SMALL, Aim, Rule, Rulebook
+from ssvae.models.rules import FULL, Aim, Rule, Rulebook
 from ssvae.models.scored import Scored
 
 if TYPE_CHECKING:
@@ -155,14 +155,13 @@ class ThresholdResult(NamedTuple):
     cautions: list[str]
 
     def as_json(self) -> dict[str, Any]:
-        small = {SMALL: _as_json(self.trials[SMALL])} if SMALL in self.trials else {}
-        return _as_json(self.trials[FULL]) | small | {"warnings": self.cautions}
+        others = {size: _as_json(each) for size, each in self.trials.items() if size != FULL}
+        return _as_json(self.trials[FULL]) | others | {"warnings": self.cautions}
 
     def describe(self) -> str:
         full = self.trials[FULL]
         rows = {"without it": full.before, "with the rule": full.after}
-        if SMALL in self.trials:
-            rows["with --small"] = self.trials[SMALL].after
+        rows |= {f"with --{size}": v.after for size, v in self.trials.items() if size != FULL}
         basis = f"Estimated from {counted(full.rows, 'row')}"
         if full.rule.label is None:
             table = [["", "precision", "answered"]] + [
@@ -211,10 +210,12 @@ def add_rule(
             f"independent {'answers' if label is None else kind} at the least, and more with any "
             "mistake."
         )
-    if SMALL in trials and not trials[SMALL].choice.reached:
-        cautions.append(f"With --small, no threshold gives {goal}. It has the nearest.")
-    elif SMALL in trials and not trials[SMALL].choice.promised and not cautions:
-        cautions.append(f"With --small, the labels are too few to promise {goal}.")
+    is_promised = not cautions
+    for size, trial in trials.items():  # The full model passes both, or has its caution already.
+        if not trial.choice.reached:
+            cautions.append(f"With --{size}, no threshold gives {goal}. It has the nearest.")
+        elif is_promised and not trial.choice.promised:
+            cautions.append(f"With --{size}, the labels are too few to promise {goal}.")
     rules = {size: [*others.get(size, []), trial.rule] for size, trial in trials.items()}
     if label is not None:
         rules = _abstaining_last(rules, classes, evidence)

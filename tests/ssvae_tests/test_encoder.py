@@ -88,7 +88,7 @@ def test_each_family_matches_sentence_transformers(tmp_path, family, layout):
     assert_matches(TextEncoder.pretrained(str(tiny(tmp_path, family, layout))), family)
 
 
-@pytest.mark.skipif(not os.environ.get("SSVAE_TEST_DOWNLOADS"), reason="downloads 3.4 GB")
+@pytest.mark.skipif(not os.environ.get("SSVAE_TEST_DOWNLOADS"), reason="downloads 3.5 GB")
 @pytest.mark.parametrize("name", encoder_reference.REAL)
 def test_real_encoders_match_sentence_transformers(name):
     assert_matches(TextEncoder.pretrained(name), name.partition("/")[2])

@@ -28,7 +28,7 @@ from ssvae.serving.portable import export, trial
 from ssvae.serving.portable.export import export_portable
 from ssvae.settings.presets import make_settings
 from ssvae.settings.sizing import resolve
-from ssvae.storage.folder import save_model
+from ssvae.storage.folder import load_model, save_model
 
 from .. import encoder_reference
 
@@ -165,9 +165,9 @@ def test_a_released_model_answers_as_it_did(tmp_path, name):
     assert ("holds the weights of" in notice) == ("Encoder: bert\n" in notice) == ("enc" in name)
 
 
-def test_many_terms_are_scored_in_slices_to_the_same_answer(ngram_model, folders, monkeypatch):
+def test_many_terms_are_scored_in_slices_to_the_same_answer(folders, monkeypatch):
     monkeypatch.setattr(ngrams, "_TERMS_AT_ONCE", 2)
-    assert_same_scores(ngram_model, Classifier.load(folders[1] / "weights"))
+    assert_same_scores(load_model(folders[0]), Classifier.load(folders[1] / "weights"))
 
 
 def test_a_batch_holds_few_long_texts(folders, monkeypatch):
