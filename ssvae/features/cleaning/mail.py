@@ -29,10 +29,11 @@ _WRAPPED_LINE = r"(?:.|[^.!\n]\n)*"
 _SENTENCE = r"(?:\n?[^.!\n])*"
 _HEADING = rf"(?:[*\[(#=!⚠️ ]*\b(?:{w.HEADING})\b[*\])#=!:.–— -]*\n?)"
 _THIS_MAIL, _OUTSIDE, _ADVICE = map(_spaced, (w.THIS_MAIL, w.OUTSIDE, w.ADVICE))
+_EXTERNAL = r"[*\[⚠️ ]*external (?:e-?mail|sender|message)"
 _BANNER = (
     rf"(?:{_HEADING}+{_THIS_MAIL}{_SENTENCE}?{_OUTSIDE}"
-    rf"|(?:{_HEADING}+|{_THIS_MAIL}){_SENTENCE}?{_OUTSIDE}{_WRAPPED_LINE}?{_ADVICE}"
-    rf"|{_HEADING}*[*\[ ]*external (?:e-?mail|sender|message){_WRAPPED_LINE}?{_ADVICE})"
+    rf"|(?:{_HEADING}+{_SENTENCE}?(?:{_OUTSIDE}|mail|sender)|{_THIS_MAIL}{_SENTENCE}?{_OUTSIDE}"
+    rf"|{_HEADING}*{_EXTERNAL}){_WRAPPED_LINE}?{_ADVICE})"
 )
 _SECRET, _ADDRESSEE = _spaced(w.SECRET), _spaced(w.ADDRESSEE)
 _DEVICE = rf"(?:{w.SENT_FROM}) (?:{w.DEVICE})(?: (?:{w.DEVICE}|for|für|pour|para|gesendet|[0-9]+))*"
@@ -46,7 +47,10 @@ DROP_NOTICES = (
             r"|outside (?:of )?(?:the|your|our) \w+)\.?\n",
             "",
         ),
-        (r"(?im)^\[(?:external|ext|extern|externe|externo)(?: e-?mail| sender)?\]:? *", ""),
+        (
+            rf"(?im)^\[(?:ext|extern|externe|externo|external)\]:? *|^{_EXTERNAL}(?:\]|[*:! ]*\n)",
+            "",
+        ),
     ),
     # An export may have put it on one line with the message.
     _step(
@@ -60,8 +64,8 @@ DROP_NOTICES = (
     _step(
         "footer",
         (
-            rf"(?im)(?:^{_HEADING}+)?\b(?:the\s(?:information|contents?)\s(?:\w+\s){{1,3}})?"
-            rf"{_THIS_MAIL}(?:{_SENTENCE}{_SECRET}{_PARAGRAPH}{_ADDRESSEE}"
+            rf"(?im)(?:^{_HEADING}+)?\b(?:(?:the\s(?:information|contents?)\s(?:\w+\s){{1,3}})?"
+            rf"{_THIS_MAIL}|the\sinformation\stransmitted)(?:{_SENTENCE}{_SECRET}{_PARAGRAPH}{_ADDRESSEE}"
             rf"|{_SENTENCE}{_ADDRESSEE}{_PARAGRAPH}{_SECRET}){_PARAGRAPH}",
             "",
         ),
@@ -84,7 +88,7 @@ DROP_HEADERS = _step(
     "headers",
     (
         rf"(\A|(?i:{w.FORWARDED})[-: ]*\n|\A(?i:{w.FORWARD_PREFIX}) ?:(?s:.*?)\n)"
-        rf"(?:{_ORIGINAL}|[\s_{OPEN}])*[> ]*{_FROM}.*\n+{_ADDRESSING}*"
+        rf"(?:{_ORIGINAL}|[\s{OPEN}])*[> ]*{_FROM}.*\n+{_ADDRESSING}*"
         rf"[> ]*{_SUBJECT}(.*\n){_ADDRESSING}*",
         r"\1\2",
     ),
@@ -99,7 +103,7 @@ def _nested(depth: int) -> str:
 _BLOCKQUOTE = _nested(_MAX_NESTING)
 _QUOTE_START = rf"\s*[>{OPEN}]"
 _WROTE, _WORDS = _spaced(w.WROTE), r"(?:\S+\s){0,10}?\S*"
-_ON_A_DATE = rf"\b(?:{w.ON}) (?:\S+ ){{0,3}}\d"
+_ON_A_DATE = rf"(?:-+ |\b)(?:{w.ON}) (?:\S+ ){{0,3}}\d"
 
 DROP_QUOTES = (
     _step(
@@ -107,13 +111,13 @@ DROP_QUOTES = (
         # With a time or an address it is a mail program's line, and not the writer's.
         (
             rf"{_ON_A_DATE}{_WORDS}(?:(?:{_TIME}|@){_WORDS}{_WROTE}"
-            rf"|{_WROTE}{_WORDS}@\S+){_COLON}",
+            rf"|{_WROTE}{_WORDS}@\S+)(?:{_COLON}| ---+)",
             _ATTRIBUTION,
         ),
         (rf"{_ON_A_DATE}{_WORDS}{_WROTE}{_COLON}({_QUOTE_START})", rf"{_ATTRIBUTION}\1"),
         (
-            rf"(?m)^([> {OPEN}]*).*(?:\d\d.*{_TIME}.*(?:{_WROTE}.*|@\S+>)|@.*{_TIME}.*{_WROTE})"
-            rf"{_COLON}$",
+            rf"(?m)^([> {OPEN}]*).*(?:\d\d.*{_TIME}.*(?:{_WROTE}.*|@\S+>)|@.*{_TIME}.*{_WROTE}"
+            rf"|\b(?:{w.ON}) \S+, .*\d{{4}}.*{_WROTE}){_COLON}$",
             rf"\1{_ATTRIBUTION}",
         ),
         (
@@ -130,11 +134,11 @@ DROP_QUOTES = (
         "original message",
         (rf"(?s){_ORIGINAL}.*", ""),
         (
-            rf"(?:_{{8,}})?\s+{_FROM}.*\n*{_field(w.SENT)}"
+            rf"\s+{_FROM}.*\n*{_field(w.SENT)}"
             rf"(?:.*\d.*\n+{_ADDRESSING}|(?:.*\n+){{0,6}}.*{_SUBJECT})(?s:.*)",
             "",
         ),
-        (rf"([^:\s])(?:\n\n|\s*_{{8,}}\s*){_FROM}.*\n+{_ADDRESSING}{{2,}}{_SUBJECT}(?s:.*)", r"\1"),
+        (rf"([^:\s])\n\n{_FROM}.*\n+{_ADDRESSING}+{_SUBJECT}(?s:.*)", r"\1"),
         must_leave=_OWN_WORDS,
     ),
     # After a colon, the writer is showing something, such as a session at a prompt.
@@ -154,13 +158,13 @@ _CAPITAL = r"[A-ZÀ-ÞĀ-žА-Я]"
 # A name, a title, a number or an address; and few small words, unlike a sentence.
 _DETAIL = rf"(?:(?:{_CAPITAL}|[0-9+(|*\[<&/–—-]|\S+[@.]\w)\S*(?: +[a-zß-ÿа-я]+,?){{0,2}})"
 _DETAILS = f"{_DETAIL}(?: +{_DETAIL})*"
-_NAME = rf"{_CAPITAL}\S*(?: (?:van |von |de |der )*{_CAPITAL}\S*){{0,3}}"
+_NAME = rf"{_CAPITAL}\S*(?: (?:van |von |de |der )*{_CAPITAL}\S*){{0,3}}(?: ?[,|].*)?"
 
 DROP_SIGNATURES = _step(
     "signature",
-    (rf"\n--\n+(?:\S+|{_DETAILS})(?:\n+.+){{0,8}}\z", ""),
+    (rf"\n(?:--|—)\n+(?:\S+|{_NAME}|{_DETAILS})(?:\n+.+){{0,8}}\z", ""),
     (
-        rf"(?m)\n(?i:{w.SIGN_OFF})[,.!]?\n+{_NAME}(?: ?[,|].*)?$"
+        rf"(?m)\n(?i:{w.SIGN_OFF})[,.!]?\n+{_NAME}$"
         rf"(?:\n+{_DETAILS}$){{0,8}}",
         "",
     ),

@@ -48,13 +48,22 @@ _ANY_TAG = _tag(f"{_BLOCKS}|{_INLINE}|{_SPACED}|p|br|style|blockquote")
 _CLOSING_TAG = _tag(f"{_BLOCKS}|{_INLINE}|p|blockquote", "/")
 # A text that talks about tags has them in its sentences. These show that it is written in them.
 _IS_HTML = (
-    rf"\A(?:.*\n)?\s*{_PAGE}\s*<",  # perhaps after a subject, and perhaps cut short
+    rf"\A(?:.*\n)?\s*{_PAGE}(?:\n|\s*<)",  # perhaps after a subject, and perhaps cut short
     rf"\A(?:.*\n)?\s*(?:{_ANY_TAG}|<!--)(?s:.*){_CLOSING_TAG}(?:\s*{_ANY_TAG})*\z",
     rf"\A(?:.*\n)?\s*{_tag('p|div', '')}(?s:.*){_tag('p|div', '/')}(?:\n|\s*<)",
+    rf"\A(?:{_tag('meta', '')}\s*<|{_tag('p|div', '')}\w\w|{_tag('style', '')}[^<]*</)",
     rf"{_PAGE}(?s:.*)(?i:</html>)\z",
     rf"[\w.,!?:;)\x{{80}}-\x{{10FFFF}}]{_BREAK}|{_BREAK}\s*{_BREAK}|{_BREAK}\n",
     rf"[\w.,!?]{_tag('div|p', '')}(?s:.*){_tag('div|p', '/')}\z",
     r"""(?i)<a\s[^<>]*href=["']?(?:https?|mailto):[^<>]*>[^<]+</a>""",
+    r"""(?i)<img\s[^<>]*src=["']?(?:https?|cid):[^<>]*>\z""",
+)
+
+# Some exports escape the HTML that they hold.
+UNESCAPE_MARKUP = Step(
+    "escaped markup",
+    r"(?i)\A(?:.*\n)?&lt;(?:!doctype|html|div|p)\b(?s:.*)&lt;/\w+&gt;\z",
+    (("&lt;", "<"), ("&gt;", ">"), ("&quot;", '"'), ("&amp;", "&")),
 )
 
 DROP_MARKUP = Step(

@@ -8,6 +8,7 @@ from ssvae.runtime.cleaner import BOILERPLATE, CUT, Cleaner, Step
 _SPACING = (
     (r"\r\n?", "\n"),
     (r"[\x{A0}\x{202F}\x{FEFF}]", " "),
+    (r"(?m)^[-_=*]{8,} *$", ""),
     (r"\A\s+|\s+\z|[ \t]+(\n)", r"\1"),
     (r"\n{3,}", "\n\n"),
 )
@@ -20,6 +21,7 @@ def make_cleaner(boilerplate: Collection[int] = (), keep_quotes: bool = False) -
     repeated = Step(BOILERPLATE, _SENTENCE_END, CUTTING, mail.SOME_WORDS)
     steps = (
         markup.DROP_ATTACHMENTS,
+        markup.UNESCAPE_MARKUP,
         markup.DROP_MARKUP,
         markup.DECODE_ENTITIES,
         *mail.DROP_NOTICES,

@@ -67,26 +67,29 @@ HEADING = (
     "|atención|precaución|aviso|atenção|attenzione|let op"
 )
 OUTSIDE = "outside|external|au(?:ß|ss)erhalb|extern|extérieur|fuera de|fora d[ao]|estern[oa]|buiten"
+# Orders that a customer would not give.
 ADVICE = (
-    "(?:do not|don['’]t|never) (?:click|open|follow|reply)|before (?:click|open)ing|unless you"
-    "|(?:use|exercise|with) (?:\\w+ )?(?:caution|care)|be (?:careful|cautious)|take care"
-    "|(?:klicken|öffnen) sie|ne cliquez|n['’]ouvrez|no (?:haga clic|abra)|não (?:clique|abra)"
-    "|non (?:cliccare|aprire)|klik niet|open geen"
+    r"(?:do not|don['’]t|never) (?:click|open|follow|reply)\S* (?:\S+ ){0,3}(?:link|attach|file)"
+    r"|be (?:careful|cautious) (?:\S+ ){1,3}(?:link|attach)|(?:use|exercise|with) (?:\w+ )?caution"
+    "|before (?:you )?(?:click|open)|unless you (?:recogni|know|trust)|(?:verify|check) the sender"
+    "|never share your|(?:klicken|öffnen) sie|ne cliquez|n['’]ouvrez|no (?:haga clic|abra)"
+    "|não (?:clique|abra)|non (?:cliccare|aprire)|klik niet|open geen"
 )
 MORE_ADVICE = (
     f"{ADVICE}|suspicious|phishing|the sender|content is safe|(?:service|help) ?desk|absender"
     "|expéditeur|remitente"
 )
-SECRET = "confiden[tc]i|privileged|vertraulich|riservat|vertrouwelijk"
+SECRET = "confiden[tc]i|privileged|unauthori[sz]ed|vertraulich|riservat|vertrouwelijk"
 ADDRESSEE = (
     "intended (?:only|solely|exclusively|for|recipient)|(?:only|solely|exclusively) for|addressee"
     "|if you (?:are not|(?:have )?received)|adressat|empfänger|irrtümlich|destinat[aá]|par erreur"
-    "|por error|geadresseerde"
+    "|por error|geadresseerde|notify (?:us|the sender)"
 )
 FOOTER = (
     "if you are not the (?:intended|named) (?:recipient|addressee)"
     f"|if you (?:have )?received? {THIS_MAIL} (?:in error|by mistake)"
     "|please consider the environment before printing"
     f"|{THIS_MAIL} has been (?:scanned|checked) for viruses"
-    "|you don['’]t often get email from"
+    f"|you (?:received|are receiving) {THIS_MAIL} because|to unsubscribe from (?:this|these|our)"
+    "|you don['’]t often get email from|.*registered in (?:england|scotland).*registered office"
 )
