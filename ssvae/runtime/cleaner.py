@@ -34,7 +34,7 @@ class Step(NamedTuple):
     name: str
     clue: str  # The rules apply only to a text that has this,
     rules: tuple[Rule, ...]
-    must_leave: str = ""  # and are undone unless the result has this.
+    too_little: str = ""  # and are undone if the result has this.
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Cleaner:
         for step in self.steps:
             if _has(cleaned, step.clue):
                 result = _rewritten(self._apply(step, cleaned), self.spacing)
-                if _has(result, step.must_leave):
+                if not (step.too_little and _has(result, step.too_little)):
                     cleaned = result
         return text if cleaned == spaced else cleaned.decode(errors="surrogatepass")
 

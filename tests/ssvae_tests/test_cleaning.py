@@ -107,6 +107,9 @@ ORDINARY = [
     "Hi,\nThis email came from outside the company and looks odd.\nIs it safe?",
     "Hi,\n\nThis message is confidential: I want to report my manager.",
     "Important: change my email unless you did.\nI do not open the app much, so take care.",
+    "No refund yet. On 3 March at 10:15 your agent wrote: it is on its way. Where is it?",
+    "Hello\nThanks\nAlso, my card is blocked",
+    "External email\nnone has come since Monday",
     "Warning: external drive not found\nwhat now?",
     "The parcel\nSent from my home in Leeds",
     "ACGT" * 100,
@@ -143,6 +146,7 @@ def test_an_ordinary_text_stays_byte_for_byte(text):
         (f"FW: card\nsee below\n\n{OUTLOOK}", "FW: card see below Hello old"),
         (f"FYI\n\n--- Forwarded message ---\n{OUTLOOK}", "FYI --- Forwarded message --- Hello old"),
         (OUTLOOK, "Hello old"),
+        (f"Bug: it crashes\n\n{OUTLOOK}", "Bug: it crashes"),
     ],
 )
 def test_what_is_part_of_the_message_stays(text, words):

@@ -32,7 +32,8 @@ def cleaning_graph(cleaner: Cleaner) -> Change:
         elif step.name == twin.BOILERPLATE:
             results = _by_pieces(results, partial(_unless_among, cleaner.boilerplate))
         results = spacing(results)
-        return tf.where(_has(results, step.must_leave), results, texts)
+        is_undone = _has(results, step.too_little) if step.too_little else False
+        return tf.where(is_undone, texts, results)
 
     def clean(texts: tf.Tensor) -> tf.Tensor:
         # A client of the server can send invalid bytes, which no pattern would match.

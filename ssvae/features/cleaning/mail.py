@@ -7,16 +7,16 @@ from ssvae.runtime.cleaner import Rule, Step
 _MAX_NESTING = 12
 _ATTRIBUTION = "\ufdd3"  # stands for "On ... wrote:" within one step
 
-_WORD = r"[0-9A-Za-z\x{C0}-\x{1FFF}\x{3040}-\x{D7FF}\x{1F300}-\x{1FAFF}]"
-SOME_WORDS = _WORD
+_SIGNS = r"[^0-9A-Za-z\x{C0}-\x{1FFF}\x{3040}-\x{D7FF}\x{1F300}-\x{1FAFF}]*"
+NO_WORDS = rf"\A{_SIGNS}\z"
 # "Re: ..." is the subject of the quoted message, and no answer to it.
-_OWN_WORDS = rf"\n.*{_WORD}|\A(?:[^:\n]*{_WORD}[^:\n]*(?:\n|\z)|[^:\n]{{5}})"
+_NO_ANSWER = rf"\A(?i:(?:{w.REPLY_PREFIX}|{w.FORWARD_PREFIX}) ?:.*)?{_SIGNS}\z"
 _COLON, _TIME = " ?[:：]", r"\d[:.h]\d\d\b"
 
 
-def _step(name: str, *rules: Rule, must_leave: str = SOME_WORDS, clues: int | None = None) -> Step:
+def _step(name: str, *rules: Rule, too_little: str = NO_WORDS, clues: int | None = None) -> Step:
     """It applies where one of its rules does; or with `clues`, one of that many first rules."""
-    return Step(name, "|".join(f"(?:{rule[0]})" for rule in rules[:clues]), rules, must_leave)
+    return Step(name, "|".join(f"(?:{rule[0]})" for rule in rules[:clues]), rules, too_little)
 
 
 def _spaced(phrases: str) -> str:
@@ -48,7 +48,7 @@ DROP_NOTICES = (
             "",
         ),
         (
-            rf"(?im)^\[(?:ext|extern|externe|externo|external)\]:? *|^{_EXTERNAL}(?:\]|[*:! ]*\n)",
+            r"(?m)^\[(?i:ext|extern[eo]?|external(?: \S+)?)\]:? *|^[* ]*EXTERNAL [A-Z-]+[*:! ]*\n",
             "",
         ),
     ),
@@ -65,7 +65,8 @@ DROP_NOTICES = (
         "footer",
         (
             rf"(?im)(?:^{_HEADING}+)?\b(?:(?:the\s(?:information|contents?)\s(?:\w+\s){{1,3}})?"
-            rf"{_THIS_MAIL}|the\sinformation\stransmitted)(?:{_SENTENCE}{_SECRET}{_PARAGRAPH}{_ADDRESSEE}"
+            rf"{_THIS_MAIL}|the\sinformation\stransmitted)"
+            rf"(?:{_SENTENCE}{_SECRET}{_PARAGRAPH}{_ADDRESSEE}"
             rf"|{_SENTENCE}{_ADDRESSEE}{_PARAGRAPH}{_SECRET}){_PARAGRAPH}",
             "",
         ),
@@ -108,10 +109,10 @@ _ON_A_DATE = rf"(?:-+ |\b)(?:{w.ON}) (?:\S+ ){{0,3}}\d"
 DROP_QUOTES = (
     _step(
         "reply",
-        # With a time or an address it is a mail program's line, and not the writer's.
+        # A mail program's line has an address, or a time and a line break, or a quote after it.
         (
-            rf"{_ON_A_DATE}{_WORDS}(?:(?:{_TIME}|@){_WORDS}{_WROTE}"
-            rf"|{_WROTE}{_WORDS}@\S+)(?:{_COLON}| ---+)",
+            rf"{_ON_A_DATE}{_WORDS}(?:{_TIME}{_WORDS}{_WROTE}{_COLON}(?m:$)"
+            rf"|(?:@{_WORDS}{_WROTE}|{_WROTE}{_WORDS}@\S+)(?:{_COLON}| ---+))",
             _ATTRIBUTION,
         ),
         (rf"{_ON_A_DATE}{_WORDS}{_WROTE}{_COLON}({_QUOTE_START})", rf"{_ATTRIBUTION}\1"),
@@ -127,7 +128,7 @@ DROP_QUOTES = (
         (rf"{_ATTRIBUTION}({_QUOTE_START})", "\n\\1"),
         (rf"(?m){_BLOCKQUOTE}|^ *>.*\n?", ""),
         (rf"(?s){_ATTRIBUTION}.*", ""),  # Nothing marks where such a quote ends.
-        must_leave=_OWN_WORDS,
+        too_little=_NO_ANSWER,
         clues=4,
     ),
     _step(
@@ -139,18 +140,18 @@ DROP_QUOTES = (
             "",
         ),
         (rf"([^:\s])\n\n{_FROM}.*\n+{_ADDRESSING}+{_SUBJECT}(?s:.*)", r"\1"),
-        must_leave=_OWN_WORDS,
+        too_little=_NO_ANSWER,
     ),
     # After a colon, the writer is showing something, such as a session at a prompt.
     _step(
         "quote",
         (rf"(\A|[^:\s]\s*\n)(?:\s*{_BLOCKQUOTE})+", r"\1"),
         (
-            r"(\A|(?:\A|\n)[^>\n]*[^:>\s]\n+|[^:\s]\n\n)(?:> ?)(?:> )*[^\s\d>=.].*(?:\n>.*)*"
+            r"(\A|(?:\A|\n)[^>\n]*[^:>\s]\n+|[^:\s]\n\n)> ?(?:> )*[^\s\d>=.].*(?:\n>.*)*"
             r"(?:\n\n|\z)",
             r"\1",
         ),
-        must_leave=_OWN_WORDS,
+        too_little=_NO_ANSWER,
     ),
 )
 
@@ -158,14 +159,13 @@ _CAPITAL = r"[A-ZÀ-ÞĀ-žА-Я]"
 # A name, a title, a number or an address; and few small words, unlike a sentence.
 _DETAIL = rf"(?:(?:{_CAPITAL}|[0-9+(|*\[<&/–—-]|\S+[@.]\w)\S*(?: +[a-zß-ÿа-я]+,?){{0,2}})"
 _DETAILS = f"{_DETAIL}(?: +{_DETAIL})*"
-_NAME = rf"{_CAPITAL}\S*(?: (?:van |von |de |der )*{_CAPITAL}\S*){{0,3}}(?: ?[,|].*)?"
+_NAME = rf"{_CAPITAL}\S*(?: (?:van |von |de |der )*{_CAPITAL}\S*){{0,3}}(?: \| .*)?"
 
 DROP_SIGNATURES = _step(
     "signature",
-    (rf"\n(?:--|—)\n+(?:\S+|{_NAME}|{_DETAILS})(?:\n+.+){{0,8}}\z", ""),
+    (rf"\n(?:--|—)\n+(?:\S+|{_DETAILS})(?:\n+.+){{0,8}}\z", ""),
     (
-        rf"(?m)\n(?i:{w.SIGN_OFF})[,.!]?\n+{_NAME}$"
-        rf"(?:\n+{_DETAILS}$){{0,8}}",
+        rf"(?m)\n(?i:{w.SIGN_OFF})[,.!]?\n+{_NAME}$(?:\n+{_DETAILS}$){{0,8}}",
         "",
     ),
 )

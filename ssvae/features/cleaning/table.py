@@ -18,7 +18,7 @@ CUTTING = ((f"({_SENTENCE_END})", rf"\1{CUT}"),)
 
 def make_cleaner(boilerplate: Collection[int] = (), keep_quotes: bool = False) -> Cleaner:
     """`boilerplate` has sentences' fingerprints. With the quotes, the signatures stay too."""
-    repeated = Step(BOILERPLATE, _SENTENCE_END, CUTTING, mail.SOME_WORDS)
+    repeated = Step(BOILERPLATE, _SENTENCE_END, CUTTING, mail.NO_WORDS)
     steps = (
         markup.DROP_ATTACHMENTS,
         markup.UNESCAPE_MARKUP,
