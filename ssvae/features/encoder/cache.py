@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from functools import cache, lru_cache, partial
+from heapq import nsmallest
 from itertools import compress
 from pathlib import Path
 from statistics import fmean
@@ -30,7 +31,7 @@ _CREATE = "CREATE TABLE IF NOT EXISTS vectors (text_hash BLOB PRIMARY KEY, vecto
 _READ = "SELECT text_hash, vector FROM vectors WHERE text_hash IN ({})"
 _ROWS_A_QUERY = 900  # An old SQLite takes 999 values.
 _WRITE = "INSERT OR REPLACE INTO vectors VALUES (?, ?)"
-_TIMED_ROWS, _CHARACTERS_A_TOKEN = 16, 5
+_TIMED_TEXTS, _TIMED_CHARACTERS, _CHARACTERS_A_TOKEN = 4, 600, 5
 _FILES = "vectors-*.sqlite*"
 
 
@@ -76,15 +77,21 @@ class CachedEncoder:
         return folder / f"vectors-{self.identity}.sqlite"
 
     def seconds_a_text(self, texts: Sequence[str]) -> float:
-        """Timed once, on a sample, and then scaled by the texts' length."""
-        sample = list(texts[:: max(len(texts) // _TIMED_ROWS, 1)]) or [""]
+        """Timed once, on full batches of a few usual texts, and then scaled by the length."""
         longest = _CHARACTERS_A_TOKEN * self.encoder.spec.architecture.max_tokens
-        length = fmean(min(len(text), longest) + _CHARACTERS_A_TOKEN for text in sample)
+
+        def length_of(text: str) -> int:
+            return min(len(text), longest) + _CHARACTERS_A_TOKEN
+
+        length = fmean(map(length_of, texts or [""]))
         if not self._seconds_a_character:
-            self.encode([""])  # builds the graph
+            usual = nsmallest(_TIMED_TEXTS, texts or [""], lambda t: abs(length_of(t) - length))
+            sample = usual * math.ceil(_TIMED_CHARACTERS / length)
+            self.encode([""])  # builds the engine
             started = time.monotonic()
             self.encode(sample)
-            self._seconds_a_character.append((time.monotonic() - started) / len(sample) / length)
+            seconds = time.monotonic() - started
+            self._seconds_a_character.append(seconds / sum(map(length_of, sample)))
         return self._seconds_a_character[0] * length
 
     def missing(self, texts: Sequence[str]) -> list[str]:
