@@ -1,6 +1,5 @@
 """`ssvae predict` as a Beam job. Its workers import this file, and need not load TFX."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,6 +47,7 @@ class Job:
     model: Path
     model_digest: str  # of the manifest
     size: str
+    characters: int  # of all the texts
     classes: list[str]
     options: ReadOptions
     trained: ReadOptions
@@ -65,7 +65,7 @@ class Scorer(ModelHandler):
 
     def load_model(self) -> Predictor:
         job = self._job
-        model = load_predictor(job.model, job.size, math.inf)
+        model = load_predictor(job.model, job.size, job.characters)
         if digest(job.model / MANIFEST_NAME) != job.model_digest:  # Workers start at any time.
             raise InputError(f"{job.model} changed while the job ran; run it again")
         return model

@@ -16,7 +16,7 @@ from ssvae.base.files import check_writable_folder, locked, scratch_folder
 from ssvae.base.wording import counted
 from ssvae.cli import options
 from ssvae.cli.annotating import Header
-from ssvae.cli.model_input import open_data_for_model
+from ssvae.cli.model_input import characters_in, open_data_for_model
 from ssvae.cli.noise import divert_noise
 from ssvae.cli.predict import Answering, add_answer_options
 from ssvae.data.reading import Data, ReadOptions
@@ -84,6 +84,7 @@ def _score(
         model=args.model.absolute(),
         model_digest=digest(args.model / MANIFEST_NAME),
         size=args.size,
+        characters=characters_in(data),
         classes=manifest.classes,
         options=replace(options.read_options(args), label_column=""),
         trained=ReadOptions(**record.layout),

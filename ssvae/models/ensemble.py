@@ -158,9 +158,8 @@ class Ensemble(Model):
         """The graph is faster for n-grams alone, and the runtime for an encoder."""
         if not self._is_slow:
             return super().predict(texts)
-        return RuntimePredictor(self._runtime, self.classes, self.multi_label, self.rules).predict(
-            texts
-        )
+        predictor = RuntimePredictor(self._runtime, self.classes, self.multi_label, self.rules)
+        return predictor.predict(texts)
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         name = next((key for key, each in self.base_models.items() if each is self._embedder), "")

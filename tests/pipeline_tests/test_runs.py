@@ -264,7 +264,7 @@ def test_the_beam_job_writes_the_rows_and_columns_of_ssvae_predict(story, in_tfx
     run, loads = in_tfx_process(worker.predict_both_ways, *arguments, out=tmp_path)
     assert run.stdout == f"Wrote 35 rows to {tmp_path}/parts, in 7 parts.\n", run.stderr
     assert "'confidence' is kept as 'input_confidence'" in run.stderr
-    assert loads == [{"small": True}]
+    assert loads == ["small"]
     marker, *parts = sorted((tmp_path / "parts").iterdir())
     assert marker.name == "_SUCCESS"
     whole = parquet.read_table(tmp_path / "whole.parquet")

@@ -202,7 +202,7 @@ def run_notebook_aloud(*args, **kwargs) -> str:
 
 
 def predict_both_ways(*arguments: str, out: Path) -> tuple[Run, list]:
-    """To `out`/whole.parquet and `out`/parts. Also gives the job's calls of `load_model`."""
+    """To `out`/whole.parquet and `out`/parts. Also gives the job's loads, by size."""
     from ssvae.cli import main
     from ssvae_tfx.components import bulk_prediction as bulk
 
@@ -210,10 +210,10 @@ def predict_both_ways(*arguments: str, out: Path) -> tuple[Run, list]:
     more = [f"--out={out}/parts", "--format=parquet", "--beam=direct_num_workers=4"]
     with (
         mock.patch.object(bulk, "PART_ROWS", 7),
-        mock.patch.object(bulk, "load_model", wraps=bulk.load_model) as load,
+        mock.patch.object(bulk, "load_predictor", wraps=bulk.load_predictor) as load,
     ):
         run = run_command(*arguments, *more, command="predict")
-    return run, [call.kwargs for call in load.call_args_list]
+    return run, [call.args[1] for call in load.call_args_list]
 
 
 def predict_while_changing(path: Path, *arguments: str) -> Run:

@@ -25,6 +25,7 @@ from ssvae.features.encoder.language import is_english
 from ssvae.features.encoder.spec import EncoderSpec, read_spec
 from ssvae.features.encoder.text_encoder import TextEncoder
 from ssvae.features.network_inputs import TEXTS, compiled
+from ssvae.storage.folder import save_model
 from ssvae.training.auto.encoding import read_texts
 
 from . import encoder_reference
@@ -36,6 +37,7 @@ REFERENCE = dict(np.load(encoder_reference.PATH))
 SENTENCEPIECE_OPS = {"SentencepieceOp", "SentencepieceTokenizeOp"}
 # No training text holds the second word of a pair, and the encoder gives both the same vector.
 SYNONYMS = {"cooking": ("butter", "ghee"), "music": ("guitar", "lute"), "space": ("orbit", "sun")}
+QUICK = {"auto": {"rounds": 2, "head": {"rounds": 2}}}
 
 
 @pytest.fixture(autouse=True)
@@ -196,8 +198,7 @@ def test_the_first_saved_encoders_keep_their_layout(tmp_path):
 def test_the_encoder_answers_and_travels_with_the_model(tiny_bert, cache, tmp_path):
     known, unseen = zip(*SYNONYMS.values(), strict=True)
     texts = [f"{word} " * count for count in range(1, 11) for word in known]
-    settings = {"auto": {"rounds": 2}}
-    fitted = TextClassifier(encoder=tiny_bert, settings=settings, verbose=False)
+    fitted = with_tiny_bert(tiny_bert)
     fitted.fit(texts, list(SYNONYMS) * 10, unlabeled=[f"{word} ." for word in known])
     fitted.save(tmp_path / "model")
     shutil.rmtree(tiny_bert)
@@ -211,7 +212,7 @@ def test_the_encoder_answers_and_travels_with_the_model(tiny_bert, cache, tmp_pa
 
 
 def with_tiny_bert(tiny_bert, **arguments):
-    return TextClassifier(encoder=tiny_bert, verbose=False, **arguments)
+    return TextClassifier(encoder=tiny_bert, settings=QUICK, verbose=False, **arguments)
 
 
 @pytest.mark.parametrize("labeled", [0, 2])
@@ -239,7 +240,7 @@ def test_an_earlier_head_or_student_is_continued_from(tiny_bert, tmp_path):
     )
     # A few new labels, all wrong, must not outweigh it. Only the head knows the unseen words.
     for model, shift in ((earlier, 1), (earlier.small(), 0)):
-        model.save(tmp_path / "earlier")
+        save_model(model.trained_model_, tmp_path / "earlier")  # `save` would make a report.
         later = with_tiny_bert(tiny_bert, start_from=tmp_path / "earlier")
         later.fit([f"{word} ." for word in known], np.roll(list(SYNONYMS), shift))
         assert later.predict([f"{word} " * 5 for word in unseen]).tolist() == list(SYNONYMS)

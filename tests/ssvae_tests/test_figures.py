@@ -138,8 +138,8 @@ def test_the_commands_and_their_python_forms_agree(ngram_model, tmp_path, monkey
     models = {"old": ngram_model, "new": ruled}
     for name in models:
         save_model(models[name], name)
-    for module in ("compare", "model_input"):  # Each load would trace the model again.
-        monkeypatch.setattr(f"ssvae.cli.{module}.load_model", lambda path: models[path.name])
+    for module in ("cli.compare", "storage.folder"):  # Each load would trace the model again.
+        monkeypatch.setattr(f"ssvae.{module}.load_model", lambda path, **_: models[path.name])
     old, new = (TextClassifier()._adopt(each) for each in models.values())
 
     found = json.loads(ssvae("evaluate old a.csv --by channel --json"))

@@ -79,7 +79,7 @@ def test_a_subject_and_a_body_go_by_name_from_python_to_every_server(make_corpus
 
     records = frame.to_dict("records")
     del records[0]["Title"], records[0]["label"], records[0]["Ticket ID"]
-    portable = Classifier(classifier.export(tmp_path / "small", format="portable") / "weights")
+    portable = Classifier.load(classifier.export(tmp_path / "small", format="portable") / "weights")
     assert portable.predict(records) == portable.predict(texts)
     with pytest.raises(ValueError, match="the model reads Title, Texte é"):
         portable.predict([{"title": "a", "texte": "misspelt"}])
