@@ -7,11 +7,11 @@ from pathlib import Path
 from ssvae.base.errors import InputError
 from ssvae.base.limits import LARGEST_DOCUMENT, MAX_CLASSES
 from ssvae.base.wording import counted, listed
+from ssvae.data.examples import folded
 from ssvae.data.reading.cells import as_text
 from ssvae.data.reading.formats import open_table
 from ssvae.data.reading.grid import Grid, Record
 from ssvae.data.reading.json_files import JsonDocument
-from ssvae.data.reading.labels import folded
 from ssvae.data.reading.lines import encoding_of, read_start
 from ssvae.data.reading.names import is_id_name
 from ssvae.data.reading.options import ReadOptions

@@ -30,8 +30,8 @@ def label_names(label: Label) -> tuple[str, ...]:
 
 
 def folded(name: str) -> str:
-    """The same for names that differ in case, in spacing or in what cannot be seen."""
-    return unicodedata.normalize("NFC", " ".join(name.casefold().translate(_UNSEEN).split()))
+    """The same for names that differ in case, spacing or width, or in what cannot be seen."""
+    return unicodedata.normalize("NFKC", " ".join(name.casefold().translate(_UNSEEN).split()))
 
 
 def comparable(name: str) -> str:

@@ -15,9 +15,8 @@ from ssvae.base.errors import InputError
 from ssvae.base.limits import checked_text
 from ssvae.base.wording import listed
 from ssvae.data.containers import Contents, contents_of, plain
-from ssvae.data.examples import Example, Label
+from ssvae.data.examples import Example, Label, folded
 from ssvae.data.reading.cells import encodable
-from ssvae.data.reading.labels import folded
 from ssvae.data.reading.names import is_id_name, is_label_name, is_text_name, subject_and_body
 from ssvae.data.reading.tools.hugging_face import named
 from ssvae.data.relabeling import Relabeling, renamed

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from ssvae.base.wording import listed
-from ssvae.data.reading.labels import folded
+from ssvae.data.examples import folded
 from ssvae.evaluation.intervals import wilson_interval
 from ssvae.features.rare_words import is_hashed
 

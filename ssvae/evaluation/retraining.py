@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ssvae.base.errors import InputError
 from ssvae.base.wording import counted, listed
-from ssvae.data.reading.labels import folded
+from ssvae.data.examples import folded
 from ssvae.data.relabeling import renamed
 from ssvae.evaluation.rule_setting import (
     Evidence,

@@ -510,7 +510,14 @@ def test_a_repeated_header_is_one_field_however_often_it_comes(write, name):
 
 
 def test_what_cannot_be_seen_makes_no_class_and_hides_no_column(read):
-    labels = ["log in\u200b", "\u200elog\u00a0in", "lo\u00adg in", "log  in ", "\u200b", "log in"]
+    labels = [
+        "log in\u200b",
+        "\u200elog\u00a0in",
+        "lo\u00adg in",
+        "ｌｏｇ  in ",
+        "\u200b",
+        "log in",
+    ]
     rows = read("a.csv", "text,label\u200b\n" + "".join(f"t,{name}\n" for name in labels))
     assert [label for _, label in rows] == ["log in"] * 4 + [None, "log in"]
 
@@ -550,6 +557,14 @@ def test_mail_gives_its_subject_and_its_plainest_body(tmp_path, write):
     zipped = write("Inbox.gz", gzip.compress((tmp_path / "billing.mbox").read_bytes()))
     rows = open_data([zipped], ReadOptions()).examples()
     assert [row[:2] for row in rows] == [(text, None) for text in in_box]
+
+
+def test_mail_is_decoded_as_mail_programs_do(read):
+    content = b"Subject: a\nContent-Type: text/plain; charset=ISO-8859-1\n\nit\x92s"
+    assert read("a.eml", content) == [("a\nit’s", None)]
+    assert read("a.eml", b"Subject: a\n\ncaf\xe9", encoding="cp1252") == [("a\ncafé", None)]
+    lines = ["From Monday the 5th at 10:30 it is down", "so is mine"]
+    assert read("a.txt", "\n".join(lines)) == [(line, None) for line in lines]
 
 
 def test_a_group_column_is_never_taken_for_the_labels(write):

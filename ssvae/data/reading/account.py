@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import unicodedata
 from collections import Counter, defaultdict
 from itertools import product
 from typing import Any
@@ -141,8 +140,7 @@ def _about_blanks(data: Data) -> list[str]:
 
 def _skeleton(name: str) -> str:
     """The same for "log-in" and "Log in.", and for 1 and the 1.0 that pandas writes for it."""
-    words = re.sub(r"(?<=.)[\s_-]+", " ", unicodedata.normalize("NFKC", name).casefold())
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", words).rstrip(".")
+    return re.sub(r"(?<=.)[\s_-]+", " ", comparable(name)).rstrip(".")
 
 
 def _about_joined_labels(classes: list[str]) -> list[str]:

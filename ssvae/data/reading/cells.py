@@ -53,7 +53,8 @@ def as_text(cell: Any) -> str:
 
 
 def as_name(cell: Any) -> str:
-    return as_text(cell).strip(BLANKS)
+    text = as_text(cell)
+    return text.strip(None if text.isascii() else BLANKS)
 
 
 def as_label(cell: Any, separator: str | None) -> Label:

@@ -10,10 +10,13 @@ from typing import cast
 
 from ssvae.base.errors import InputError
 from ssvae.base.files import format_extension, open_bytes
+from ssvae.data.reading.cells import encodable
 
-# With a time or with nothing after it, since some programs leave a body's "From " unescaped.
-_SEPARATOR = re.compile(rb"From (\S* +\w{3},? .*\d:\d\d.*)?\s*$")
+# With a date or with nothing after it, since some programs leave a body's "From " unescaped.
+_SEPARATOR = re.compile(rb"From (\S* +(Mon|Tue|Wed|Thu|Fri|Sat|Sun)\b.*\d:\d\d:\d\d.*)?\s*$")
 _ESCAPE = re.compile(rb"^>(?=>*From )")
+# What mail programs mean by these names.
+_SUPERSETS = {"iso-8859-1": "cp1252", "gb2312": "gb18030", "ks_c_5601-1987": "cp949"}
 
 
 def is_mail(path: Path) -> bool:
@@ -30,7 +33,7 @@ def read_mail(path: Path, encoding: str | None) -> Iterator[dict[str, str]]:
         is_one = format_extension(path) == ".eml"
         for number, content in enumerate([file.read()] if is_one else messages, start=1):
             try:
-                yield _cells(content.removeprefix(b"\xef\xbb\xbf").lstrip(), encoding or "utf-8")
+                yield _cells(content.removeprefix(b"\xef\xbb\xbf").lstrip(), encoding)
             except (UnicodeError, LookupError) as error:
                 raise InputError(
                     f"{path}, message {number}: not in the character set that it declares; name "
@@ -38,22 +41,24 @@ def read_mail(path: Path, encoding: str | None) -> Iterator[dict[str, str]]:
                 ) from error
 
 
-def _cells(content: bytes, encoding: str) -> dict[str, str]:
+def _cells(content: bytes, encoding: str | None) -> dict[str, str]:
     message = email.message_from_bytes(content, EmailMessage, policy=email.policy.default)
     # As they are written, since real addresses and ids often break the parser's grammar.
     headers = {name.lower(): value.strip() for name, value in message.raw_items()}
-    cells = {name: headers.get(name, "") for name in ("message-id", "date", "from")}
+    cells = {name: encodable(headers.get(name, "")) for name in ("message-id", "date", "from")}
     parts = (message.get_body((kind,)) for kind in ("plain", "html"))
-    bodies = (_text(part, encoding).strip() for part in parts if part is not None)
+    bodies = (
+        _text(part, encoding).replace("\r\n", "\n").strip() for part in parts if part is not None
+    )
     return cells | {
         "subject": str(message["subject"] or ""),
         "body": next(filter(None, bodies), ""),
     }
 
 
-def _text(part: EmailMessage, encoding: str) -> str:
-    content = cast(bytes, part.get_payload(decode=True))
+def _text(part: EmailMessage, encoding: str | None) -> str:
+    content, declared = cast(bytes, part.get_payload(decode=True)), part.get_content_charset("")
     try:
-        return content.decode(part.get_content_charset(encoding)).replace("\r\n", "\n")
+        return content.decode(_SUPERSETS.get(declared, declared))
     except (UnicodeError, LookupError):
-        return content.decode(encoding).replace("\r\n", "\n")
+        return content.decode(encoding, "replace") if encoding else content.decode()

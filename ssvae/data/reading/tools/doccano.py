@@ -13,8 +13,7 @@ class Doccano(Export):
 
     @staticmethod
     def wrote(sample: list[Cells]) -> bool:
-        names = list(sample[0])
-        return names[:2] == ["id", "text"] and {"label", "Comments"} <= set(names)
+        return {"id", "text", "label", "Comments"} <= sample[0].keys()
 
     def convert(self, row: Row) -> Row:
         label = row.cells["label"] or []

@@ -45,7 +45,7 @@ class Export(Table, ABC):
     def __iter__(self) -> Iterator[Row]:
         """An empty answer is "no topics" where answers are lists, and else a vote for no label."""
         for row in self._converted():
-            answers = {name: [] for name in self.questions} | dict(row.answers)
+            answers = {name: row.answers.get(name, []) for name in (*self.questions, *row.answers)}
             for name in (name for name, are_lists in self.questions.items() if not are_lists):
                 answers[name] = [None if each == [] else each for each in answers[name]]
             # A nested export has no cell for a question, so an output shows its answers.

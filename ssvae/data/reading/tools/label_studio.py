@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from ssvae.data.reading.json_values import parse_json
+from ssvae.data.reading.names import is_text_name
 from ssvae.data.reading.rows import Row
 from ssvae.data.reading.tools.export import Cells, Export, one_or_list
 
@@ -60,9 +61,9 @@ class LabelStudioTable(Export):
         is_same_task = "id" in cells and cells["id"] == before.get("id")
         answers: dict[str, list[Any]] = {name: [] for name in _BOOKKEEPING}
         for name in [name for name in before | cells | self.questions if name not in answers]:
-            cell = cells.get(name)
+            cell: Any = cells.get(name)
             # Imported data is alike in a task's rows, and is prefixed if a control has its name.
-            differs = is_same_task and cell != before.get(name)
+            differs = is_same_task and cell != before.get(name) and not is_text_name(name)
             if name in self.questions or differs or _is_value(cell) or f"_data_{name}" in cells:
                 if _is_value(cell):
                     value = parse_json(cell) if isinstance(cell, str) else cell
