@@ -42,7 +42,7 @@ def tell_how_read(data: Data, expected: Collection[object], labeled: bool) -> No
     for source in data.sources:
         if source.text_columns not in expected or source.notes:
             print(source.describe(with_labels=labeled), file=sys.stderr)
-    for notice in notices(data):
+    for notice in notices(data) if labeled else ():
         print(notice, file=sys.stderr)
 
 
