@@ -61,7 +61,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _values_in(column: str, data: Data) -> list[str]:
     """For each labelled example."""
-    values = []
+    values: list[str] = []
     for source in data.sources:
         try:
             name = given_column(source.survey.columns, column, "--by")

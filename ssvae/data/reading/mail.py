@@ -3,7 +3,7 @@
 import email.policy
 import re
 from collections.abc import Iterator
-from email.message import EmailMessage
+from email.message import EmailMessage, MIMEPart
 from itertools import groupby
 from pathlib import Path
 from typing import cast
@@ -56,7 +56,7 @@ def _cells(content: bytes, encoding: str | None) -> dict[str, str]:
     }
 
 
-def _text(part: EmailMessage, encoding: str | None) -> str:
+def _text(part: MIMEPart, encoding: str | None) -> str:
     content, declared = cast(bytes, part.get_payload(decode=True)), part.get_content_charset("")
     try:
         return content.decode(_SUPERSETS.get(declared, declared))
