@@ -80,9 +80,10 @@ class AutoSettings(_Section):
     vocabulary_size: Size = 100_000
     penalty: Positive = 0.3
     piece_weight: Weight = 1.0
-    rounds: Count = 3
+    rounds: Count = 4
     pseudo_weight: Annotated[float, Field(gt=0, lt=1)] = 0.3
     sharpness: Positive = 2.0
+    leave_one_out: bool = True
     centroid_weight: Weight = 0.6
     name_weight: Weight = 1.0
     label_shift: bool = True

@@ -55,6 +55,13 @@ class Scores(NamedTuple):
         held_out, pool = state.arrays["scores"]
         return cls(held_out, pool, Linear(*state.arrays["linear"]))
 
+    def averaged_with(self, other: "Scores") -> "Scores":
+        def mean(one: Any, two: Any) -> Any:
+            return None if one is None else (one + two) / 2
+
+        linear = Linear._make(map(mean, self.linear, other.linear))
+        return Scores(mean(self.held_out, other.held_out), mean(self.pool, other.pool), linear)
+
     def out_of_fold(self, pool_rows: int) -> np.ndarray:
         """Of the held-out rows, and then of the pool's first rows that some fit never saw."""
         rows = np.arange(pool_rows)

@@ -47,10 +47,14 @@ class NgramRidge:
         squares = _with_values(features, np.square(features.data))
         self.mean_squares = np.asarray(squares.mean(axis=0)).ravel()
 
-    def fit(
-        self, rows: np.ndarray, y: np.ndarray, weights: np.ndarray, iterations: int = ITERATIONS
-    ) -> Linear:
+    def fit(self, rows: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Linear:
         """`y` is how likely each row is to have each class."""
+        return self.fit_with_influence(rows, y, weights, ITERATIONS)[0]
+
+    def fit_with_influence(
+        self, rows: np.ndarray, y: np.ndarray, weights: np.ndarray, iterations: int
+    ) -> tuple[Linear, np.ndarray]:
+        """The fit, and what each row's own `y` adds to that row's scores."""
         terms, features = _used_columns(self.features[rows])
         words = terms[terms < self.pieces.shape[0]]
         buckets, pieces = _used_columns(self.pieces[words])
@@ -59,7 +63,9 @@ class NgramRidge:
         kernel = np.zeros((self.features.shape[1], classes), np.float32)
         bias = np.zeros(classes, np.float32)
         piece_kernel = np.zeros((self.pieces.shape[1], classes), np.float32)
-        all_pieces = self.pieces[:, buckets]
+        all_pieces, influence = self.pieces[:, buckets], np.zeros(y.shape, np.float32)
+        squares = _with_values(features, np.square(features.data))
+        spread = 1 + np.pad(pieces.power(2).sum(axis=1).A, [(0, len(terms) - len(words)), (0, 0)])
         for start in range(0, classes, CLASSES_AT_ONCE):
             some = slice(start, start + CLASSES_AT_ONCE)
             chances = y[:, some].astype(np.float32)
@@ -70,7 +76,9 @@ class NgramRidge:
             piece_kernel[buckets, some] = of_pieces = unseen * found[2]
             kernel[: all_pieces.shape[0], some] = all_pieces @ of_pieces
             kernel[terms, some], bias[some] = found[:2]
-        return Linear(kernel, bias, piece_kernel)
+            # A row's dual weight, times its own entry in the Gram matrix.
+            influence[:, some] = found[3] * (squares @ (spread * relevance**2))
+        return Linear(kernel, bias, piece_kernel), influence
 
     def _relevance(
         self,
@@ -103,7 +111,8 @@ class NgramRidge:
         weights: np.ndarray,
         relevance: np.ndarray,
         iterations: int,
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    ) -> tuple[np.ndarray, ...]:
+        """The kernel, the bias, the pieces' weights, and the rows' dual weights."""
         shares = weights / weights.sum()
         mean_text, words = features.T @ shares[:, 0], pieces.shape[0]
 
@@ -122,10 +131,9 @@ class NgramRidge:
             return features @ kernel + bias
 
         start = 2 * loss.inside.sum(axis=0) / weights.sum() - 1
-        kernel, bias, piece_weights = weights_of(
-            minimise(loss, gram, start, self.penalty, iterations)
-        )
-        return kernel, start + bias, piece_weights
+        duals = minimise(loss, gram, start, self.penalty, iterations)
+        kernel, bias, piece_weights = weights_of(duals)
+        return kernel, start + bias, piece_weights, duals
 
 
 class DenseRidge:

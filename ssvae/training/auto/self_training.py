@@ -15,6 +15,7 @@ from ssvae.training.devices import now
 from ssvae.training.progress_bar import ProgressBar
 from ssvae.training.schedule import part_way
 
+SELF_TRAINED = "self-trained"
 # Stopping early regularises: the last steps would fit the soft labels' errors.
 ITERATIONS = 12
 # The stacker's prior weights.
@@ -35,7 +36,7 @@ def self_train(
 
     def with_round(scores: Scores) -> Stack:
         weight = WEIGHT_WITH_ENCODER if has_encoder else WEIGHT_WITHOUT_ENCODER
-        return stack.with_base("self-trained", Base(NGRAMS, scores, weight))
+        return stack.with_base(SELF_TRAINED, Base(NGRAMS, scores, weight))
 
     latest, seconds, is_done = stack, 0.0, False
     if state := checkpoints.found.pop(SELF_TRAINING, None):
@@ -50,13 +51,15 @@ def self_train(
             teachers = [latest] if has_encoder or not record.rounds else []
             teachers += [latest.student()] if record.rounds else []
             scores = fit_on_soft_labels(cross_fit, solver, teachers)
+            if record.rounds:  # Undamped, two like texts would swap their labels every round.
+                scores = scores.averaged_with(latest.bases[SELF_TRAINED].scores)
             latest, seconds = with_round(scores), now() - started
             record.rounds += 1
             bar.move_to(record.rounds / record.planned_rounds)
             checkpoints.offer(SELF_TRAINING, partial(scores.state, record.rounds, False))
         bar.move_to(1.0)
     if record.rounds:
-        last = latest.bases["self-trained"].scores
+        last = latest.bases[SELF_TRAINED].scores
         checkpoints.offer(SELF_TRAINING, partial(last.state, record.rounds, True), at_once=True)
     return latest
 
@@ -64,10 +67,13 @@ def self_train(
 def fit_on_soft_labels(cross_fit: CrossFit, solver: NgramRidge, teachers: list[Stack]) -> Scores:
     """Each row is taught by the first of the `teachers` that has read it.
 
-    A fold's teachers never saw the fold, so its labels cannot come back through the pool.
+    A fold's teachers never saw the fold, so its labels cannot come back through the pool. N-grams
+    learn a text by heart, so the pool's scores leave out what a text's own soft label added.
+    Otherwise the next round would only confirm this one.
     """
     settings, start = teachers[0].context.settings.auto, len(cross_fit.y)
     prior = None if cross_fit.multi_label else teachers[0].pool_prior
+    influences = {}
 
     def fit(split: Split) -> Linear:
         parts, taught = [split.labeled], 0
@@ -75,24 +81,32 @@ def fit_on_soft_labels(cross_fit: CrossFit, solver: NgramRidge, teachers: list[S
             rows = split.pool[(split.pool >= taught) & (split.pool < teacher.pool_rows)]
             taught = max(taught, teacher.pool_rows)
             if len(rows):
-                y = _soft_labels(teacher, split.number, rows, settings.sharpness)
-                weights = settings.pseudo_weight * teacher.inlier_weights(split.number)[rows]
-                parts.append(Rows(start + rows, y, weights))
-        linear = solver.fit(*reduce(Rows.joined, parts), ITERATIONS)
+                y, inliers = _soft_labels(teacher, split.number, rows, settings.sharpness)
+                parts.append(Rows(start + rows, y, settings.pseudo_weight * inliers))
+        learnt, labeled = reduce(Rows.joined, parts), len(split.labeled.y)
+        linear, influence = solver.fit_with_influence(*learnt, ITERATIONS)
+        influences[split.number] = learnt.indices[labeled:] - start, influence[labeled:]
         if prior is None:
             return linear
         # The stacker adds the prior, so it is taken out of these scores.
         bias = linear.bias - SCORES_A_LOGIT * np.log(prior * len(prior), dtype="f")
         return linear._replace(bias=bias)
 
-    return cross_fit.run(solver.features, fit)
+    scores = cross_fit.run(solver.features, fit)
+    if settings.leave_one_out:
+        for number, (rows, influence) in influences.items():
+            scores.pool[number, rows] -= influence
+    return scores
 
 
-def _soft_labels(teacher: Stack, split: int, rows: np.ndarray, sharpness: float) -> np.ndarray:
+def _soft_labels(
+    teacher: Stack, split: int, rows: np.ndarray, sharpness: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows' labels, and their weights."""
     logits = teacher.scores(split)[rows] + teacher.bias.astype(np.float32)
-    if teacher.context.multi_label:
-        return expit(sharpness * (logits - logit(teacher.threshold)))
     inliers = teacher.inlier_weights(split)[rows]
+    if teacher.context.multi_label:
+        return expit(sharpness * (logits - logit(teacher.threshold))), inliers
     logits *= sharpness
     logits += sinkhorn(logits, teacher.pool_prior, inliers)
-    return softmax(logits, axis=1)
+    return softmax(logits, axis=1), inliers
