@@ -73,7 +73,7 @@ class VectorSSVAE(ObjectiveModel):
 
     def objective(self, inputs: Tensor, labels: Tensor, training: bool) -> dict[str, Tensor]:
         vectors, evidence = inputs
-        bounds = self.decoder(vectors) + evidence + self.log_prior + self.balance
+        bounds = self.decoder(ops.stop_gradient(vectors)) + evidence + self.log_prior + self.balance
         if training:
             vectors += keras.random.normal(ops.shape(vectors), stddev=self.noise, seed=self.seeds)
         logits = self.classifier(vectors)

@@ -43,6 +43,13 @@ class ClassPrior(NamedTuple):
     chosen: float  # the probability that the labels are no random sample
     outliers: np.ndarray  # the model's probabilities for some texts of no class
 
+    def unscored(self, answers: Answers) -> float:
+        """The share of the texts whose classes the choice of labels has kept from `answers`.
+
+        A class that a random sample lacks by chance is already allowed for by the sample's size.
+        """
+        return float(self.chosen * self.shares[:-1][~answers.expected.any(axis=0)].sum())
+
     def with_unseen(self, share: float) -> "ClassPrior":
         """At least that `share` of the texts is of classes that have no label."""
         if share <= self.shares[-1]:
@@ -124,7 +131,7 @@ def accuracy_of(answers: Answers, prior: ClassPrior | None) -> Interval:
     low, high = np.quantile(draws, [0.025, 0.975]) - np.median(draws)
     least, most = np.subtract(wilson_interval(value, rows), value)
     # Classes with no held-out row may be all wrong, or all right.
-    unscored = prior.shares[:-1][hits + misses == 0].sum()
+    unscored = prior.unscored(answers)
     low, high = min(low, least, -unscored * value), max(high, most, unscored * (1 - value))
     return _widened(value, np.array([low, high]))
 
@@ -169,9 +176,8 @@ def _describe_prior(
             "`ssvae suggest` finds some to label."
         )
     ours, theirs = counts / counts.sum(), prior.shares[:-1] / prior.shares[:-1].sum()
-    unscored = ~answers.expected.any(axis=0)
-    if (missing := theirs[unscored].sum()) >= _MIN_SHARE:
-        names = listed(compress(classes, unscored))
+    if (missing := prior.unscored(answers)) >= _MIN_SHARE:
+        names = listed(compress(classes, ~answers.expected.any(axis=0)))
         found.warnings.append(
             f"No held-out row is of {names}, so the figure leaves out perhaps {missing:.0%} of the "
             "texts."

@@ -67,6 +67,7 @@ def training_figures(model: Model) -> dict[str, Any]:
         "held_out_rows": found.rows,
         "model": model.settings.model,
         "encoder": model.settings.named_encoder,
+        "fine_tuned": ensemble and ensemble.fine_tuning and ensemble.fine_tuning.model_dump(),
         "labeled": record.labeled,
         "unlabeled": record.unlabeled,
         "classes": record.class_counts,
@@ -143,6 +144,8 @@ def _describe_limits(record: EnsembleRecord) -> list[str]:
         lines.append(f"The time allowed {record.rounds} of {planned} rounds of self-training.")
     if record.encoded:
         lines.append(f"The encoder read {record.encoded:,} of the texts.")
+    if tuned := record.fine_tuning:
+        lines.append(f"{tuned.encoder} was fine-tuned for {tuned.epochs:.3g} epochs.")
     if record.out_of_time:
         lines.append("There was no time left for the neural network.")
     return lines

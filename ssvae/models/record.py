@@ -54,6 +54,11 @@ class Footprint(_Part):
     texts_a_second: float  # on the machine that trained it
 
 
+class FineTuningRecord(_Part):
+    encoder: str
+    epochs: float  # that there was time for
+
+
 class EnsembleRecord(_Part):
     rounds: int = 0  # of self-training
     planned_rounds: int = 0
@@ -63,6 +68,7 @@ class EnsembleRecord(_Part):
     counts: dict[str, float] = {}  # of its ordinary labels, with those of any earlier model
     brier: float | None = None
     encoded: int = 0  # the texts that the encoder read
+    fine_tuning: FineTuningRecord | None = None
     out_of_time: bool = False  # for the network
     network: NetworkWeight | None = None
     # These two are of an ensemble that has a student.

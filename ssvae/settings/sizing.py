@@ -127,6 +127,10 @@ def _check_auto(settings: Settings, summary: DataSummary) -> None:
     if settings.model != "auto" and (weights or settings.named_encoder):
         option = "auto.class_weights" if weights else "--encoder"
         raise InputError(f"{option} needs --model auto")
+    if settings.auto.fine_tune is True and (
+        summary.multi_label or _encoder(settings) == NO_ENCODER
+    ):
+        raise InputError("auto.fine_tune needs the default model, an encoder, and one label a text")
     if settings.model == "auto" and not (summary.labeled or settings.auto.encoded_rows):
         raise InputError("with no labels, auto.encoded_rows must be above 0")
     if weights != "balanced" and (unknown := sorted(weights.keys() - summary.classes.keys())):

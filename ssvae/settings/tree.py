@@ -72,8 +72,17 @@ class HeadSettings(_Section):
     noise: Weight = 0.9
     word_weight: Weight = 0.4
     label_weight: Positive = 5.0
-    learning_rate: Positive = 0.02
+    learning_rate: Positive = 0.03
     rounds: Size = 12
+
+
+class FineTuningSettings(_Section):
+    epochs: Size = 4
+    learning_rate: Positive = 1e-4
+    alpha: Positive = 1.0
+    variance: Positive = 0.15
+    noise: Weight = 0.5
+    stack_weight: Weight = 0.7
 
 
 class AutoSettings(_Section):
@@ -89,6 +98,8 @@ class AutoSettings(_Section):
     label_shift: bool = True
     out_of_scope: bool = True
     head: HeadSettings = HeadSettings()
+    fine_tune: Literal["auto"] | bool = "auto"
+    fine_tuning: FineTuningSettings = FineTuningSettings()
     network: Literal["vae", "classifier", "none"] | None = None
     network_steps: Size = 600
     class_weights: Literal["balanced"] | dict[ClassName, Positive] = {}
@@ -96,7 +107,7 @@ class AutoSettings(_Section):
     unlabeled_term: bool = True
     prefix: str | None = None
     int8: bool = False
-    layers: Size = 1
+    layers: Size = 4
     classes: dict[ClassName, str] = {}  # each one's description, which may be empty
 
 

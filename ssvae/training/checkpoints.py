@@ -16,7 +16,8 @@ from ssvae.models.model import Model
 from ssvae.storage.folder import save_model
 from ssvae.training import devices
 
-SELF_TRAINING, PRETRAINING, TRAINING = STAGES = ("self-training", "pre-training", "training")
+STAGES = ("fine-tuning", "self-training", "pre-training", "training")
+FINE_TUNING, SELF_TRAINING, PRETRAINING, TRAINING = STAGES
 BEST = "best"
 
 

@@ -24,14 +24,14 @@ def with_encoder(
 ) -> Settled:
     """`settings` are resolved, and `sample` is some of the texts."""
     if name := settings.named_encoder:
-        _obtain(name, settings, "", stream)
+        obtain(name, settings, "", stream)
     if settings.encoder != AUTO_ENCODER:
         return Settled(settings, [])
     unlabeled = 0 if settings.supervised else min(unlabeled, settings.auto.encoded_rows)
     name, reason = choose_encoder(sample, labeled, unlabeled, settings.minutes or DEFAULT_MINUTES)
     found = []
     try:
-        _obtain(name, settings, f"The encoder is {name}, because {reason}.", stream)
+        obtain(name, settings, f"The encoder is {name}, because {reason}.", stream)
     except download.DownloadError as error:
         name, warning = _fall_back(name, error)
         found.append(warning)
@@ -50,7 +50,7 @@ def with_encoder_for(corpus: "Corpus", settings: Settings, stream: TextIO | None
     return with_encoder(settings, corpus.some_texts(), *rows, stream)
 
 
-def _obtain(name: str, settings: Settings, opening: str, stream: TextIO | None) -> None:
+def obtain(name: str, settings: Settings, opening: str, stream: TextIO | None) -> None:
     if size := download.download_size(name):
         opening = opening or f"The encoder is {name}."
         opening += f" It needs a download of {size / 1e6:,.0f} MB from Hugging Face."

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from ssvae.data.examples import text_hash
 from ssvae.evaluation import covariate_shift
 from ssvae.evaluation.comparison import compare
 from ssvae.evaluation.estimate import (
@@ -20,18 +19,18 @@ from ssvae.models.ensemble import Ensemble
 from ssvae.models.model import Model
 from ssvae.models.record import Estimate, Interval
 from ssvae.settings.tree import resolved
+from ssvae.training.auto.context import FitContext
 from ssvae.training.corpus import Corpus
-from ssvae.training.task import Task
 
 
-def record_estimate(task: Task, model: Model, prior: ClassPrior | None) -> None:
+def record_estimate(context: FitContext, model: Model, prior: ClassPrior | None) -> None:
     """Every figure that the model keeps is of the same rows, under the same weights."""
+    task = context.task
     if model.held_out is None:
         model.record.estimate = Estimate(warnings=[UNKNOWN] if task.classes else [])
         return
-    is_ordinary = [text_hash(text) not in task.suggested for text in task.corpus.labeled_texts]
-    rows = np.random.default_rng(0).permutation(np.flatnonzero(is_ordinary))
-    y, units = task.labeled.expected(len(task.classes)), task.labeled.link_numbers()
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(~context.is_suggested))
+    y, units = context.y, task.labeled.link_numbers()
     if prior is not None and len(rows) and not model.settings.auto.classes:
         # In a random sample, classes with no label are about as common as those with one (Good
         # and Turing's estimate).
@@ -41,9 +40,8 @@ def record_estimate(task: Task, model: Model, prior: ClassPrior | None) -> None:
         model.held_out, y[rows].sum(axis=0) if len(rows) else y.sum(axis=0), prior, task.suggested
     )
     rows = rows[: covariate_shift.MAX_ROWS]
-    token_ids = list(task.labeled.token_ids.numpy()[rows])
     if not (found.warnings or found.is_reweighted) and covariate_shift.differ(
-        token_ids, units[rows], _sample(task.corpus)
+        list(task.labeled.token_ids.numpy()[rows]), units[rows], _sample(task.corpus)
     ):
         found.warnings.append(
             "The labelled texts differ from the unlabelled ones in their wording or their topics, "
@@ -64,7 +62,7 @@ def record_estimate(task: Task, model: Model, prior: ClassPrior | None) -> None:
             before.chosen, after.chosen, after.expected, resolved(after.units), after.weights
         )
         # Nothing shows what either does for the classes that have no held-out row.
-        doubt = 0 if prior is None else prior.shares[:-1][~baseline.expected.any(axis=0)].sum()
+        doubt = 0 if prior is None else prior.unscored(baseline)
         value, low, high = gain.gain
         gain.gain = Interval(value, max(low - doubt, -1), min(high + doubt, 1))
         ends = {"before": accuracy_of(baseline, prior), "after": found.accuracy, "rows": found.rows}

@@ -104,7 +104,7 @@ def train(
     _record_data(task, model)
     model.record.suggested = sorted(suggested)
     model.record.warnings += warnings
-    record_estimate(task, model, prior)
+    record_estimate(context, model, prior)
     model.record.seconds = devices.now() - checkpoints.started
     return model
 

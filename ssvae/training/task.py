@@ -81,9 +81,13 @@ class Task:
         return self.given_texts | self.inherited
 
     @property
+    def inherited_rows(self) -> int:
+        """The labels that only the earlier model has seen."""
+        return len(self.inherited - self.given_texts)
+
+    @property
     def inherited_share(self) -> float:
-        """Of all the labels so far, those that only the earlier model has seen."""
-        return 1 - len(self.given_texts) / len(self.learnt_texts) if self.learnt_texts else 0.0
+        return self.inherited_rows / max(len(self.learnt_texts), 1)
 
     @property
     def classes(self) -> list[str]:

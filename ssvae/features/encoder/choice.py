@@ -84,6 +84,14 @@ def choose_encoder(sample: Sequence[str], labeled: int, unlabeled: int, minutes:
     return Choice(last.name, reason)
 
 
+def encoder_to_fine_tune(name: str) -> tuple[str, float]:
+    """A small one for the same languages, or else itself; and its cost beside that of `name`."""
+    small = {pins.MPNET: pins.E5, pins.MULTILINGUAL_MPNET: pins.MULTILINGUAL_MINILM}.get(name)
+    if small is None:
+        return name, 1.0
+    return small, COSTS[name].tokens_a_second / COSTS[small].tokens_a_second
+
+
 def closest_encoder(wanted: str, available: Sequence[str]) -> str:
     """To stand in for `wanted`: one for its languages if there is one, and the fastest of those."""
     multilingual = {each.name for each in CANDIDATES[OTHER]}

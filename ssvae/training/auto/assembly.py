@@ -5,6 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from ssvae.features.encoder.cache import CachedEncoder
+from ssvae.features.encoder.text_encoder import TextEncoder
 from ssvae.models.base_models import BaseClassifier, EncoderBase
 from ssvae.models.cascade import agreeing_cut_off
 from ssvae.models.combiner import Combiner
@@ -15,7 +16,7 @@ from ssvae.settings.tree import resolved
 from ssvae.training.auto.cross_fit import Scores
 from ssvae.training.auto.ngram_features import NgramFeatures
 from ssvae.training.auto.ssvae_head import class_centre
-from ssvae.training.auto.stacking import ENCODER, LSA, MAX_POOL_ROWS, NGRAMS, Stack
+from ssvae.training.auto.stacking import ENCODER, FINE_TUNED, LSA, MAX_POOL_ROWS, NGRAMS, Stack
 
 STUDENT = "student"
 # With fewer held-out rows, the scale of `in_scope` is set by the pool.
@@ -23,7 +24,11 @@ MIN_ROWS_FOR_SCOPE = 20
 
 
 def assemble(
-    stack: Stack, ngrams: NgramFeatures, encoder: CachedEncoder | None, vectors: np.ndarray
+    stack: Stack,
+    ngrams: NgramFeatures,
+    encoder: CachedEncoder | None,
+    vectors: np.ndarray,
+    fine_tuned: TextEncoder | None,
 ) -> Ensemble:
     context = stack.context
     parts: dict[str, BaseClassifier] = {NGRAMS: ngrams.base_model(stack.linear(NGRAMS))}
@@ -34,6 +39,9 @@ def assemble(
     else:
         parts[ENCODER] = base = EncoderBase(context.basis, encoder.encoder, bool(stack.similarity))
         base.head.set_weights(stack.linear(ENCODER)[:2])
+        if fine_tuned is not None:
+            parts[FINE_TUNED] = tuned = EncoderBase(context.basis, fine_tuned)
+            tuned.head.set_weights(stack.linear(FINE_TUNED)[:2])
         if stack.similarity:
             prototypes = stack.similarity_weight * stack.similarity.linear.kernel
             resolved(base.similarity).set_weights([class_centre(vectors, context.y), prototypes])

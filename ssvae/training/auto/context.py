@@ -1,6 +1,6 @@
 """What every step of the default model's fit shares."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TextIO
 
@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from ssvae.data.examples import text_hash
 from ssvae.evaluation.comparison import compare
-from ssvae.evaluation.folds import Folds
+from ssvae.evaluation.folds import FOLDS, Folds
 from ssvae.features.tokenizer import Tokenizer
 from ssvae.models.answers import Answers
 from ssvae.models.model import Basis, as_tensor
@@ -31,6 +31,7 @@ class FitContext:
     deadline: float  # a `devices.now()`
     stream: TextIO | None
     checkpoints: Checkpoints
+    max_folds: int = FOLDS  # those that are held out, of as many as ever
 
     @property
     def settings(self) -> Settings:
@@ -46,7 +47,8 @@ class FitContext:
 
     @cached_property
     def folds(self) -> Folds:
-        return self.task.labeled.folds(len(self.basis.classes), self.settings.seed)
+        folds = self.task.labeled.folds(len(self.basis.classes), self.settings.seed)
+        return replace(folds, held_out=folds.held_out[: self.max_folds])
 
     @cached_property
     def y(self) -> np.ndarray:
@@ -71,7 +73,7 @@ class FitContext:
             fit = earlier.record.ensemble
             known = fit.counts if fit and fit.counts else earlier.record.class_counts
             before = [known.get(name, 0) for name in self.basis.classes]
-            lacking = len(self.task.learnt_texts) - len(self.task.given_texts)
+            lacking = self.task.inherited_rows
             # Those labels cannot show that a class is rare if it was not yet a choice.
             new = np.equal(before, 0) * counts / max(counts.sum(), 1)
             counts += lacking * (new + (1 - new.sum()) * np.divide(before, max(sum(before), 1)))

@@ -28,6 +28,9 @@ class Rows(NamedTuple):
         totals = self.weights @ self.y + 1e-9
         return self._replace(weights=self.weights * (self.y @ (totals.mean() / totals)))
 
+    def before(self, index: int) -> "Rows":
+        return Rows._make(each[self.indices < index] for each in self)
+
     def joined(self, other: "Rows") -> "Rows":
         return Rows._make(map(np.concatenate, zip(self, other, strict=True)))
 
@@ -62,6 +65,9 @@ class Scores(NamedTuple):
         linear = Linear._make(map(mean, self.linear, other.linear))
         return Scores(mean(self.held_out, other.held_out), mean(self.pool, other.pool), linear)
 
+    def of_first_fold(self, rows: int) -> "Scores":
+        return Scores(self.held_out[:rows], self.pool[[0, -1]], self.linear)
+
     def out_of_fold(self, pool_rows: int) -> np.ndarray:
         """Of the held-out rows, and then of the pool's first rows that some fit never saw."""
         rows = np.arange(pool_rows)
@@ -88,22 +94,25 @@ class CrossFit:
     def pool_rows(self, features: Any) -> slice:
         return slice(len(self.y), features.shape[0] - len(self.names))
 
+    def split(self, number: int, pool_rows: int) -> Split:
+        rows, pool = np.arange(len(self.y)), np.arange(pool_rows)
+        if number < len(self.folds.held_out):
+            rows = np.setdiff1d(rows, self.folds.held_out[number])
+            pool = pool[pool % FOLDS != number]
+        labeled = Rows(rows, self.y[rows].astype(np.float32), self.weights[rows])
+        return Split(number, labeled.joined(self._names(labeled, len(self.y) + pool_rows)), pool)
+
     def run(
         self, features: Any, fit: Callable[[Split], Linear], threads: int = MAX_THREADS
     ) -> Scores:
         held_out, pool = [*self.folds.held_out, np.empty(0, np.int64)], self.pool_rows(features)
-        unlabeled = np.arange(pool.stop - pool.start)
-        of_pool = np.empty((len(held_out), len(unlabeled), self.y.shape[1]), np.float32)
+        of_pool = np.empty((len(held_out), pool.stop - pool.start, self.y.shape[1]), np.float32)
 
         def fit_one(number: int) -> tuple[np.ndarray, Linear | None]:
-            rows = np.setdiff1d(np.arange(len(self.y)), held_out[number])
-            labeled = Rows(rows, self.y[rows].astype(np.float32), self.weights[rows])
-            is_last = number == len(held_out) - 1
-            seen = unlabeled if is_last else unlabeled[unlabeled % FOLDS != number]
-            linear = fit(Split(number, labeled.joined(self._names(labeled, pool.stop)), seen))
+            linear = fit(self.split(number, of_pool.shape[1]))
             of_pool[number] = features[pool] @ linear.kernel + linear.bias
             scores = features[held_out[number]] @ linear.kernel + linear.bias
-            return scores.astype(np.float32), linear if is_last else None
+            return scores.astype(np.float32), linear if number == len(held_out) - 1 else None
 
         width = features.shape[1] if isinstance(features, np.ndarray) else 0
         if len(self.y) * (2 * self.y.shape[1] + width) > _TOO_LARGE_TO_COPY:

@@ -37,7 +37,7 @@ def with_earlier(
     task: Task,
     ngrams: "NgramFeatures",
     encoder: CachedEncoder | None,
-    vectors: np.ndarray,
+    layers: np.ndarray,
 ) -> dict[str, Base]:
     """The earlier model's linear parts join `bases`, with the share of labels that only it saw."""
     if (old := earlier_ngrams(task)) is None:
@@ -50,18 +50,18 @@ def with_earlier(
     parts = [(old, "ngrams", _in_new_terms(old, ngrams.blank, features), features)]
     head = earlier.weighted.get(EncoderBase.kind)
     if encoder and isinstance(head, EncoderBase) and _is_same(head.encoder, encoder.encoder):
-        parts.append((head, "ridge", Linear(*head.head.get_weights()), vectors))
+        linear = _on_new_layers(head, encoder.encoder)
+        parts.append((head, "ridge", linear, layers.reshape(len(layers), -1)))
 
     found = {
         name: each._replace(default_weight=each.default_weight * (1 - share) + 1e-3)
         for name, each in bases.items()
     }
-    # By kind, since a student's n-grams go by another name.
-    weight_of = {each.kind: earlier.combiner.weights[key] for key, each in earlier.weighted.items()}
+    weight_of = {each: earlier.combiner.weights[key] for key, each in earlier.weighted.items()}
     for base, name, linear, inputs in parts:
         # A class that is new has the scores of the fit to the new labels.
         reads, new, weight = bases[name]
-        factor = weight_of[base.kind] / weight
+        factor = weight_of[base] / weight
         linear = Linear._make(None if each is None else factor * each @ merging for each in linear)
         scores = inputs @ linear.kernel + linear.bias
 
@@ -97,9 +97,23 @@ def _in_new_terms(earlier: NgramBase, blank: NgramBase, features: sparse.csr_mat
     return Linear(kernel, old.bias.numpy(), old.piece_kernel.numpy())
 
 
-def _is_same(one: TextEncoder, other: TextEncoder) -> bool:
-    pairs = zip(one.network.weights, other.network.weights, strict=False)
-    return one.spec == other.spec and all(np.array_equal(*pair) for pair in pairs)
+def _is_same(old: TextEncoder, new: TextEncoder) -> bool:
+    """The new one may read more layers."""
+    inner = {"architecture": {"inner_layers"}}
+    pairs = zip(old.network.weights, new.network.weights, strict=False)
+    return (
+        old.spec.model_dump(exclude=inner) == new.spec.model_dump(exclude=inner)
+        and set(old.network.inner_layers) <= set(new.network.inner_layers)
+        and all(np.array_equal(*pair) for pair in pairs)
+    )
+
+
+def _on_new_layers(earlier: EncoderBase, new: TextEncoder) -> Linear:
+    (kernel, bias), old = earlier.head.get_weights(), earlier.encoder.network
+    blocks = np.zeros((*new.spec.architecture.shape, len(bias)), np.float32)
+    read = [*map(new.network.inner_layers.index, old.inner_layers), -1]
+    blocks[read] = kernel.reshape(len(read), old.width, -1)
+    return Linear(blocks.reshape(-1, len(bias)), bias)
 
 
 def _pair_keys(earlier: NgramBase, words: list[str]) -> np.ndarray:

@@ -24,6 +24,7 @@ from scipy.stats import chi2
 # Standard deviations of normal priors: of the log of one weight, of the log of all as one, and of
 # a class's bias around the log of its prior.
 WEIGHT_SPREAD, SCALE_SPREAD, BIAS_SPREAD = 0.8, 0.8, 0.7
+WEIGHT_BOUNDS, BIAS_BOUNDS = (-6, 4), (-20, 20)
 # Of the level and the slope.
 _INLIER_MEANS, _INLIER_SPREADS = np.array([4.0, 2.0]), np.array([5.0, 2.0])
 PSEUDO_COUNT = 2.0  # for each class, in both Dirichlet distributions
@@ -189,7 +190,7 @@ class Posterior:
     def _mode(self) -> tuple[np.ndarray, float]:
         start = self.means.copy()
         start[self.models : -2] = np.log(self.dirichlet / self.dirichlet.mean())
-        bounds = [(-6, 4)] * self.models + [(-20, 20)] * self.classes
+        bounds = [WEIGHT_BOUNDS] * self.models + [BIAS_BOUNDS] * self.classes
         bounds += [(-10, 20), (0, 8)] if self.has_outliers else [(20, 20), (0, 0)]
         # L-BFGS needs far fewer steps if the loss curves about as much along each axis.
         units = np.r_[[0.3] * self.models, [1] * self.classes, 2, 1]

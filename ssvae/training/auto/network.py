@@ -13,7 +13,8 @@ from ssvae.models.base_models.network import NetworkBase, logits_of
 from ssvae.models.ensemble import Ensemble
 from ssvae.models.record import NetworkWeight
 from ssvae.settings.tree import resolved
-from ssvae.training.auto.stacking import Stack, predictions_of
+from ssvae.training.auto.label_sets import predictions_of
+from ssvae.training.auto.stacking import Stack
 from ssvae.training.checkpoints import TRAINING
 from ssvae.training.devices import now
 from ssvae.training.labeled_rows import LabeledRows

@@ -1,5 +1,7 @@
 """The steps of fitting the default model. docs/methods.md explains each."""
 
+from dataclasses import replace
+
 import numpy as np
 from sklearn.preprocessing import normalize
 
@@ -12,9 +14,11 @@ from ssvae.models.ensemble import Ensemble
 from ssvae.models.record import EnsembleRecord
 from ssvae.training.auto.assembly import assemble, set_cut_off
 from ssvae.training.auto.context import FitContext
-from ssvae.training.auto.cross_fit import CrossFit
+from ssvae.training.auto.cross_fit import CrossFit, Scores
 from ssvae.training.auto.encoding import encode_texts
+from ssvae.training.auto.fine_tuning import fine_tune
 from ssvae.training.auto.inheritance import with_earlier
+from ssvae.training.auto.inner_layers import on_layers
 from ssvae.training.auto.network import add_network
 from ssvae.training.auto.ngram_features import NgramFeatures
 from ssvae.training.auto.ridge import DenseRidge
@@ -25,8 +29,10 @@ from ssvae.training.auto.supervised import fit_centroids, fit_prototypes, fit_ri
 from ssvae.training.auto.word_evidence import shared_words
 from ssvae.training.footprints import record_footprints
 
-# The stacker's prior weights for the n-grams and the ridge regression, and for the SSVAE head.
-WITH_ENCODER, WITHOUT_ENCODER, HEAD_WEIGHT = (1.0, 2.0), (2.0, 0.7), 3.0
+# The stacker's prior weights: of the n-grams and of the ridge regression on the vectors, of the
+# one on all the layers, and of the SSVAE head.
+WITH_ENCODER, WITHOUT_ENCODER, LAYERS_WEIGHT, HEAD_WEIGHT = (1.0, 1.0), (2.0, 0.7), 1.5, 3.0
+HEAD_INNER = 0
 
 
 def fit_ensemble(context: FitContext) -> tuple[Ensemble, ClassPrior | None]:
@@ -37,12 +43,18 @@ def fit_ensemble(context: FitContext) -> tuple[Ensemble, ClassPrior | None]:
     cross_fit = _cross_fit(context, vectors)
     read = cross_fit.pool_rows(vectors).stop - len(context.y)
 
-    stack = _from_labels(context, cross_fit, ngrams, vectors, encoder)
+    stack = _from_labels(context, cross_fit, ngrams, layers, encoder)
     baseline = stack if encoder else stack.student()
     if not context.multi_label and (read or encoder):
-        head = fit_ssvae_head(cross_fit, vectors, shared_words(ngrams.words(read)), stack)
+        words = shared_words(ngrams.words(read))
+        head = on_layers(layers, HEAD_INNER, lambda x: fit_ssvae_head(cross_fit, x, words, stack))
         seen = 1 - context.task.inherited_share
         stack = stack.with_base("ssvae", Base(ENCODER if encoder else LSA, head, HEAD_WEIGHT), seen)
+    tuned = None
+    if encoder and (found := fine_tune(cross_fit, stack, encoder)):
+        stack, tuned, record.fine_tuning = found
+        context, baseline = stack.context, baseline.on_first_fold()
+        cross_fit = replace(cross_fit, folds=context.folds)
     stack = self_train(cross_fit, ngrams.solver, stack, record)
     if encoder is None:
         stack = stack.student()  # Its n-grams have learnt what the reduced ones knew.
@@ -53,7 +65,7 @@ def fit_ensemble(context: FitContext) -> tuple[Ensemble, ClassPrior | None]:
     record.comparison = context.compare(baseline.predictions, stack.predictions)
     if len(context.scored):
         record.brier = brier_score(stack.predictions.probabilities, context.scored)
-    ensemble = assemble(stack, ngrams, encoder, vectors)
+    ensemble = assemble(stack, ngrams, encoder, vectors, tuned)
     ensemble.record.ensemble = record
     ensemble.baseline_held_out = context.answers(baseline.predictions)
     if context.settings.auto.network != "none":
@@ -71,7 +83,9 @@ def estimate_class_prior(context: FitContext) -> ClassPrior | None:
         return None
     ngrams = NgramFeatures(context)
     vectors = ngrams.reduced[0]
-    return _from_labels(context, _cross_fit(context, vectors), ngrams, vectors, None).class_prior
+    return _from_labels(
+        context, _cross_fit(context, vectors), ngrams, vectors[:, None], None
+    ).class_prior
 
 
 def _cross_fit(context: FitContext, vectors: np.ndarray) -> CrossFit:
@@ -85,24 +99,31 @@ def _from_labels(
     context: FitContext,
     cross_fit: CrossFit,
     ngrams: NgramFeatures,
-    vectors: np.ndarray,
+    layers: np.ndarray,
     encoder: CachedEncoder | None,
 ) -> Stack:
+    vectors = np.ascontiguousarray(layers[:, -1])
     of_ngrams, of_ridge = WITH_ENCODER if encoder else WITHOUT_ENCODER
-    ridge = fit_ridge(cross_fit, DenseRidge(vectors))
+
+    def ridge(features: np.ndarray) -> Scores:
+        return fit_ridge(cross_fit, DenseRidge(features))
+
     bases = {
         "ngrams": Base(NGRAMS, fit_ridge(cross_fit, ngrams.solver), of_ngrams),
-        "ridge": Base(ENCODER if encoder else LSA, ridge, of_ridge),
+        "ridge": Base(ENCODER if encoder else LSA, on_layers(layers, 0, ridge), of_ridge),
     }
+    if encoder:
+        bases["layers"] = Base(ENCODER, on_layers(layers, 1, ridge), LAYERS_WEIGHT)
     similarity = None
     if not context.multi_label:
-        reads, features = (ENCODER, vectors) if encoder else (NGRAMS, ngrams.solver.features)
-        if weight := context.settings.auto.centroid_weight:
-            bases["centroids"] = Base(reads, fit_centroids(cross_fit, features), weight)
+        if not encoder and (weight := context.settings.auto.centroid_weight):
+            bases["centroids"] = Base(
+                NGRAMS, fit_centroids(cross_fit, ngrams.solver.features), weight
+            )
         if encoder:
             directions = normalize(vectors - class_centre(vectors, context.y))
             similarity = fit_prototypes(cross_fit, directions)
-    bases = with_earlier(bases, cross_fit, context.task, ngrams, encoder, vectors)
+    bases = with_earlier(bases, cross_fit, context.task, ngrams, encoder, layers)
     return Stack(context, bases, similarity)
 
 

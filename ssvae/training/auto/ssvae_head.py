@@ -23,7 +23,7 @@ from ssvae.training.auto.word_evidence import word_evidence
 WIDTH = 128
 LABELED_BATCH, UNLABELED_BATCH = 128, 384
 # The decoders are set once a round. In the first rounds, the classifier has only the labels.
-STEPS_A_ROUND, WARM_UP_ROUNDS = 12, 3
+STEPS_A_ROUND, WARM_UP_ROUNDS = 8, 3
 
 
 def fit_ssvae_head(
@@ -57,8 +57,9 @@ def fit_ssvae_head(
                 if head.word_weight:
                     evidence = head.word_weight * word_evidence(words, posterior)
                 model.set_prior(prior, inputs[others], evidence[others], inliers)
-                rows = np.hstack([rows, others[_draw(random, inliers, UNLABELED_BATCH)]])
-                targets = np.pad(targets, [(0, 0), (0, UNLABELED_BATCH)], constant_values=UNLABELED)
+                unlabeled = others[_draw(random, inliers, UNLABELED_BATCH)]
+                rows = np.hstack([rows, unlabeled])
+                targets = np.hstack([targets, np.full_like(unlabeled, UNLABELED)])
             rate = head.learning_rate * min(1, 2 * (1 - (number + 0.5) / rounds))
             trainer.run(inputs[rows], evidence[rows], targets.astype(np.int32), np.float32(rate))
         kernel, bias = (SCORES_A_LOGIT * each for each in model.classifier.get_weights())
@@ -111,7 +112,8 @@ def _trainer(width: int, classes: int, head: HeadSettings, seed: int, thread: in
 
 
 def _draw(random: np.random.Generator, weights: np.ndarray, size: int) -> np.ndarray:
-    return random.choice(len(weights), (STEPS_A_ROUND, size), p=weights / weights.sum(dtype=float))
+    shape = STEPS_A_ROUND, min(size, 2 * len(weights))
+    return random.choice(len(weights), shape, p=weights / weights.sum(dtype=float))
 
 
 def _principal_axes(vectors: np.ndarray) -> np.ndarray:

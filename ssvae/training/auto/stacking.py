@@ -6,26 +6,18 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit, softmax
-from sklearn.metrics import precision_recall_curve
+from scipy.special import softmax
 
 from ssvae.evaluation.estimate import ClassPrior
-from ssvae.evaluation.folds import FOLDS
-from ssvae.models.combiner import select_labels
 from ssvae.models.predictions import Predictions
 from ssvae.training.auto.context import FitContext
 from ssvae.training.auto.cross_fit import Scores
-from ssvae.training.auto.label_shift import (
-    LabelShift,
-    Observations,
-    fit_label_shift,
-    weight_precision,
-)
+from ssvae.training.auto.label_sets import Logistic, best_threshold, fit_logistic, predictions_of
+from ssvae.training.auto.label_shift import LabelShift, Observations, fit_label_shift
 from ssvae.training.auto.ridge import Linear
 
 # The features that a base model may read.
-NGRAMS, ENCODER, LSA = "ngrams", "encoder", "lsa"
+NGRAMS, ENCODER, FINE_TUNED, LSA = "ngrams", "encoder", "fine_tuned", "lsa"
 # Of the pool's rows, and of those or the labelled ones times the classes. More would only be slow.
 MAX_POOL_ROWS, MAX_CELLS = 4000, 1_000_000
 # In the inlier score, in standard deviations, beside the base models' own best score.
@@ -64,8 +56,18 @@ class Stack:
             key: each._replace(default_weight=each.default_weight * (1 - share / 2))
             for key, each in self.bases.items()
         }
-        chosen = 0.0 if self.context.multi_label else self.shift.chosen
-        return replace(self, bases=others | {name: base}, min_chosen=chosen)
+        return replace(self, bases=others | {name: base}, min_chosen=self.fit.chosen)
+
+    def on_first_fold(self) -> "Stack":
+        """As if no other fold had been held out."""
+        context = replace(self.context, max_folds=1)
+        rows = len(context.scored)
+        bases = {
+            name: each._replace(scores=each.scores.of_first_fold(rows))
+            for name, each in self.bases.items()
+        }
+        similarity = self.similarity and self.similarity.of_first_fold(rows)
+        return Stack(context, bases, similarity, self.fit.chosen)
 
     def student(self) -> "Stack":
         """Of the base models that read n-grams."""
@@ -77,23 +79,27 @@ class Stack:
         """The first rows of the pool, which every base model has read."""
         return min(each.scores.pool.shape[1] for each in self.bases.values())
 
+    @cached_property
+    def fit(self) -> LabelShift | Logistic:
+        if not self.context.multi_label:
+            return self.shift
+        scores = np.array([each.scores.held_out[: self._max_rows] for each in self.bases.values()])
+        return fit_logistic(scores, self.context.scored[: self._max_rows], self._defaults)
+
     @property
     def weights(self) -> np.ndarray:
-        return self._logistic[:-1] if self.context.multi_label else self.shift.weights
+        return self.fit.weights
 
     @property
     def bias(self) -> np.ndarray:
-        if self.context.multi_label:
-            return np.full(self.context.y.shape[1], self._logistic[-1])
-        return self.shift.bias
+        return self.fit.bias
 
     @cached_property
     def held_out(self) -> np.ndarray:
         """Logits for the scored rows, from base models and a stacker that never saw them."""
         scores = [each.scores.held_out for each in self.bases.values()]
         logits = np.tensordot(self.weights, scores, 1) + self.bias
-        if not self.context.multi_label:  # Its few weights cannot learn so many cells by heart.
-            logits[: len(self.shift.held_out)] = self.shift.held_out
+        logits[: len(self.fit.held_out)] = self.fit.held_out
         return logits.astype(np.float32)
 
     @cached_property
@@ -184,8 +190,7 @@ class Stack:
         )
         inlier_scores = (self._inlier_scores[kept] - mean) / deviation
         # Labelled texts that no row stands for are one more row, which could be of any class.
-        unseen = len(context.task.learnt_texts) - len(context.task.given_texts)
-        if unseen := unseen + labeled * (not len(scored)) + (not len(kept)):
+        if unseen := context.task.inherited_rows + labeled * (not len(scored)) + (not len(kept)):
             scores = np.pad(scores, [(0, 0), (0, 1), (0, 0)])
             inlier_scores, shares = np.append(inlier_scores, 0), np.append(shares, unseen)
         seen = Observations(
@@ -200,11 +205,6 @@ class Stack:
         return fit_label_shift(
             seen, self._defaults, context.counts, share, settings.out_of_scope, self.min_chosen
         )
-
-    @cached_property
-    def _logistic(self) -> np.ndarray:
-        scores = np.array([each.scores.held_out[: self._max_rows] for each in self.bases.values()])
-        return fit_logistic(scores, self.context.scored[: self._max_rows], self._defaults)
 
     @property
     def _defaults(self) -> np.ndarray:
@@ -232,41 +232,3 @@ class Stack:
     def _inlier_scale(self) -> tuple[float, float]:
         scores = self._inlier_scores
         return (scores.mean(), scores.std() + 1e-6) if scores.size else (0.0, 1.0)
-
-
-def fit_logistic(scores: np.ndarray, y: np.ndarray, default_weights: np.ndarray) -> np.ndarray:
-    """For sets of labels: the weights, under the same prior as for one label, and then a bias."""
-    count = len(default_weights)
-    precision = np.eye(count + 1) / 25
-    precision[:-1, :-1] = weight_precision(count)
-
-    def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
-        weights, pull = default_weights * np.exp(values[:-1]), precision @ values
-        logits = np.tensordot(weights, scores, 1) + values[-1]
-        errors = expit(logits) - y
-        gradient = np.append(weights * np.tensordot(scores, errors, 2), errors.sum())
-        return np.sum(np.logaddexp(0, logits) - y * logits) + pull @ values / 2, gradient + pull
-
-    bounds = [(-6, 4)] * count + [(-20, 20)]
-    values = minimize(loss, np.zeros(count + 1), jac=True, bounds=bounds).x
-    return np.append(default_weights * np.exp(values[:-1]), values[-1])
-
-
-def best_threshold(logits: np.ndarray, y: np.ndarray) -> float:
-    """For calibrated probabilities, F1 peaks at a threshold of half that peak (Lipton, 2014)."""
-    if not y.any():
-        return 0.5
-    precision, recall, _ = precision_recall_curve(y.ravel(), logits.ravel())
-    return float(np.max(precision * recall / np.maximum(precision + recall, 1e-12)))
-
-
-def predictions_of(logits: np.ndarray, context: FitContext) -> Predictions:
-    """From logits for the first of the scored rows. None helps to choose its own threshold."""
-    if not context.multi_label:
-        return Predictions(softmax(logits, axis=1), None)
-    thresholds, folds = np.full((len(logits), 1), 0.5), np.arange(len(logits)) % FOLDS
-    for fold in np.unique(folds):
-        others = np.flatnonzero(folds != fold)
-        thresholds[folds == fold] = best_threshold(logits[others], context.scored[others])
-    selected = select_labels(expit(logits), thresholds, context.at_least_one)
-    return Predictions(expit(logits), np.asarray(selected))

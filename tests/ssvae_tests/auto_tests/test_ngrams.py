@@ -73,6 +73,23 @@ def test_an_unknown_word_scores_as_a_known_word_that_no_text_held():
     assert np.diff(scores(ngrams, ["repayment"]) - linear.bias) > 0.01  # like "payment"
 
 
+def test_without_its_own_influence_a_text_scores_as_in_a_fit_that_lacks_it():
+    random = np.random.default_rng(0)
+    y = np.eye(2)[random.integers(2, size=200)]  # which only learning by heart can give
+    x = sparse.csr_matrix(normalize(random.random((200, 3000)) < 0.004), dtype="float32")
+    solver = ridge.NgramRidge(x, sparse.csr_matrix((1, 1), dtype="float32"), 0.3)
+    fit, influence = solver.fit_with_influence(np.arange(200), y, np.ones(200), 20)
+    scores = x @ fit.kernel + fit.bias
+    assert np.mean(scores.argmax(axis=1) == y.argmax(axis=1)) > 0.95
+    expected = []
+    for row in range(10):
+        others = np.delete(np.arange(200), row)
+        without = solver.fit(others, y[others], np.ones(199))
+        expected.append((x[row] @ without.kernel + without.bias)[0])
+    errors = (np.abs(each[:10] - expected).mean() for each in (scores - influence, scores))
+    assert next(errors) < next(errors) / 4
+
+
 def test_the_config_rebuilds_the_layer_and_released_shapes_are_the_default():
     assert NgramClassifier(10, 3, 2).piece_kernel.shape == (160, 2)
     rebuilt = NgramClassifier.from_config(NgramClassifier(10, 3, 2, piece_count=7).get_config())
@@ -89,7 +106,7 @@ def test_the_fit_reaches_the_minimum_that_scipy_finds(classes_at_once, soft, mon
     members, weights = np.eye(4)[x[:30, 4:8].argmax(axis=1)], random.choice([0.3, 1], 30)
     members = 0.9 * members + 0.025 if soft else members
     solver = ridge.NgramRidge(sparse.csr_matrix(x), sparse.csr_matrix(pieces), 0.5)
-    found = solver.fit(np.arange(30), members, weights, 60)
+    found = solver.fit_with_influence(np.arange(30), members, weights, 60)[0]
 
     squares, x = np.mean(x**2, axis=0), x[:30]
     mass, mean_text = weights * (x > 0).sum(axis=1), np.average(x, 0, weights)

@@ -50,7 +50,12 @@ def test_even_labels_do_not_hide_the_shares_of_the_pool_from_the_words(sizes):
 
 def test_soft_labels_that_do_harm_lose_their_weight(monkeypatch):
     right = self_training._soft_labels
-    monkeypatch.setattr(self_training, "_soft_labels", lambda *given: np.roll(right(*given), 1, 1))
+
+    def wrong(*given):
+        labels, weights = right(*given)
+        return np.roll(labels, 1, 1), weights
+
+    monkeypatch.setattr(self_training, "_soft_labels", wrong)
     labeled, (unlabeled, _) = texts_of_topics(30, 0), texts_of_topics(100, 1)
     examples = rows(*zip(*labeled, strict=True), *((text, None) for text in unlabeled))
     baseline, fitted = (
@@ -174,7 +179,7 @@ def test_no_network_is_trained_unless_asked_for_and_the_words_still_embed(ngram_
 def test_with_no_time_the_labels_alone_give_a_model_that_saves(tmp_path):
     fitted = fit(LABELED + UNLABELED, {"minutes": 1e-6}, network="vae")
     summary = describe_training(fitted.trained_model_)
-    assert "no time" in summary and "0 of 3 rounds" in summary
+    assert "no time" in summary and "0 of 4 rounds" in summary
     fitted.save(tmp_path)
     loaded = TextClassifier.load(tmp_path)
     assert loaded.predict(["green1"]).tolist() == ["green"]

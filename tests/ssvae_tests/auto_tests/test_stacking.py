@@ -8,8 +8,8 @@ import tensorflow as tf
 from scipy.special import expit
 
 from ssvae.evaluation.comparison import compare
-from ssvae.training.auto import stacking
-from ssvae.training.auto.stacking import best_threshold, fit_logistic
+from ssvae.training.auto import label_sets
+from ssvae.training.auto.label_sets import best_threshold, fit_logistic
 from ssvae.training.labeled_rows import LabeledRows
 
 
@@ -46,15 +46,16 @@ def test_the_weights_that_drew_sets_of_labels_are_recovered():
     random = np.random.default_rng(0)
     scores = random.normal(size=(2, 8000, 3))
     y = random.random((8000, 3)) < expit(2 * scores[0] - 1)
-    np.testing.assert_allclose(fit_logistic(scores, y, np.array([0.5, 3])), [2, 0, -1], atol=0.1)
+    fit = fit_logistic(scores, y, np.array([0.5, 3]))
+    np.testing.assert_allclose([*fit.weights, *fit.bias], [2, 0, -1, -1, -1], atol=0.1)
 
 
 def test_a_threshold_is_not_scored_on_the_row_that_chose_it(monkeypatch):
     logits = np.arange(10.0).reshape(5, 2) - 5
     # A threshold that lets through exactly the rows that chose it, or stronger ones.
-    monkeypatch.setattr(stacking, "best_threshold", lambda scores, _: expit(scores.min() - 0.1))
+    monkeypatch.setattr(label_sets, "best_threshold", lambda scores, _: expit(scores.min() - 0.1))
     context = SimpleNamespace(multi_label=True, scored=logits > 0, at_least_one=False)
-    selected = stacking.predictions_of(logits, context).selected
+    selected = label_sets.predictions_of(logits, context).selected
     assert selected.all(axis=1).tolist() == [False, True, True, True, True]
 
 

@@ -1,0 +1,116 @@
+"""A copy of the encoder, trained end to end, and the layers that the frozen one gives."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from conftest import TINY_BERT
+
+from ssvae import InputError, TextClassifier
+from ssvae.data.examples import DataSummary
+from ssvae.models.model import as_tensor
+from ssvae.settings.presets import make_settings
+from ssvae.settings.sizing import resolve
+from ssvae.storage.folder import save_model
+from ssvae.training.auto import fine_tuning
+from ssvae.training.auto.cross_fit import Scores
+from ssvae.training.auto.inner_layers import on_layers
+from ssvae.training.auto.ridge import Linear
+from ssvae.training.devices import now
+from ssvae.training.routine import train_on_examples
+
+
+def train(examples, workspace):
+    choices = {
+        "encoder": str(TINY_BERT),
+        "auto": {"fine_tune": True, "fine_tuning": {"learning_rate": 0.01}, "head": {"rounds": 1}},
+        "training": {"checkpoint_seconds": 0},
+    }
+    settings = resolve(make_settings(choices), DataSummary.of(each.label for each in examples))
+    return train_on_examples(examples, settings, workspace=workspace)
+
+
+@pytest.fixture(scope="module")
+def run(make_corpus, tmp_path_factory):
+    """The model, the rows of each step, and a checkpoint from the middle."""
+    batches, folder = [], tmp_path_factory.mktemp("fine_tuning")
+    drawn, halfway = fine_tuning._Training._batches, []
+
+    def watched(self, epoch):
+        if epoch == 3:
+            halfway.append((folder / "fine-tuning.npz").read_bytes())
+        batches.append(list(drawn(self, epoch)))
+        return batches[-1]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(fine_tuning._Training, "_batches", watched)
+        model = train(examples := make_corpus(), folder)
+    return SimpleNamespace(model=model, examples=examples, batches=batches, halfway=halfway[0])
+
+
+def test_a_copys_blocks_learn_the_classes_and_nothing_else_moves(run, make_corpus):
+    frozen, tuned = (run.model.base_models[name] for name in ("encoder", "fine_tuned"))
+    before, after = frozen.encoder.network, tuned.encoder.network
+    assert np.array_equal(before.words, after.words)
+    assert not np.allclose(before.blocks[0].query.kernel, after.blocks[0].query.kernel, atol=1e-3)
+    texts, labels, _ = zip(*make_corpus(30, 0, seed=1), strict=True)
+    answers = np.argmax(tuned.head(tuned.encoder(np.array(texts))), axis=1)
+    assert np.mean(np.take(run.model.classes, answers) == labels) > 0.9
+
+
+def test_the_estimate_is_of_rows_that_it_never_saw_and_later_epochs_have_the_pool(run):
+    epochs = [np.concatenate(each) for each in run.batches]
+    assert [bool((rows >= 60).any()) for rows in epochs] == [False, False, True, True]
+    seen = {run.examples[row].text for row in np.concatenate(epochs) if row < 60}
+    assert len(seen) == 48 and seen.isdisjoint(run.model.held_out.texts)
+    assert run.model.record.estimate.rows == 12
+
+
+def test_it_resumes_to_the_same_model_which_saves_whole(run, tmp_path):
+    (tmp_path / "fine-tuning.npz").write_bytes(run.halfway)
+    texts = ["orbit butter", "the guitar", "flour chord comet"]
+    save_model(train(run.examples, tmp_path), tmp_path / "model")
+    np.testing.assert_allclose(
+        TextClassifier.load(tmp_path / "model").predict_proba(texts),
+        run.model.score(as_tensor(texts))["probabilities"],
+        atol=0.02,  # The noise of the last epoch is drawn anew.
+    )
+
+
+@pytest.mark.parametrize(
+    ("labels", "classes", "wrong", "seconds", "pays"),
+    [
+        (1000, 4, 0.3, 600, True),
+        (300, 4, 0.3, 600, False),
+        (1000, 60, 0.3, 600, False),
+        (1000, 4, 0.05, 600, False),
+        (1000, 4, 0.3, 60, False),
+    ],
+)
+def test_auto_wants_labels_errors_and_time(labels, classes, wrong, seconds, pays):
+    y = np.eye(classes)[np.arange(labels) % classes]
+    context = SimpleNamespace(
+        y=y, scored=y, multi_label=False, settings=make_settings(), deadline=now() + seconds
+    )
+    logits = np.where(np.arange(labels)[:, None] < wrong * labels, -y, y)
+    stack = SimpleNamespace(context=context, held_out=logits, pool_rows=2000)
+    assert fine_tuning._pays(stack, 0.005) == pays
+
+
+def test_asking_for_it_without_an_encoder_is_refused():
+    with pytest.raises(InputError, match=r"auto\.fine_tune needs"):
+        TextClassifier(encoder="none", settings={"auto": {"fine_tune": True}}).fit([*"ab"], [*"ab"])
+
+
+@pytest.mark.parametrize(("inner_weight", "variances"), [(0, [1]), (0.5, [0.25, 0.25, 1])])
+def test_a_fit_on_scaled_layers_scores_the_layers_as_they_come(inner_weight, variances):
+    random = np.random.default_rng(0)
+    layers = random.normal(size=(50, 3, 4)) * [[0.1], [1], [3]]
+
+    def fit(features):
+        np.testing.assert_allclose(features.var(0).reshape(-1, 4).sum(1), variances, rtol=1e-6)
+        kernel = random.normal(size=(features.shape[1], 2))
+        return Scores(features @ kernel, None, Linear(kernel, 0))
+
+    scores = on_layers(layers, inner_weight, fit)
+    np.testing.assert_allclose(layers.reshape(50, -1) @ scores.linear.kernel, scores.held_out)
