@@ -18,7 +18,8 @@ from ssvae.settings.tree import resolved
 
 # Texts of new classes gather in the lowest tenth or so of the ranks.
 POWER = 5
-STANDARD_ERRORS = 2.33  # for false alarms on 1% of samples
+# Novelty is skewed, and later texts are always a little unlike the held-out ones.
+STANDARD_ERRORS = 2.75
 MIN_USUAL_ROWS = 20
 # Held-out rows were scored by fits that lacked them, so no number of them is an exact reference.
 MAX_USUAL_ROWS = 500
