@@ -14,5 +14,5 @@ def read_texts(model: Model, texts: Sequence[str]) -> tuple[Predictions, TextMap
     """The predictions are without rules, which say what mistakes cost and not what is true."""
     model, encoder = model.with_rules({}).through_cache(model.settings.auto.int8)
     predictions, texts = model.predict(texts), model.cleaner(texts)
-    vectors = encoder and np.concatenate(list(map(encoder, chunks(texts))))
+    vectors = None if encoder is None else np.concatenate(list(map(encoder, chunks(texts))))
     return predictions, TextMap(texts, vectors)
