@@ -226,6 +226,11 @@ def add_rule(
                     "less, reset the rules, or give more labelled rows"
                 )
             cautions.append(f"Set again: {describe_rule(last)}")
+            cautions += (
+                f"With --{size}, these rows no longer show {describe_target(last)}."
+                for size, (*_, own) in rules.items()
+                if own.status == "unmet" and own.label is None
+            )
     return ThresholdResult(rules, trials, cautions + evidence.cautions)
 
 
