@@ -12,12 +12,13 @@ from ssvae.base.errors import InputError
 from ssvae.base.wording import aligned, counted, measure_of, printable
 from ssvae.data.examples import Example, folded, text_hash
 from ssvae.data.relabeling import Relabeling, combined, renamed
-from ssvae.evaluation.comparison import compare, marked, sign_test
+from ssvae.evaluation.comparison import compare, sign_test
 from ssvae.evaluation.figures import Json, class_figures, overall_figures, overall_table
 from ssvae.evaluation.intervals import flattened
 from ssvae.evaluation.metrics import counts_by_row, f1_of_counts
 from ssvae.evaluation.scoring import answers_to
 from ssvae.models.answers import Answers
+from ssvae.models.predictions import Predictions
 from ssvae.models.rules import FULL, follow
 from ssvae.settings.tree import resolved
 
@@ -36,57 +37,51 @@ _VERDICTS = {
 def comparison_of(
     old: Model, new: Model, examples: Iterable[Example], relabeling: Relabeling
 ) -> Json:
-    """docs/commands.md defines the keys. `relabeling` comes after the models' own."""
+    """docs/commands.md defines the keys. `relabeling` comes after the models' own.
+
+    The test leaves out their rules, or the model that abstains less would win.
+    """
     rows = {index: row for index, row in enumerate(examples) if row.label is not None}
     if not rows:
         raise InputError("there are no labelled rows to compare the models on")
     labeled, multi_label = list(rows.values()), old.multi_label or new.multi_label
-    (before, is_fair), (after, is_also_fair) = (_unseen(each, labeled) for each in (old, new))
+    plain_old, ruled_old, is_fair = _unseen(old, labeled)
+    plain_new, ruled_new, is_also_fair = _unseen(new, labeled)
     if not (kept := is_fair & is_also_fair).any():
         raise InputError("the models were trained on all of these rows; give other rows")
-    own = (each.settings.relabel or {} for each in (old, new))
-    relabeling = combined(*own, relabeling)
-    before, after = (each.take(kept) for each in _with_same_classes(before, after, relabeling))
+    relabeling = combined(old.settings.relabel or {}, new.settings.relabel or {}, relabeling)
+    alike = _with_same_classes([plain_old, ruled_old, ruled_new, plain_new], relabeling)
+    before, ruled_old, ruled_new, after = (each.take(kept) for each in alike)
     groups, expected = resolved(after.units), after.expected
-    # No answer is never right, even for a row with no topics.
-    old_f1, new_f1 = (
-        f1_of_counts(*counts_by_row(each.chosen, expected)) * each.answered
-        for each in (before, after)
-    )
+    old_f1, new_f1 = (f1_of_counts(*counts_by_row(of.chosen, expected)) for of in (before, after))
     leads = new_f1 - old_f1
-    old_mask, new_mask, y = (
-        marked(each, multi_label) for each in (before.chosen, after.chosen, expected)
-    )
     test = _paired_test(leads, groups)
     verdict = "better" if test["wins"] > test["losses"] else "worse"
     learnt, indices = {*old.record.learnt, *new.record.learnt}, np.array(list(rows))[kept]
-    changed = (before.chosen != after.chosen).any(axis=1) | (before.answered != after.answered)
+    changed = (before.chosen != after.chosen).any(axis=1)
 
     def label_of(answers: Answers, mask: np.ndarray) -> str | list[str]:
         names = answers.names(mask)
         return names if multi_label or len(names) != 1 else names[0]
 
-    def answer_of(answers: Answers, row: int) -> str | list[str] | None:
-        return label_of(answers, answers.chosen[row]) if answers.answered[row] else None
-
     return {
         "verdict": verdict if test["p_value"] <= LEVEL else "unclear",
         "measure": measure_of(multi_label),
-        **flattened(gain=compare(old_mask, new_mask, y, groups).gain),
+        **flattened(gain=compare(before.chosen, after.chosen, expected, groups).gain),
         **test,
         "rows": len(groups),
         "learnt_rows": sum(text_hash(text) in learnt for text in after.texts),
         "left_out_rows": int((~kept).sum()),
-        "old": overall_figures(before),
-        "new": overall_figures(after),
+        "old": _figures(before, ruled_old),
+        "new": _figures(after, ruled_new),
         "classes": _by_class(before, after, leads),
         "changed": [
             {
                 "index": int(indices[row]),
                 "text": after.texts[row],
                 "label": label_of(after, expected[row]),
-                "old": answer_of(before, row),
-                "new": answer_of(after, row),
+                "old": label_of(before, before.chosen[row]),
+                "new": label_of(after, after.chosen[row]),
                 "change": ("worse", "same", "better")[int(np.sign(leads[row])) + 1],
             }
             for row in np.flatnonzero(changed)
@@ -94,36 +89,46 @@ def comparison_of(
     }
 
 
-def _unseen(model: Model, rows: Sequence[Example]) -> tuple[Answers, np.ndarray]:
-    """Its answers, and which of them are from a fit that had not learnt the row or its like.
+def _unseen(model: Model, rows: Sequence[Example]) -> tuple[Answers, Answers, np.ndarray]:
+    """Its answers without its rules and with them, and the rows on which they are fair.
 
     For a text that it has learnt, the answer is the one that it gave when the text was held out.
     """
-    answers = resolved(answers_to(model, rows, keep_texts=True))
+    answers = resolved(answers_to(model.with_rules({}), rows, keep_texts=True))
     hashes, learnt = [text_hash(row.text) for row in rows], set(model.record.learnt)
-    units = resolved(answers.units)
+    units, found = resolved(answers.units), Predictions(*resolved(answers.predictions)[:2])
     is_fair = ~np.isin(units, units[[each in learnt for each in hashes]])
-    if (scored := model.scored.get(FULL)) is None:
-        return answers, is_fair
-    place_of = {each: place for place, each in enumerate(scored.hashes.tolist())}
-    places = np.array([place_of.get(each, -1) for each in hashes])
-    has_one, chosen, withheld = places >= 0, answers.chosen.copy(), ~answers.answered
-    held_out = follow(model.rules, model.classes, scored.take(places[has_one]).predictions)
-    chosen[has_one, : len(model.classes)], withheld[has_one] = held_out.chosen, ~held_out.answered
-    return replace(answers, chosen=chosen, withheld=withheld), is_fair | has_one
+    if (scored := model.scored.get(FULL)) is not None:
+        place_of = {each: len(rows) + place for place, each in enumerate(scored.hashes.tolist())}
+        places = np.array([place_of.get(each, row) for row, each in enumerate(hashes)])
+        found = Predictions.joined([found, scored.predictions]).take(places)
+        is_fair |= places >= len(rows)
+
+    def answering(given: Predictions) -> Answers:
+        chosen = np.pad(given.chosen, [(0, 0), (0, len(answers.classes) - len(model.classes))])
+        return replace(answers, chosen=chosen, withheld=given.withheld)
+
+    return answering(found), answering(follow(model.rules, model.classes, found)), is_fair
 
 
-def _with_same_classes(before: Answers, after: Answers, relabeling: Relabeling) -> list[Answers]:
-    """Renamed and merged, and in one spelling, which can differ between two models."""
-    ours = {renamed(name, relabeling) for name in after.classes}
+def _figures(plain: Answers, ruled: Answers) -> Json:
+    under_rules = overall_figures(ruled).items()
+    return overall_figures(plain) | {
+        name: value for name, value in under_rules if name.startswith(("answered", "precision"))
+    }
+
+
+def _with_same_classes(answers: Sequence[Answers], relabeling: Relabeling) -> list[Answers]:
+    """Renamed and merged, and spelt as the last has them."""
+    ours = {renamed(name, relabeling) for name in answers[-1].classes}
     spellings = {folded(name): name for name in sorted(ours)}
 
     def name_of(name: str) -> str:
         name = renamed(name, relabeling)
         return name if name in ours else spellings.get(folded(name), name)
 
-    classes = sorted(set(map(name_of, before.classes + after.classes)))
-    return [each.renamed(name_of, classes) for each in (before, after)]
+    classes = sorted({name_of(name) for each in answers for name in each.classes})
+    return [each.renamed(name_of, classes) for each in answers]
 
 
 def _paired_test(leads: np.ndarray, groups: np.ndarray) -> Json:
@@ -157,6 +162,8 @@ def describe_comparison(found: Json) -> str:
         f"The new one wins {found['wins']:,} and loses {found['losses']:,} (sign test, "
         f"p = {found['p_value']:.2g}).",
     ]
+    if min(found["old"]["answered"], found["new"]["answered"]) < 1:
+        verdict.append("Only `answered` and `precision` follow the models' rules.")
     if learnt := found["learnt_rows"]:
         verdict.append(
             f"For {counted(learnt, 'row')} that a model was trained on, its answer is the held-out "
@@ -189,10 +196,10 @@ def _describe_classes(classes: list[Json]) -> list[str]:
 
 
 def _describe_changes(changed: list[Json]) -> list[str]:
-    def shown(label: str | list[str] | None) -> str:
+    def shown(label: str | list[str]) -> str:
         if isinstance(label, list):
             return f"[{', '.join(map(printable, label))}]"
-        return "no answer" if label is None else printable(label)
+        return printable(label)
 
     lines = [f"The answer changed in {counted(len(changed), 'row')}."]
     for change in ("worse", "better"):

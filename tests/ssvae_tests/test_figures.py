@@ -30,15 +30,21 @@ def says(letters, classes="abc", **others):
     """A model that answers each row with its letter, and "-" with nothing."""
     chances = np.array([[each == name for name in classes] for each in letters], np.float32)
     found = Predictions(chances, None, withheld=~chances.any(axis=1))
-    fields = {"record": Record(), "scored": {}, "settings": SimpleNamespace(relabel=None)}
-    return SimpleNamespace(
+    fields = {
+        "record": Record(),
+        "scored": {},
+        "rules": [],
+        "settings": SimpleNamespace(relabel=None),
+    }
+    model = SimpleNamespace(
+        with_rules=lambda _: model,
         can=lambda _: False,
         predict=lambda _: found,
         classes=list(classes),
         multi_label=False,
-        rules=[],
         **fields | others,
     )
+    return model
 
 
 def rows_of(letters):
@@ -91,12 +97,12 @@ def test_a_reports_accuracy_counts_no_answer_as_wrong():
 
 
 def test_the_paired_test_is_mcnemars_and_copies_are_one_win():
-    rows, old, new = rows_of("a" * 20), says("b" * 10 + "a" * 10), says("a" * 18 + "c-")
+    rows, old, new = rows_of("a" * 20), says("b" * 10 + "a" * 10), says("a" * 18 + "cb")
     found = comparison_of(old, new, rows, {})
     assert (found["verdict"], found["wins"], found["losses"]) == ("better", 10, 2)
     assert (found["p_value"], found["gain"]) == pytest.approx((binomtest(10, 12).pvalue, 0.4))
-    assert [found["changed"][-1][key] for key in ("index", "old", "new")] == [19, "a", None]
-    assert "a -> no answer" in describe_comparison(found)
+    assert [found["changed"][-1][key] for key in ("index", "old", "new")] == [19, "a", "b"]
+    assert "a -> c" in describe_comparison(found)
     assert comparison_of(new, old, rows, {})["verdict"] == "worse"
     found = comparison_of(old, new, rows[:1] * 10 + rows[10:], {})
     assert (found["verdict"], found["wins"]) == ("unclear", 1)
@@ -149,7 +155,8 @@ def test_the_commands_and_their_python_forms_agree(ngram_model, tmp_path, monkey
     assert "no column 'x' for --by" in ssvae("evaluate old a.csv --by x", status=2)
     found = json.loads(ssvae("compare old new a.csv --json"))
     assert found == old.compare(new, texts, labels)
-    assert [each["index"] for each in found["changed"]] == [0, 3]
+    assert (found["changed"], found["gain"]) == ([], 0)  # The two differ only in a rule.
+    assert [found["new"][name] for name in ("answered", "precision")] == [1 / 3, 1]
 
     low, high = old.estimated_accuracy_interval_
     assert low < old.estimated_accuracy_ == ngram_model.record.estimate.accuracy.value <= high
