@@ -35,7 +35,7 @@ ODD_ROWS = [
     Example("", "music"),
     Example("", None),
     Example("Ｚebra zebra apple APPLE mango mango Ωμέγα ωμέγα", None),
-    Example("東京東京 ёж ёж\tمرحبا مرحبا 🙂🙂 Straße strasse\nonce", None),
+    Example("<p>東京東京 ёж ёж\tمرحبا مرحبا 🙂🙂 Stra&szlig;e strasse<br>once</p>", None),
 ]
 SETTINGS = f"""
 auto.vocabulary_size = {VOCABULARY_SIZE}
