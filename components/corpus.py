@@ -69,6 +69,13 @@ def positions_to_encode(patterns: Sequence[str], seed: int, unlabeled: int) -> s
     return {*stream[rows:].tolist(), *stream[pool_order(rows, seed)[:unlabeled]].tolist()}
 
 
+def labeled_records(folder: str) -> Iterator[tf.train.Example]:
+    """Of one split."""
+    for batch in _records(_files([f"{folder}/*"])).batch(CHUNK_ROWS):
+        labeled = _parse(batch, features.LABELED, _PLACE[features.LABELED]) == 1
+        yield from map(tf.train.Example.FromString, tf.boolean_mask(batch, labeled).numpy())
+
+
 def summarize(corpus: Corpus) -> DataSummary:
     return DataSummary.of(chain(corpus.labels, repeat(None, corpus.counts.unlabeled_rows)))
 

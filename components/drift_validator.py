@@ -13,8 +13,9 @@ from tfx.types import artifact_utils, standard_artifacts
 from tfx.types.component_spec import ChannelParameter, ExecutionParameter
 
 from ssvae.evaluation.drift import findings
+from ssvae_tfx.components.layout import MODEL_FOLDER
 from ssvae_tfx.components.locations import mounted
-from ssvae_tfx.components.served_model import contents_of
+from ssvae_tfx.components.service import contents_of
 from ssvae_tfx.components.splits import TRAIN
 
 # As ExampleValidator names it.
@@ -22,11 +23,11 @@ _ANOMALIES_FILE = "SchemaDiff.pb"
 
 
 class DriftValidatorSpec(types.ComponentSpec):
-    PARAMETERS: ClassVar[dict[str, ExecutionParameter]] = {}
-    INPUTS: ClassVar = {
-        "model": ChannelParameter(type=standard_artifacts.Model),
-        "served_model": ChannelParameter(type=standard_artifacts.Model),
+    PARAMETERS: ClassVar = {
+        "served_folder": ExecutionParameter(type=str),
+        "served_hash": ExecutionParameter(type=str),
     }
+    INPUTS: ClassVar = {"model": ChannelParameter(type=standard_artifacts.Model)}
     OUTPUTS: ClassVar = {"anomalies": ChannelParameter(type=standard_artifacts.ExampleAnomalies)}
 
 
@@ -37,7 +38,8 @@ class Executor(BaseExecutor):
         output_dict: dict[str, list[types.Artifact]],
         exec_properties: dict[str, Any],
     ) -> None:
-        before, after = (contents_of(input_dict[name][0]) for name in ("served_model", "model"))
+        before = contents_of(mounted(exec_properties["served_folder"]))
+        after = contents_of(mounted(input_dict["model"][0].uri) / MODEL_FOLDER)
         anomalies = anomalies_pb2.Anomalies()
         for feature, sentence in findings(before, after) if before and after else []:
             logging.warning("%s", sentence)
@@ -58,11 +60,14 @@ class DriftValidator(BaseComponent):
     SPEC_CLASS = DriftValidatorSpec
     EXECUTOR_SPEC = ExecutorClassSpec(Executor)
 
-    def __init__(self, model: types.BaseChannel, served_model: types.BaseChannel) -> None:
-        anomalies = types.Channel(type=standard_artifacts.ExampleAnomalies)
-        super().__init__(
-            DriftValidatorSpec(model=model, served_model=served_model, anomalies=anomalies)
+    def __init__(self, model: types.BaseChannel, served_folder: str, served_hash: str) -> None:
+        spec = DriftValidatorSpec(
+            served_folder=served_folder,
+            served_hash=served_hash,
+            model=model,
+            anomalies=types.Channel(type=standard_artifacts.ExampleAnomalies),
         )
+        super().__init__(spec)
 
 
 def read_anomalies(uri: str) -> list[tuple[str, str, str]]:

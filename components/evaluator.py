@@ -1,56 +1,50 @@
-"""Evaluator: blesses a model on labels that it never saw.
+"""Evaluator: runs the SavedModel on the `HeldOutRows`, and blesses it or not.
 
-Every model must beat the majority class. A later one must also not lose significantly to the one in
-service, overall, on a class or on a band of lengths.
+Every model must beat the majority class, and its SavedModel must answer as well as training found.
+A later one must also not lose significantly to the one in service, overall or on a slice.
 """
 
-import json
 from typing import Any
 
-import tensorflow as tf
 import tensorflow_model_analysis as tfma
 from apache_beam.utils.shared import Shared
 from google.protobuf import json_format
 from tfx import v1 as tfx
 from tfx.components.evaluator import executor
 from tfx.dsl.components.base.executor_spec import BeamExecutorSpec
-from tfx.types import artifact_utils
 
-from ssvae.data.examples import text_hash
+from ssvae.evaluation.estimate import estimate_of
+from ssvae.models.record import Record
+from ssvae.storage.manifest import Contents
 from ssvae_tfx.components import features, label_metrics
-from ssvae_tfx.components.ingestion import read_originals
-from ssvae_tfx.components.label_metrics import CANDIDATE, SERVED, Scores
-from ssvae_tfx.components.served_model import contents_of
-from ssvae_tfx.components.splits import EVAL
+from ssvae_tfx.components.held_out_rows import OUT_OF_FOLD
+from ssvae_tfx.components.label_metrics import Scores
+from ssvae_tfx.components.layout import MODEL_FOLDER
+from ssvae_tfx.components.locations import mounted
 
 # Slices are many, so one of them would often fail the overall test by chance.
 OVERALL_SIGNIFICANCE = 0.05
 SLICE_SIGNIFICANCE = 0.001
 
 _MODEL = {"model_type": "tf_generic", "signature_name": "examples", "label_key": features.LABEL}
-_SLICES = [{"feature_keys": [name]} for name in (features.LABEL, features.LENGTH)]
+_SLICES = [{"feature_keys": [name]} for name in (features.LABEL, features.LENGTH, features.COHORT)]
 
 
-def _eval_config(learnt: list[int] | None) -> tfma.EvalConfig:
-    """`learnt` are the rows to leave out of a comparison; None for no comparison."""
-
+def _eval_config(must_lead: bool = True) -> tfma.EvalConfig:
     def at_least(bound: float, slices: list[Any]) -> dict[str, Any]:
-        return {"slicing_specs": slices, "threshold": {"value_threshold": {"lower_bound": bound}}}
+        threshold = {"value_threshold": {"lower_bound": bound}}
+        return {"thresholds": [{"slicing_specs": slices, "threshold": threshold}]}
 
-    models: list[dict[str, Any]] = [_MODEL]
-    # The bound is inclusive, and a tie must fail.
-    thresholds = {"lead_over_majority": {"thresholds": [at_least(1e-9, [{}])]}}
-    if learnt is not None:
-        models = [_MODEL | {"name": CANDIDATE}, {**_MODEL, "name": SERVED, "is_baseline": True}]
-        bounds = [at_least(OVERALL_SIGNIFICANCE, [{}]), at_least(SLICE_SIGNIFICANCE, _SLICES)]
-        thresholds["loss_p_value"] = {"thresholds": bounds}
-    metric = {
-        "module": label_metrics.__name__,
-        "class_name": label_metrics.LabelScores.__name__,
-        "config": json.dumps({"learnt": learnt or []}),
+    thresholds = {
+        # The bound is inclusive, and a tie must fail.
+        "lead_over_majority": at_least(1e-9 if must_lead else -1, [{}]),
+        "saved_p_value": at_least(SLICE_SIGNIFICANCE, [{}]),
+        "loss_p_value": at_least(OVERALL_SIGNIFICANCE, [{}]),
+        "large_loss_p_value": at_least(SLICE_SIGNIFICANCE, _SLICES),
     }
+    metric = {"module": label_metrics.__name__, "class_name": label_metrics.LabelScores.__name__}
     whole = {
-        "model_specs": models,
+        "model_specs": [_MODEL],
         "slicing_specs": [{}, *_SLICES],
         "metrics_specs": [{"metrics": [metric], "per_slice_thresholds": thresholds}],
     }
@@ -58,20 +52,16 @@ def _eval_config(learnt: list[int] | None) -> tfma.EvalConfig:
 
 
 class Executor(executor.Executor):
-    """A compiled graph cannot know whether there will be a model to compare with, so this looks."""
-
     def Do(
         self,
         input_dict: dict[str, list[tfx.dsl.Artifact]],
         output_dict: dict[str, list[tfx.dsl.Artifact]],
         exec_properties: dict[str, Any],
     ) -> None:
-        learnt = _learnt_by_baseline(input_dict)
-        if learnt is None:
-            input_dict = {
-                name: each for name, each in input_dict.items() if name != "baseline_model"
-            }
-        config = json_format.MessageToJson(_eval_config(learnt))
+        (rows,), (model,) = input_dict["examples"], input_dict["model"]
+        record = Contents.read(mounted(model.uri) / MODEL_FOLDER).record
+        is_excused = rows.get_int_custom_property(OUT_OF_FOLD) and leads_on_ordinary_texts(record)
+        config = json_format.MessageToJson(_eval_config(must_lead=not is_excused))
         super().Do(input_dict, output_dict, exec_properties | {"eval_config": config})
         # Beam keeps the last shared object alive, which would be the whole SavedModel.
         Shared().acquire(set)
@@ -80,31 +70,15 @@ class Executor(executor.Executor):
 class Evaluator(tfx.components.Evaluator):
     EXECUTOR_SPEC = BeamExecutorSpec(Executor)
 
-    def __init__(
-        self,
-        examples: tfx.types.BaseChannel,
-        model: tfx.types.BaseChannel,
-        served_model: tfx.types.BaseChannel | None,
-    ) -> None:
-        super().__init__(examples, model, served_model, eval_config=_eval_config(None))
+    def __init__(self, rows: tfx.types.BaseChannel, model: tfx.types.BaseChannel) -> None:
+        super().__init__(rows, model, eval_config=_eval_config())
 
 
-def _learnt_by_baseline(input_dict: dict[str, list[tfx.dsl.Artifact]]) -> list[int] | None:
-    """The evaluation texts that it trained on, in any dress. None if none is left to compare."""
-    served = next(map(contents_of, input_dict.get("baseline_model", [])), None)
-    if served is None or not served.manifest.classes:
-        return None
-    files = tf.io.gfile.glob(f"{artifact_utils.get_split_uri(input_dict['examples'], EVAL)}/*")
-    texts = set()
-    for record in tf.data.TFRecordDataset(files, "GZIP").as_numpy_iterator():
-        (text,) = (
-            tf.train.Example.FromString(record).features.feature[features.TEXT].bytes_list.value
-        )
-        texts.add(text_hash(text.decode()))
-    originals = read_originals(artifact_utils.get_single_uri(input_dict["examples"]))
-    known = {originals.get(text, text) for text in served.record.learnt}
-    learnt = {text for text in texts if originals.get(text, text) in known}
-    return None if learnt == texts else sorted(learnt)
+def leads_on_ordinary_texts(record: Record) -> bool:
+    """Where the labels are no random sample, their majority is not the one to beat."""
+    found = estimate_of(record)
+    accuracy = found.accuracy
+    return bool(found.is_reweighted and accuracy and accuracy.low > (found.commonest or 1))
 
 
 def read_scores(evaluation: str) -> dict[tuple[str, ...], Scores]:

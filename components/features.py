@@ -10,3 +10,7 @@ CLEAN_TEXT = "clean_text"  # Transform adds it, and its
 TOKEN_IDS = "token_ids"
 VECTOR = "vector"  # the Encoder stage adds it to some rows
 ENCODED_FILES = "encoded"  # how the names of those rows' files start
+# HeldOutRows adds these two. Many new labels that contradict the earlier ones would outvote them on
+# every slice but the cohort.
+ANSWERS = "answers"  # JSON: the model's out-of-fold classes, and the served model's; or nulls
+COHORT = "cohort"  # "earlier" if the served model learnt from the row, and else "other"

@@ -1,110 +1,130 @@
 """A TFMA metric that scores named labels against the majority class and the served model."""
 
+import json
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import apache_beam as beam
 import numpy as np
 import tensorflow_model_analysis as tfma
-from scipy.stats import binom
 
-from ssvae.data.examples import text_hash
 from ssvae.data.reading.labels import folded
+from ssvae.evaluation.comparison import sign_test
 from ssvae.evaluation.metrics import f1_of_counts
 from ssvae_tfx.components import features
 
-CANDIDATE = "candidate"
-SERVED = "served"
+# The shares of the rows whose loss is not held against a model. An out-of-fold answer lacks a
+# fifth of the labels, and with many rows a trifling loss on one class would be significant.
+TOLERANCE, SLICE_TOLERANCE = 0.01, 0.05
 
 
 class Scores(NamedTuple):
     """Each field is a metric. With one label a row, micro F1 is the accuracy."""
 
     rows: float
-    micro_f1: float
+    micro_f1: float  # out of fold, for the rows that the model has learnt
     majority_micro_f1: float  # of always answering with the commonest label
-    lead_over_majority: float
-    compared_rows: float  # those that the served model has not learnt from
+    lead_over_majority: float  # of the lower of `micro_f1` and `saved_micro_f1`
+    saved_micro_f1: float  # of the SavedModel's own answers
+    saved_p_value: float  # that those are no worse than the out-of-fold ones
+    compared_rows: float  # those with an unbiased answer from the served model
     wins: float
     losses: float
-    loss_p_value: float  # of a one-sided sign test
+    loss_p_value: float  # that it loses no more than `TOLERANCE`
+    large_loss_p_value: float  # that it loses no more than `SLICE_TOLERANCE`
 
 
 class LabelScores(tfma.metrics.Metric):
     """Compares labels by name, so that one which a model never learnt counts as a miss."""
 
-    def __init__(self, learnt: Sequence[int] = ()) -> None:
-        super().__init__(_computations, learnt=list(learnt))
+    def __init__(self) -> None:
+        super().__init__(_computations)
 
 
-def _computations(
-    learnt: list[int], model_names: list[str] | None = None
-) -> list[tfma.metrics.MetricComputation]:
-    compares = SERVED in (model_names or ())
-    model_name = CANDIDATE if compares else ""
+def _computations() -> list[tfma.metrics.MetricComputation]:
     # TFMA looks for a threshold's metric under `example_weighted=None`.
-    keys = [
-        tfma.metrics.MetricKey(name=key, model_name=model_name, example_weighted=None)
-        for key in Scores._fields
-    ]
-    with_text = tfma.metrics.FeaturePreprocessor(feature_keys=[features.TEXT])
-    return [
-        tfma.metrics.MetricComputation(keys, [with_text], _Combiner(keys, compares, set(learnt)))
-    ]
+    keys = [tfma.metrics.MetricKey(name=key, example_weighted=None) for key in Scores._fields]
+    with_answers = tfma.metrics.FeaturePreprocessor(feature_keys=[features.ANSWERS])
+    return [tfma.metrics.MetricComputation(keys, [with_answers], _Combiner(keys))]
 
 
 @dataclass
-class _Tally:
+class Tally:
     counts: Counter[str] = field(default_factory=Counter)
     labels: Counter[str] = field(default_factory=Counter)
 
-    def micro_f1(self, correct: int, predicted: int) -> float:
-        return float(f1_of_counts(correct, predicted + self.labels.total()))
+    def add(
+        self, true: set[str], saved: set[str], held_out: set[str], served: set[str] | None
+    ) -> None:
+        self.labels.update(true)
+        self.counts["rows"] += 1
+        for name, answer in (("saved", saved), ("held out", held_out)):
+            self.counts.update({f"{name} hits": len(true & answer), f"{name} chosen": len(answer)})
+        self._compare("saved", _f1(true, saved) - _f1(true, held_out))
+        if served is not None:
+            self._compare("held out", _f1(true, held_out) - _f1(true, served))
+            self.counts["compared"] += 1
 
     def scores(self) -> Scores:
-        rows, wins, losses = (self.counts[name] for name in ("rows", "wins", "losses"))
-        score = self.micro_f1(self.counts["correct"], self.counts["predicted"])
-        majority = self.micro_f1(max(self.labels.values(), default=0), rows)
-        comparison = self.counts["compared"], wins, losses, loss_p_value(wins, losses)
-        return Scores(rows, score, majority, score - majority, *comparison)
+        counts = self.counts
+        score, saved = (
+            self._micro_f1(counts[f"{name} hits"], counts[f"{name} chosen"])
+            for name in ("held out", "saved")
+        )
+        majority = self._micro_f1(max(self.labels.values(), default=0), counts["rows"])
+        wins, losses = counts["held out wins"], counts["held out losses"]
 
+        def p_value(name: str, tolerated: float) -> float:
+            held_against = max(counts[f"{name} losses"] - int(tolerated), 0)
+            return sign_test(counts[f"{name} wins"], held_against)
 
-def loss_p_value(wins: int, losses: int) -> float:
-    """The chance of so few wins, were the two models equally good."""
-    return float(binom.cdf(wins, wins + losses, 0.5))
+        return Scores(
+            rows=counts["rows"],
+            micro_f1=score,
+            majority_micro_f1=majority,
+            lead_over_majority=min(score, saved) - majority,
+            saved_micro_f1=saved,
+            saved_p_value=p_value("saved", TOLERANCE * counts["rows"]),
+            compared_rows=counts["compared"],
+            wins=wins,
+            losses=losses,
+            loss_p_value=p_value("held out", TOLERANCE * counts["compared"]),
+            large_loss_p_value=p_value("held out", SLICE_TOLERANCE * counts["compared"]),
+        )
+
+    def _compare(self, name: str, lead: float) -> None:
+        self.counts.update({f"{name} wins": int(lead > 0), f"{name} losses": int(lead < 0)})
+
+    def _micro_f1(self, hits: int, chosen: int) -> float:
+        return float(f1_of_counts(hits, chosen + self.labels.total()))
 
 
 class _Combiner(beam.CombineFn):
-    def __init__(self, keys: list[tfma.metrics.MetricKey], compares: bool, learnt: set[int]):
+    def __init__(self, keys: list[tfma.metrics.MetricKey]) -> None:
         self._keys = keys
-        self._compares = compares
-        self._learnt = learnt
 
-    def create_accumulator(self) -> _Tally:
-        return _Tally()
+    def create_accumulator(self) -> Tally:
+        return Tally()
 
-    def add_input(self, tally: _Tally, row: tfma.metrics.StandardMetricInputs) -> _Tally:
-        model_name = self._keys[0].model_name
-        true = _names(row.get_labels(model_name))
-        predicted = _predicted_names(row.get_predictions(model_name))
-        tally.labels.update(true)
-        tally.counts.update(rows=1, predicted=len(predicted), correct=len(true & predicted))
-        (text,) = np.ravel(row.get_features()[features.TEXT])
-        if self._compares and text_hash(text.decode()) not in self._learnt:
-            lead = _f1(true, predicted) - _f1(true, _predicted_names(row.get_predictions(SERVED)))
-            tally.counts.update(compared=1, wins=int(lead > 0), losses=int(lead < 0))
+    def add_input(self, tally: Tally, row: tfma.metrics.StandardMetricInputs) -> Tally:
+        saved = _predicted_names(row.get_predictions())
+        (answers,) = np.ravel(row.get_features()[features.ANSWERS])
+        held_out, served = (
+            None if names is None else set(map(folded, names)) for names in json.loads(answers)
+        )
+        tally.add(_names(row.get_labels()), saved, saved if held_out is None else held_out, served)
         return tally
 
-    def merge_accumulators(self, tallies: Iterable[_Tally]) -> _Tally:
-        total = _Tally()
+    def merge_accumulators(self, tallies: Iterable[Tally]) -> Tally:
+        total = Tally()
         for tally in tallies:
             total.counts.update(tally.counts)
             total.labels.update(tally.labels)
         return total
 
-    def extract_output(self, tally: _Tally) -> dict[tfma.metrics.MetricKey, float]:
+    def extract_output(self, tally: Tally) -> dict[tfma.metrics.MetricKey, float]:
         return dict(zip(self._keys, tally.scores(), strict=True))
 
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel
 from tfx import v1 as tfx
 from tfx.components.pusher import executor
 from tfx.dsl.components.base.executor_spec import ExecutorClassSpec
@@ -19,20 +20,29 @@ from ssvae.evaluation.drift import lost_classes
 from ssvae.evaluation.retraining import carry_rules, earlier_rules
 from ssvae.evaluation.rule_setting import describe_target
 from ssvae.models.model import Model
-from ssvae.serving.export import versions_in, write_saved_model
+from ssvae.serving.export import write_saved_model
 from ssvae.storage.folder import load_model, save_model
 from ssvae.storage.manifest import Contents
 from ssvae_tfx.components.fingerprints import hash_folder
+from ssvae_tfx.components.layout import MODEL_FOLDER
 from ssvae_tfx.components.locations import mounted
-from ssvae_tfx.components.trainer import MODEL_FOLDER
+from ssvae_tfx.components.service import DEFAULT_KEEP, Service, contents_of
 
 # Properties of the pushed model's artifact, in words.
-LOST_CLASSES, UNMET_RULES, KEPT_RULES = "lost_classes", "unmet_rules", "kept_rules"
+REFUSAL, KEPT_RULES = "refusal", "kept_rules"
 _SOURCE = "assets.extra/ssvae_source.json"
 
 
-class UnmetRulesError(Exception):
-    """Its message lists them."""
+class RefusalError(Exception):
+    """Its message says why, and what to do."""
+
+
+class Policy(BaseModel):
+    root: str  # the pipeline's folder
+    replace: bool = False
+    keep: int = DEFAULT_KEEP
+    has_eval_file: bool = False
+    invocation: dict[str, Any] = {}
 
 
 class Executor(executor.Executor):
@@ -49,22 +59,12 @@ class Executor(executor.Executor):
         if not self.CheckBlessing(input_dict):
             self._MarkNotPushed(push)
             return
-        config = json.loads(exec_properties["custom_config"])
-        saved_model = mounted(self.GetModelPath(input_dict))
-        model, serving = mounted(config["model_folder"]), mounted(config["serving_folder"])
-        is_evaluated = bool(input_dict.get("model_blessing"))
-        if not config["replace"] and (lost := _lost_classes(saved_model, model, is_evaluated)):
-            self._MarkNotPushed(push)
-            push.set_string_custom_property(LOST_CLASSES, listed(lost))
-            return
+        policy = Policy.model_validate_json(exec_properties["custom_config"])
         try:
-            with locked(serving):
-                version, notes = push_model(
-                    saved_model, model, serving, config["replace"], config["invocation"]
-                )
-        except UnmetRulesError as error:
+            version, notes = push_model(mounted(self.GetModelPath(input_dict)), policy)
+        except RefusalError as error:
             self._MarkNotPushed(push)
-            push.set_string_custom_property(UNMET_RULES, str(error))
+            push.set_string_custom_property(REFUSAL, str(error))
             return
         push.set_string_custom_property(KEPT_RULES, "\n".join(notes))
         self._MarkPushed(push, pushed_destination=str(version), pushed_version=version.name)
@@ -76,72 +76,77 @@ class Pusher(tfx.components.Pusher):
     EXECUTOR_SPEC = ExecutorClassSpec(Executor)
 
     def __init__(
-        self,
-        model: tfx.types.BaseChannel,
-        blessing: tfx.types.BaseChannel | None,
-        model_folder: str,
-        serving_folder: str,
-        replace: bool,
-        invocation: dict[str, Any],
+        self, model: tfx.types.BaseChannel, blessing: tfx.types.BaseChannel | None, policy: Policy
     ) -> None:
-        config = {
-            "model_folder": model_folder,
-            "serving_folder": serving_folder,
-            "replace": replace,
-            "invocation": invocation,
-            # A model that was pushed once may have been replaced since, so this stage must not
-            # be cached, and TFX has no switch for one stage alone.
-            "nonce": uuid.uuid4().hex,
-        }
+        # A model that was pushed once may have been replaced since, so this stage must not be
+        # cached, and TFX has no switch for one stage alone.
+        config = policy.model_dump() | {"nonce": uuid.uuid4().hex}
         super().__init__(model=model, model_blessing=blessing, custom_config=config)
 
 
-def _lost_classes(saved_model: Path, model_folder: Path, is_evaluated: bool) -> list[str]:
-    """The Evaluator cannot see that a class is gone, since the evaluation rows lack it too."""
-    with suppress(InputError):  # There is no model yet.
-        candidate = Contents.read(saved_model.with_name(MODEL_FOLDER))
-        served = Contents.read(model_folder)
-        if not (candidate.record.labeled or is_evaluated):  # Names alone may be far worse.
-            labeled = [name for name, count in served.record.class_counts.items() if count]
-            return labeled or lost_classes(served, candidate)
-        return lost_classes(served, candidate)
-    return []
-
-
-def push_model(
-    saved_model: Path,
-    model_folder: Path,
-    base: Path,
-    replace: bool = False,
-    invocation: dict[str, Any] | None = None,
-) -> tuple[Path, list[str]]:
+def push_model(saved_model: Path, policy: Policy) -> tuple[Path, list[str]]:
     """Returns the newest version, and what became of the rules.
 
     The version appears whole, since a server may be watching. Rules are added here, and not by
     the Trainer, since one may be stored at any time until the model is replaced.
     """
-    versions, notes = versions_in(base), []
-    newest = max(versions, default=0)
-    candidate = load_model(saved_model.with_name(MODEL_FOLDER))
-    with scratch_folder(base) as scratch:
-        draft = scratch / "draft"
+    service, folder, notes = Service(mounted(policy.root)), saved_model.with_name(MODEL_FOLDER), []
+    candidate = Contents.read(folder)
+    with locked(service.serving), scratch_folder(service.serving) as scratch:
+        number, draft = service.version, scratch / "draft"
+        newest = service.versions.get(number)
 
         def with_rules_drafted(model: Model) -> Model:
-            carried = carry_rules(model, earlier_rules(model_folder, model.settings.start_from))
-            if unmet := carried.unmet + ([] if replace else carried.dropped):
-                raise UnmetRulesError(", ".join(map(describe_target, unmet)))
+            carried = carry_rules(model, earlier_rules(service.model, model.settings.start_from))
+            if unmet := carried.unmet + ([] if policy.replace else carried.dropped):
+                raise RefusalError(
+                    f"the model is not shown to meet the rule for "
+                    f"{', '.join(map(describe_target, unmet))}. Check the labels or add more, or "
+                    "change the rule with `ssvae threshold` and run this again. --replace drops a "
+                    "rule whose class is gone."
+                )
             notes.extend(carried.describe())
             model = model.with_rules(carried.rulebook)
-            # The version comes first, so that a full disk leaves the two folders in step.
-            _draft_version(saved_model, model, versions.get(newest), draft)
+            # These come first, so that a full disk leaves the folders in step.
+            _draft_version(saved_model, model, newest, draft)
+            service.archive()
             return model
 
-        if served := _if_same(candidate, model_folder):
-            _draft_version(saved_model, served, versions.get(newest), draft)
+        if served := _if_same(candidate, service.model):
+            _draft_version(saved_model, served, newest, draft)
         else:
-            candidate.record.invocation = invocation or {}
-            save_model(candidate, model_folder, with_rules_drafted)
-        return draft.rename(base / str(newest + 1)) if draft.exists() else versions[newest], notes
+            if not policy.replace:
+                check_may_replace(candidate, service, policy.has_eval_file)
+            model = load_model(folder)
+            model.record.invocation = policy.invocation
+            save_model(model, service.model, with_rules_drafted)
+        if draft.exists():
+            draft.rename(service.serving / str(number + 1))
+        service.prune(policy.keep)
+        return service.versions[service.version], notes
+
+
+def check_may_replace(candidate: Contents, service: Service, has_eval_file: bool) -> None:
+    """Raises RefusalError for what the Evaluator's rows cannot show."""
+    if (served := contents_of(service.model)) is None:
+        return
+    remedy = "or pass --replace to push it all the same."
+    for number, folder in service.withdrawn.items():
+        if _is_same(candidate, folder):
+            raise RefusalError(
+                f"this is version {number}, which was rolled back. Change the data or the "
+                f"settings, {remedy}"
+            )
+    if lost := lost_classes(served, candidate):
+        raise RefusalError(
+            f"the data has no labels of {listed(lost)}, which the model in service predicts. Add "
+            f"the files that have them, give --relabel OLD=NEW if they have other names, {remedy}"
+        )
+    if served.record.labeled and not (has_eval_file or candidate.manifest.files.scores):
+        raise RefusalError(
+            "no label could be held out, so nothing shows that the model is as good as the one in "
+            f"service. Label more rows, give --eval FILE, {remedy}"
+        )
 
 
 def _draft_version(saved_model: Path, model: Model, newest: Path | None, draft: Path) -> None:
@@ -157,10 +162,13 @@ def _draft_version(saved_model: Path, model: Model, newest: Path | None, draft: 
         (draft / _SOURCE).write_text(source)
 
 
-def _if_same(candidate: Model, model_folder: Path) -> Model | None:
-    """The model in service, with the user's rules, if it is the `candidate`."""
-    with suppress(InputError):  # There is no model yet, or a damaged one.
-        served = load_model(model_folder)
-        if served.record.updated(invocation={}) == candidate.record:
-            return served
+def _is_same(candidate: Contents, folder: Path) -> bool:
+    other = contents_of(folder)
+    return other is not None and other.record.updated(invocation={}) == candidate.record
+
+
+def _if_same(candidate: Contents, folder: Path) -> Model | None:
+    """The model in service, with the user's rules, if it is the `candidate` and is intact."""
+    with suppress(InputError):
+        return load_model(folder) if _is_same(candidate, folder) else None
     return None

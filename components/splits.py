@@ -1,6 +1,5 @@
-"""Which rows are trained on, and which are kept for the Evaluator."""
+"""Which rows are trained on: all of them, but for those of `--eval` and their copies."""
 
-from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,9 +7,8 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from ssvae.data.examples import Example, Label, label_names, text_hash, without_unlabeled_copies
+from ssvae.data.examples import Example, text_hash, without_unlabeled_copies
 from ssvae.data.reading import ReadOptions, open_data, with_polls
-from ssvae.data.reading.data import is_suggested
 from ssvae.data.reading.labels import Spellings
 from ssvae.data.reading.source import Source, open_source
 from ssvae.evaluation.near_copies import near_copy_numbers
@@ -18,9 +16,6 @@ from ssvae.storage.manifest import Contents
 
 TRAIN = "train"
 EVAL = "eval"
-EVAL_SHARE = 0.15
-# With this many others, the rows that `ssvae suggest` chose are not held out. They are harder.
-MIN_ORDINARY_ROWS = 50
 
 # What a file is for. The third role is EVAL.
 DATA = "data"
@@ -55,20 +50,17 @@ class Mark(NamedTuple):
 
     role: str
     example: Example
-    is_suggested: bool
 
 
 def marks_of(role: str, source: Source) -> Iterator[Mark]:
-    for row in source.rows():
-        if (example := source.example(row)).label is not None:
-            yield Mark(role, example, is_suggested(row))
+    return (Mark(role, example) for example in source.examples() if example.label is not None)
 
 
 class Keys(NamedTuple):
     """Hashes. A near-copy has those of its original."""
 
     text: int
-    unit: int  # of what is held out as a whole: the row's group, or else its text
+    unit: int  # of the row's group, or else of its text
 
     @classmethod
     def of(cls, row: Example, originals: Mapping[int, int]) -> "Keys":
@@ -78,10 +70,7 @@ class Keys(NamedTuple):
 
 
 def originals_of(texts: Iterable[str]) -> dict[int, int]:
-    """From the hash of each near-copy to that of the shortest text like it.
-
-    Replies and signatures lengthen a text, so as they arrive it stays on its side of the split.
-    """
+    """From the hash of each near-copy to that of the shortest text like it."""
     distinct = sorted(set(texts), key=lambda text: (len(text), text))
     hashes = list(map(text_hash, distinct))
     pairs = zip(hashes, (hashes[first] for first in near_copy_numbers(distinct)), strict=True)
@@ -109,9 +98,7 @@ class Division:
 
     spellings: Spellings
     originals: dict[int, int]  # of the labelled texts
-    held_out: set[int]
-    taken: set[int]  # the texts and groups that training must not see
-    learnt: set[int]  # the texts that evaluation must not see
+    taken: set[int]  # the texts to evaluate on: those of --eval that --from has not learnt
     labeled: set[int]  # the texts that have a label in the data
 
     @classmethod
@@ -119,31 +106,18 @@ class Division:
         spellings = Spellings.of((mark.example.label for mark in marks), earlier.classes)
         originals = originals_of(mark.example.text for mark in marks)
         learnt = {originals.get(text, text) for text in earlier.learnt}
-        rows = [(role, Keys.of(row, originals), row.label) for role, row, _ in marks]
-        held_out = set()
-        if any(mark.role == EVAL for mark in marks):
-            evaluated = [keys for role, keys, _ in rows if role == EVAL and keys.text not in learnt]
-        else:
-            labels = ((keys.unit, spellings.label(label)) for _, keys, label in rows)
-            barred = {keys.unit for _, keys, _ in rows if keys.text in learnt}
-            suggested = [Keys.of(row, originals).unit for _, row, chosen in marks if chosen]
-            if len(marks) - len(suggested) >= MIN_ORDINARY_ROWS:
-                barred.update(suggested)
-            held_out = choose_held_out(labels, barred)
-            evaluated = [keys for _, keys, _ in rows if keys.unit in held_out]
-        taken = {key for keys in evaluated for key in keys}
-        labeled = {text_hash(row.text) for role, row, _ in marks if role != EVAL}
-        return cls(spellings, originals, held_out, taken, learnt, labeled)
+        taken = {Keys.of(row, originals).text for role, row in marks if role == EVAL} - learnt
+        labeled = {text_hash(row.text) for role, row in marks if role != EVAL}
+        return cls(spellings, originals, taken, labeled)
 
     def split(self, role: str, examples: Iterable[Example]) -> Iterator[tuple[str, Example]]:
-        """Each row after its split's name. No text, group or labelled near-copy is in both."""
+        """Each row after its split's name. No text or labelled near-copy is in both."""
         for row in map(self.spellings.example, without_unlabeled_copies(examples, self.labeled)):
-            keys = Keys.of(row, self.originals)
-            if row.label is not None and (role == EVAL or keys.unit in self.held_out):
-                if keys.text not in self.learnt:
-                    yield EVAL, row
-            elif role != EVAL and self.taken.isdisjoint(keys):
+            is_taken = Keys.of(row, self.originals).text in self.taken
+            if role != EVAL and not is_taken:
                 yield TRAIN, row
+            elif role == EVAL and is_taken and row.label is not None:
+                yield EVAL, row
 
 
 class Splits:
@@ -168,27 +142,3 @@ class Splits:
     def __iter__(self) -> Iterator[tuple[str, Example]]:
         for role, file in self._files:
             yield from self.division.split(role, file.examples())
-
-
-def choose_held_out(labels: Iterable[tuple[int, Label]], barred: Collection[int] = ()) -> set[int]:
-    """Of the labelled rows' units, those to evaluate on: the lowest 15% of the range.
-
-    None of them is `barred`. Two exceptions matter only with very few labels. Training keeps an
-    example of every class, and more texts are taken if they are needed to evaluate on two classes.
-    """
-    classes_of: defaultdict[int, set[str]] = defaultdict(set)
-    for unit, label in labels:
-        classes_of[unit].update(label_names(label))
-
-    in_training = Counter(name for names in classes_of.values() for name in names)
-    evaluated: set[str] = set()
-    held_out = set()
-    for key, names in sorted(classes_of.items()):
-        if key in barred:
-            continue
-        needed = len(evaluated) < 2 and not names <= evaluated
-        if (key < EVAL_SHARE * 2**64 or needed) and all(in_training[name] > 1 for name in names):
-            held_out.add(key)
-            evaluated |= names
-            in_training.subtract(names)
-    return held_out

@@ -27,12 +27,9 @@ from ssvae.training.routine import start_clock, train
 from ssvae.tuning.space import with_values
 from ssvae_tfx.components.corpus import read_corpus, summarize
 from ssvae_tfx.components.fingerprints import hash_files, hash_folder
+from ssvae_tfx.components.layout import MODEL_FOLDER
 from ssvae_tfx.components.locations import mounted
 from ssvae_tfx.components.splits import TRAIN
-
-# In the Model artifact. The first name is TFX's.
-SAVED_MODEL_FOLDER = "Format-Serving"
-MODEL_FOLDER = "Format-Ssvae"
 
 _progress: ContextVar[TextIO | None] = ContextVar("progress", default=None)
 
@@ -49,7 +46,7 @@ def make_trainer(
         run_fn="ssvae_tfx.run_fn",
         hyperparameters=tuner.outputs["best_hyperparameters"] if tuner else None,
         custom_config=dict(config),
-        # Training takes its validation rows from its own split, and never sees the Evaluator's.
+        # Training cross-validates on its own split, and never sees the rows of --eval.
         eval_args=tfx.proto.EvalArgs(splits=[TRAIN]),
     )
 

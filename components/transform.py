@@ -58,11 +58,15 @@ def preprocessing_fn(inputs: Mapping[str, Any], custom_config: Mapping[str, Any]
         vocab_filename=_VOCABULARY,
         file_format=_FORMAT,
     )
-    by_word, by_hash = (
+    # One table for both, since every trace and every load of the graph builds each anew.
+    by_word, by_hash = tf.unstack(
         tft.apply_vocabulary(
-            each, vocabulary, default_value=UNKNOWN_ID - RESERVED_TOKENS, file_format=_FORMAT
-        )
-        for each in (plain, hashes)
+            tf.stack([plain, hashes]),
+            vocabulary,
+            default_value=UNKNOWN_ID - RESERVED_TOKENS,
+            file_format=_FORMAT,
+        ),
+        num=2,
     )
     ranks = words.with_flat_values(tf.where(by_word >= 0, by_word, by_hash))
     passed_on = (features.TEXT, features.LABEL, features.LABELED, features.GROUP, features.POSITION)

@@ -108,7 +108,6 @@ def main() -> None:
     test = write_rows(args.out / "test.jsonl", test_posts)
     new = write_rows(args.out / "new.jsonl", ((text, None) for text in NEW_TEXTS))
 
-    # With --eval the pipeline holds no label out, so both models learn from the same ones.
     folder, baseline = args.out / "pipeline", args.out / "labels-only"
     options = ["--eval", test, "--minutes", args.minutes]
     print(run("ssvae-pipeline", "run", train, "--out", folder, *options), end="")

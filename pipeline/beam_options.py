@@ -7,6 +7,8 @@ _DIRECT_RUNNER_ARGS = (
     "--runner=apache_beam.runners.portability.fn_api_runner.FnApiRunner",
     # No container starts. Naming one stops TFX from packaging itself anew for every stage.
     "--sdk_container_image=unused",
+    # The default since Beam 2.65. With dill, a fifth of a small run goes on pickling.
+    "--pickle_library=cloudpickle",
 )
 
 

@@ -12,9 +12,12 @@ from ssvae.cli import options
 from ssvae.cli.noise import divert_noise
 from ssvae.cli.running import run_command
 from ssvae.settings.tree import NO_ENCODER
+from ssvae_tfx.components import layout
+from ssvae_tfx.components.service import DEFAULT_KEEP
 from ssvae_tfx.components.splits import Sources
-from ssvae_tfx.pipeline import beam_options, layout, predict
+from ssvae_tfx.pipeline import beam_options, predict
 from ssvae_tfx.pipeline.plan import Request, make_plan, with_its_encoder
+from ssvae_tfx.pipeline.rollback import roll_back
 
 REFUSED = 3
 
@@ -39,6 +42,17 @@ def _parser() -> argparse.ArgumentParser:
     )
     run.set_defaults(run=_run)
     _add_pipeline_options(run)
+    rollback = commands.add_parser(
+        "rollback",
+        help="put an earlier model back into service",
+        description="Puts a model of DIR/history into DIR/model, and exports it as the next "
+        "version. No run pushes the model that it replaces again, without --replace.",
+    )
+    rollback.set_defaults(run=_roll_back)
+    rollback.add_argument("out", metavar="DIR", type=Path, help="the --out of `run`")
+    rollback.add_argument(
+        "--to", metavar="VERSION", type=int, help="default: the last that was not rolled back"
+    )
     predicting = commands.add_parser(
         "predict", help="label any number of files, on Beam", description=predict.__doc__
     )
@@ -85,10 +99,17 @@ def _add_pipeline_options(parser: argparse.ArgumentParser) -> None:
         "--eval",
         metavar="FILE",
         type=Path,
-        help="labelled rows for the Evaluator; default: 15%% of the labelled rows of DATA",
+        help="labelled rows for the Evaluator; default: those of DATA, out of fold",
     )
     add("--tune", action="store_true", help="first search for settings, for tune.minutes (20)")
     add("--replace", action="store_true", help="do not compare with the model in service")
+    add(
+        "--keep",
+        metavar="N",
+        type=options.at_least(1),
+        default=DEFAULT_KEEP,
+        help="earlier models to keep in DIR/history; default: %(default)s",
+    )
     beam_options.add_option(add)
 
 
@@ -105,9 +126,8 @@ def _request(args: argparse.Namespace) -> Request:
         evaluation=(args.eval,) if args.eval else (),
         options=options.read_options(args),
     )
-    return Request(
-        sources, options.settings_from(args), args.out, args.tune, args.replace, args.beam
-    )
+    settings = options.settings_from(args)
+    return Request(sources, settings, args.out, args.tune, args.replace, args.beam, args.keep)
 
 
 def _run(args: argparse.Namespace) -> int:
@@ -118,11 +138,18 @@ def _run(args: argparse.Namespace) -> int:
         from ssvae_tfx.pipeline.local_runner import run_locally
 
         outcome = run_locally(with_its_encoder(plan, terminal), terminal)
-    print(outcome.describe(args.out, has_eval_file=args.eval is not None))
+    print(outcome.describe(args.out))
     if outcome.version is None:
         print(outcome.explain_refusal(args.out), file=sys.stderr)
         return REFUSED
     return 0
+
+
+def _roll_back(args: argparse.Namespace) -> None:
+    with divert_noise():
+        done = roll_back(args.out, args.to)
+    print(f"The model of version {done.restored} is in service again.", *done.notes, sep="\n")
+    print(f"Model:   {args.out / layout.MODEL}\nServing: {done.serving}")
 
 
 def _predict(args: argparse.Namespace) -> None:

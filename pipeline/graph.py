@@ -9,6 +9,7 @@ from tfx import v1 as tfx
 
 from ssvae.data.reading import ReadOptions
 from ssvae.settings.tree import Settings
+from ssvae_tfx.components import layout
 from ssvae_tfx.components.data_validation import (
     make_example_validator,
     make_schema_gen,
@@ -18,14 +19,13 @@ from ssvae_tfx.components.drift_validator import DriftValidator
 from ssvae_tfx.components.encoder import Encoder
 from ssvae_tfx.components.evaluator import Evaluator
 from ssvae_tfx.components.example_gen import ExampleGen
+from ssvae_tfx.components.held_out_rows import HeldOutRows
 from ssvae_tfx.components.ingestion import Reading
-from ssvae_tfx.components.pusher import Pusher
-from ssvae_tfx.components.served_model import ServedModel
+from ssvae_tfx.components.pusher import Policy, Pusher
 from ssvae_tfx.components.splits import EVAL, TRAIN
 from ssvae_tfx.components.trainer import make_trainer, stage_config
 from ssvae_tfx.components.transform import make_transform
 from ssvae_tfx.components.tuner import make_tuner
-from ssvae_tfx.pipeline import layout
 from ssvae_tfx.pipeline.beam_options import has_workers, with_a_runner
 from ssvae_tfx.pipeline.plan import Plan
 
@@ -48,7 +48,7 @@ class Site:
 def build_graph(plan: Plan, site: Site, **options: Any) -> tfx.dsl.Pipeline:
     """`options` are more arguments of the `Pipeline`."""
     request, data = plan.request, plan.data
-    evaluated = plan.evaluation.rows > 0  # all but data with no labels
+    has_eval_file = plan.evaluation.rows > 0
     reading = Reading(
         patterns=site.patterns,
         options=request.sources.options,
@@ -60,7 +60,7 @@ def build_graph(plan: Plan, site: Site, **options: Any) -> tfx.dsl.Pipeline:
         has_ballots=any(source.has_ballots for source in data.sources),
     )
     example_gen = ExampleGen(
-        reading, [TRAIN, EVAL] if evaluated else [TRAIN], site.data_hash, site.span
+        reading, [TRAIN, EVAL] if has_eval_file else [TRAIN], site.data_hash, site.span
     )
     examples = example_gen.outputs["examples"]
     statistics_gen = make_statistics_gen(examples)
@@ -89,22 +89,26 @@ def build_graph(plan: Plan, site: Site, **options: Any) -> tfx.dsl.Pipeline:
     model = trainer.outputs["model"]
     stages.append(trainer)
 
-    served = None
+    served = posixpath.join(site.root, layout.MODEL), site.served_hash or ""
+    checks: list[Any] = []
     if site.served_hash is not None:
-        fetching = ServedModel(*_in_service(site.root), site.served_hash)
-        fetching.add_upstream_node(trainer)  # So it is as late, and as fresh, as can be.
-        served = fetching.outputs["model"]
-        stages += [fetching, DriftValidator(model, served)]
+        checks.append(DriftValidator(model, *served))
     blessing = None
-    if evaluated:
-        stages.append(Evaluator(examples, model, None if request.replace else served))
-        blessing = stages[-1].outputs["blessing"]
-    pusher = Pusher(
-        model, blessing, *_in_service(site.push_root), request.replace, plan.invocation.model_dump()
+    if plan.training.labeled or has_eval_file:
+        compares = site.served_hash is not None and not request.replace
+        held_out = HeldOutRows(examples, model, *(served if compares else ("", "")))
+        checks += [held_out, Evaluator(held_out.outputs["rows"], model)]
+        blessing = checks[-1].outputs["blessing"]
+    policy = Policy(
+        root=site.push_root,
+        replace=request.replace,
+        keep=request.keep,
+        has_eval_file=has_eval_file,
+        invocation=plan.invocation.model_dump(),
     )
-    if served is not None:
-        pusher.add_upstream_node(fetching)
-    stages.append(pusher)
+    pusher = Pusher(model, blessing, policy)
+    pusher.add_upstream_nodes(checks)  # They read the model that it replaces.
+    stages += [*checks, pusher]
 
     return tfx.dsl.Pipeline(
         pipeline_name="ssvae",
@@ -120,7 +124,3 @@ def _encodes_on_beam(plan: Plan, site: Site) -> bool:
     settings = plan.settings
     is_mounted = site.settings.encoder != settings.encoder  # Beam's workers have no mount.
     return has_workers(plan.request.beam_args) and bool(settings.named_encoder) and not is_mounted
-
-
-def _in_service(root: str) -> tuple[str, str]:
-    return posixpath.join(root, layout.MODEL), posixpath.join(root, layout.SERVING)

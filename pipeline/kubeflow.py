@@ -10,8 +10,8 @@ from kfp.pipeline_spec import pipeline_spec_pb2
 from tfx.orchestration.kubeflow.v2 import kubeflow_v2_dag_runner as kubeflow
 
 from ssvae.base.files import replacing, scratch_folder
+from ssvae_tfx.components import layout
 from ssvae_tfx.components.locations import mounted
-from ssvae_tfx.pipeline import layout
 from ssvae_tfx.pipeline.beam_options import names_a_runner
 from ssvae_tfx.pipeline.graph import Site, build_graph
 from ssvae_tfx.pipeline.plan import Plan, Request, relocated

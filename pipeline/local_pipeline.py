@@ -5,18 +5,17 @@ from pathlib import Path
 from typing import Any
 
 from tfx import v1 as tfx
-from tfx.orchestration import metadata
 
 from ssvae.base.files import check_no_pattern
 from ssvae.data.reading import ReadOptions
 from ssvae.settings.presets import make_settings
 from ssvae.storage.manifest import MANIFEST_NAME
-from ssvae_tfx.components.example_gen import DATA_HASH
+from ssvae_tfx.components import layout
 from ssvae_tfx.components.fingerprints import hash_data, hash_files
-from ssvae_tfx.components.served_model import served_version
+from ssvae_tfx.components.service import DEFAULT_KEEP
 from ssvae_tfx.components.splits import Sources
 from ssvae_tfx.components.trainer import hashes_of_files
-from ssvae_tfx.pipeline import layout
+from ssvae_tfx.pipeline import lineage
 from ssvae_tfx.pipeline.graph import Site, build_graph
 from ssvae_tfx.pipeline.plan import Plan, Request, make_plan, with_its_encoder
 
@@ -32,14 +31,15 @@ def create_pipeline(
     tune: bool = False,
     replace: bool = False,
     beam_args: Sequence[str] = (),
+    keep: int = DEFAULT_KEEP,
 ) -> tfx.dsl.Pipeline:
     """The pipeline of `ssvae-pipeline run`, to give to a TFX runner. Create one for each run.
 
     `settings` is nested as in a settings file. `read_options` may have `text_column`,
     `label_column`, `group_column`, `label_separator`, `unlabeled_value`, `encoding`, `sheet`,
     `relabel`, `id_column` and `annotators`.
-    `tune` adds a Tuner, and `replace` leaves out the comparison with the model in service. Bad
-    input raises a `ValueError` here.
+    `tune` adds a Tuner, and `replace` leaves out the comparison with the model in service. `keep`
+    is the number of earlier models that stay in `out/history`. Bad input raises a `ValueError`.
     """
     check_no_pattern(Path(out), "TFX")
     sources = Sources(
@@ -49,7 +49,7 @@ def create_pipeline(
         options=ReadOptions(**(read_options or {})),
     )
     plan = make_plan(
-        Request(sources, make_settings(settings or {}), Path(out), tune, replace, beam_args)
+        Request(sources, make_settings(settings or {}), Path(out), tune, replace, beam_args, keep)
     )
     return local_pipeline(with_its_encoder(plan, None), str(plan.request.out))
 
@@ -57,10 +57,8 @@ def create_pipeline(
 def local_pipeline(plan: Plan, root: str) -> tfx.dsl.Pipeline:
     """`root` is a path to the output folder, which the metadata will hold."""
     request = plan.request
-    store = Path(root, layout.ARTIFACTS, layout.METADATA)
     data_hash = hash_data([path for _, path in request.sources.roles])
-    model = request.out / layout.MODEL
-    version = served_version(model, request.out / layout.SERVING)
+    manifest = request.out / layout.MODEL / MANIFEST_NAME
     site = Site(
         root=root,
         push_root=str(request.out),
@@ -71,22 +69,8 @@ def local_pipeline(plan: Plan, root: str) -> tfx.dsl.Pipeline:
         settings=request.settings if request.tune else plan.settings,
         file_hashes=hashes_of_files(plan.settings),
         data_hash=data_hash,
-        span=_span_of(data_hash, store),
-        served_hash=None
-        if version is None
-        else f"{version.name} {hash_files([model / MANIFEST_NAME])}",
+        span=lineage.span_of(data_hash, Path(root)),
+        served_hash=hash_files([manifest]) if manifest.exists() else None,
     )
-    connection = metadata.sqlite_metadata_connection_config(str(store))
+    connection = lineage.connection(Path(root))
     return build_graph(plan, site, enable_cache=True, metadata_connection_config=connection)
-
-
-def _span_of(data_hash: str, store: Path) -> int:
-    """Data that an earlier run read keeps its number, and other data takes the next."""
-    spans: dict[str, int] = {}
-    if store.exists():
-        with metadata.Metadata(metadata.sqlite_metadata_connection_config(str(store))) as handle:
-            for examples in handle.store.get_artifacts_by_type("Examples"):
-                if DATA_HASH in examples.custom_properties:
-                    key = examples.custom_properties[DATA_HASH].string_value
-                    spans[key] = examples.properties["span"].int_value
-    return spans.get(data_hash, max(spans.values(), default=0) + 1)

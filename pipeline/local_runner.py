@@ -20,8 +20,9 @@ from tfx.orchestration.portable.mlmd import execution_lib
 from tfx.proto.orchestration import pipeline_pb2
 
 from ssvae.base.files import make_private
+from ssvae_tfx.components import layout
 from ssvae_tfx.components.trainer import progress_to
-from ssvae_tfx.pipeline import layout
+from ssvae_tfx.pipeline import lineage
 from ssvae_tfx.pipeline.beam_options import names_a_runner
 from ssvae_tfx.pipeline.local_pipeline import local_pipeline
 from ssvae_tfx.pipeline.outcome import Outcome, Outputs
@@ -45,6 +46,7 @@ def run_locally(plan: Plan, progress: TextIO) -> Outcome:
             cached, outputs[name] = _last_execution(pipeline, name)
             note = "cached" if cached else f"done in {time.monotonic() - started:.0f} s"
             print(f"      {note}", file=progress, flush=True)
+        lineage.prune(Path(root))
         return Outcome.read(outputs)
 
 
@@ -59,7 +61,7 @@ def _relative_alias(out: Path) -> Iterator[str]:
     make_private(out / layout.ARTIFACTS)  # It holds the texts.
     previous = Path.cwd()
     with TemporaryDirectory(prefix="ssvae-") as temporary:
-        for name in (layout.ARTIFACTS, layout.MODEL, layout.SERVING):
+        for name in (layout.ARTIFACTS, layout.MODEL):
             Path(temporary, name).symlink_to(out / name)
         os.chdir(temporary)
         try:

@@ -7,18 +7,16 @@ from pathlib import Path
 from tfx import v1 as tfx
 
 from ssvae.base.wording import counted, listed, measure_of
-from ssvae.evaluation.estimate import estimate_of
 from ssvae.evaluation.summary import describe_training
 from ssvae.models.model import Model
-from ssvae.models.record import Estimate
 from ssvae.storage.folder import REPORT_NAME, load_model
-from ssvae_tfx.components import features
+from ssvae_tfx.components import features, layout
 from ssvae_tfx.components.drift_validator import read_anomalies
 from ssvae_tfx.components.evaluator import OVERALL_SIGNIFICANCE, SLICE_SIGNIFICANCE, read_scores
+from ssvae_tfx.components.held_out_rows import OUT_OF_FOLD
 from ssvae_tfx.components.label_metrics import Scores
-from ssvae_tfx.components.pusher import KEPT_RULES, LOST_CLASSES, UNMET_RULES
-from ssvae_tfx.components.trainer import MODEL_FOLDER
-from ssvae_tfx.pipeline import layout
+from ssvae_tfx.components.pusher import KEPT_RULES, REFUSAL
+from ssvae_tfx.components.splits import EVAL
 
 Outputs = dict[str, tfx.dsl.Artifact]  # of one stage, by name
 
@@ -34,9 +32,10 @@ class Outcome:
     span: int
     anomalies: list[str]
     scores: dict[tuple[str, ...], Scores]  # by slice; empty if there were no labels
+    has_eval_file: bool
+    is_out_of_fold: bool  # with neither, the scores are of rows that the model has learnt
     version: str | None  # None if the model was refused
-    lost_classes: str  # in words; empty unless it was refused for them
-    unmet_rules: str = ""  # the same
+    refusal: str = ""  # the Pusher's own
     kept_rules: str = ""  # a line for each
 
     @classmethod
@@ -49,22 +48,25 @@ class Outcome:
             for split, feature, description in anomalies("ExampleValidator")
             if not (feature in _OPEN_FEATURES and "missing from the schema" in description)
         ]
-        evaluator = outputs.get("Evaluator")
+        evaluator, examples = outputs.get("Evaluator"), outputs["ExampleGen"]["examples"]
         push = outputs["Pusher"]["pushed_model"]
         return cls(
-            model=load_model(Path(outputs["Trainer"]["model"].uri, MODEL_FOLDER)),
-            span=outputs["ExampleGen"]["examples"].span,
+            model=load_model(Path(outputs["Trainer"]["model"].uri, layout.MODEL_FOLDER)),
+            span=examples.span,
             anomalies=of_schema + [sentence for *_, sentence in anomalies("DriftValidator")],
             scores=read_scores(evaluator["evaluation"].uri) if evaluator else {},
+            has_eval_file=EVAL in examples.split_names,
+            is_out_of_fold=bool(
+                evaluator and outputs["HeldOutRows"]["rows"].get_int_custom_property(OUT_OF_FOLD)
+            ),
             version=push.get_string_custom_property("pushed_version") or None,
-            lost_classes=push.get_string_custom_property(LOST_CLASSES),
-            unmet_rules=push.get_string_custom_property(UNMET_RULES),
+            refusal=push.get_string_custom_property(REFUSAL),
             kept_rules=push.get_string_custom_property(KEPT_RULES),
         )
 
-    def describe(self, out: Path, has_eval_file: bool) -> str:
+    def describe(self, out: Path) -> str:
         lines = [f"The data is span {self.span}.", *(f"  {each}" for each in self.anomalies)]
-        lines += [describe_training(self.model), *self._describe_scores(has_eval_file)]
+        lines += [describe_training(self.model), *self._describe_scores()]
         if self.version is not None:
             lines += self.kept_rules.splitlines()
             lines.append(f"Report:  {out / layout.MODEL / REPORT_NAME}")
@@ -73,28 +75,23 @@ class Outcome:
         return "\n".join(lines)
 
     def explain_refusal(self, out: Path) -> str:
-        if self.lost_classes:
-            return (
-                f"refused: the data has no labels of {self.lost_classes}, which the model in "
-                f"service predicts. Nothing was pushed to {out}. Add the files that have them, or "
-                "pass --replace to push it all the same."
-            )
-        if self.unmet_rules:
-            return (
-                f"refused: the model is not shown to meet the rule for {self.unmet_rules}. Nothing "
-                f"was pushed to {out}. Check the labels or add more, or change the rule with "
-                "`ssvae threshold` and run this again. --replace drops a rule whose class is gone."
-            )
+        return f"refused: {self.refusal or self._why_not_blessed()} Nothing was pushed to {out}."
+
+    def _why_not_blessed(self) -> str:
         overall = self.scores[()]
+        if overall.saved_p_value < SLICE_SIGNIFICANCE:
+            return (
+                f"the SavedModel scores {overall.saved_micro_f1:.1%} on rows where training found "
+                f"{overall.micro_f1:.1%}, so the export may be at fault."
+            )
         if losses := self._losses(SLICE_SIGNIFICANCE):
             return (
-                f"refused: the model is significantly worse than the one in service, on "
-                f"{', on '.join(losses)}. Nothing was pushed to {out}. "
-                "Check the new labels, or pass --replace to push it without that comparison."
+                f"the model is significantly worse than the one in service, on "
+                f"{', on '.join(losses)}. Check the new labels, give --relabel OLD=NEW if classes "
+                "have other names, or pass --replace to push it without that comparison."
             )
         return (
-            f"refused: the model does not beat {self._majority}, so nothing was pushed to {out}. "
-            "Train for longer, or label more rows."
+            f"the model does not beat {self._majority}. Train for longer, or label more rows."
             + " So few rows give a noisy score: --eval FILE can supply more."
             * (overall.rows < _FEW_ROWS)
         )
@@ -103,51 +100,52 @@ class Outcome:
     def _majority(self) -> str:
         return "the commonest label" if self.model.multi_label else "the majority class"
 
-    def _describe_scores(self, has_eval_file: bool) -> list[str]:
+    def _describe_scores(self) -> list[str]:
         if not self.scores:
             unchecked = ", so it was pushed unchecked" if self.version else ""
             return [f"With no labels there is nothing to evaluate against{unchecked}."]
         overall = self.scores[()]
-        measure = measure_of(self.model.multi_label)
-        lines = [
-            f"Evaluator: {measure} {overall.micro_f1:.1%} on {overall.rows:,.0f} unseen rows, "
-            f"against {overall.majority_micro_f1:.1%} for {self._majority}."
-        ]
-        if not has_eval_file:
-            lines += (f"  {each}" for each in doubts(estimate_of(self.model.record)))
+        rows = counted(int(overall.rows), "row")
+        # The labels' own score is left out: it would pass for that of all the texts.
+        if self.has_eval_file:
+            line = (
+                f"Evaluator: {measure_of(self.model.multi_label)} {overall.micro_f1:.1%} on the "
+                f"{rows} of --eval, against {overall.majority_micro_f1:.1%} for {self._majority}."
+            )
+        elif self.is_out_of_fold:
+            line = f"Evaluator: judged {rows} out of fold, and ran the SavedModel on them."
+        else:
+            line = f"Evaluator: with no label held out, it only ran the SavedModel, on {rows}."
+        lines = [line]
         if overall.compared_rows:
-            rows = counted(int(overall.compared_rows), "row")
             lines.append(
-                f"Beside the model in service, on {rows} whose labels neither has seen: "
-                f"better on {overall.wins:,.0f}, worse on {overall.losses:,.0f}."
+                f"Beside the model in service, on {counted(int(overall.compared_rows), 'row')}, "
+                f"each answered without its label: better on {overall.wins:,.0f}, worse on "
+                f"{overall.losses:,.0f}."
             )
             lines += (f"  Worse on {each}." for each in self._losses(OVERALL_SIGNIFICANCE))
         return lines
 
     def _losses(self, significance_of_slices: float) -> list[str]:
+        p_values = {
+            key: scores.large_loss_p_value if key else scores.loss_p_value
+            for key, scores in self.scores.items()
+            # A slice that has every row would say the same again.
+            if not key or scores.rows < self.scores[()].rows
+        }
         lost = [
-            f"{_slice_name(key)} ({scores.wins:,.0f} better, {scores.losses:,.0f} worse, "
-            f"p = {scores.loss_p_value:.1g})"
-            for key, scores in sorted(
-                self.scores.items(), key=lambda item: (bool(item[0]), item[1].loss_p_value)
-            )
-            if scores.loss_p_value < (significance_of_slices if key else OVERALL_SIGNIFICANCE)
+            f"{_slice_name(key)} ({self.scores[key].wins:,.0f} better, "
+            f"{self.scores[key].losses:,.0f} worse, p = {p_values[key]:.1g})"
+            for key in sorted(p_values, key=lambda key: (bool(key), p_values[key]))
+            if p_values[key] < (significance_of_slices if key else OVERALL_SIGNIFICANCE)
         ]
         return lost[:_MAX_SLICES_SHOWN]
-
-
-def doubts(estimate: Estimate) -> list[str]:
-    """Rows that are held out of the labels are as unlike the other texts as the labels are."""
-    if estimate.accuracy is None:
-        return []
-    lines = [f"Warning, for this figure too: {warning}" for warning in estimate.warnings]
-    if estimate.notes:
-        lines.append("It is the plain score of labelled rows, without the adjustment above.")
-    return lines
 
 
 def _slice_name(key: tuple[str, ...]) -> str:
     if not key:
         return "the rows as a whole"
     feature, value = key
+    if feature == features.COHORT:
+        return "the earlier labels" if value == "earlier" else "the later labels"
     return f"the class {listed([value])}" if feature == features.LABEL else f"texts of {value}"

@@ -24,8 +24,9 @@ from ssvae.storage.manifest import MANIFEST_NAME, Contents
 from ssvae.training.encoder_choice import with_encoder
 from ssvae.training.preparing import cleaner_for, prepare, with_relabeling
 from ssvae.tuning.space import Space
+from ssvae_tfx.components import layout
+from ssvae_tfx.components.service import DEFAULT_KEEP
 from ssvae_tfx.components.splits import EVAL, TRAIN, Sources, Splits
-from ssvae_tfx.pipeline import layout
 
 _SAMPLED_TEXTS = 2000
 
@@ -40,6 +41,7 @@ class Request:
     tune: bool = False
     replace: bool = False  # whether to leave out the comparison with the model in service
     beam_args: Sequence[str] = ()
+    keep: int = DEFAULT_KEEP  # earlier models
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class Plan:
     settings: Settings  # resolved
     data: Data
     training: DataSummary
-    evaluation: DataSummary
+    evaluation: DataSummary  # of --eval
     invocation: Invocation
     cleaner: Cleaner
     warnings: Sequence[str] = ()  # for the model's record
@@ -59,9 +61,10 @@ class Plan:
         )
         lines = [
             describe_data(self.data),
-            f"{self.training.labeled:,} labelled and {unlabeled:,} unlabelled rows to train on, "
-            f"{counted(self.evaluation.rows, 'row')} to evaluate on",
+            f"{self.training.labeled:,} labelled and {unlabeled:,} unlabelled rows to train on",
         ]
+        if self.evaluation.rows:
+            lines[-1] += f", {counted(self.evaluation.rows, 'row')} to evaluate on"
         if unknown := sorted(self.evaluation.classes.keys() - self.training.classes.keys()):
             lines.append(f"warning: labels not in training count as errors: {listed(unknown)}")
         return "\n".join(lines)
@@ -78,17 +81,13 @@ def make_plan(request: Request) -> Plan:
     training = DataSummary.of(labels[TRAIN].elements()).with_classes(request.settings.auto.classes)
     evaluation = DataSummary.of(labels[EVAL].elements())
 
-    if splits.division.learnt and training.labeled and len(evaluation.classes) < 2:
-        raise InputError(
-            f"too few rows to evaluate on, since {request.settings.start_from} has learnt the "
-            "others: label more rows, give --eval FILE with new ones, or leave out --from"
-        )
     if sources.evaluation:
-        _check_eval_file(request.sources.evaluation[0], splits, training, evaluation)
+        _check_eval_file(request.sources.evaluation[0], request.settings, training, evaluation)
     resolved = prepare(request.settings, training)
     if request.tune:
         Space.of(request.settings, training)
-    if training.labeled and len(evaluation.classes) < 2:
+    common = [name for name, count in training.classes.items() if count > 1]
+    if training.labeled and not sources.evaluation and len(common) < 2:
         raise InputError(
             "too few labels to hold some out: two classes need two different texts each; "
             "label more rows, or give --eval FILE"
@@ -149,7 +148,9 @@ def _relabeled(request: Request) -> Request:
 
 def _check_out(request: Request) -> None:
     out = request.out
-    for folder in (out, out / layout.SERVING, out / layout.ARTIFACTS):
+    if request.keep < 1:
+        raise InputError("keep must be at least 1")
+    for folder in (out, out / layout.SERVING, out / layout.HISTORY, out / layout.ARTIFACTS):
         check_writable_folder(folder)
     model = out / layout.MODEL
     check_destination(model)
@@ -165,10 +166,11 @@ def _check_out(request: Request) -> None:
 
 
 def _check_eval_file(
-    path: Path, splits: Splits, training: DataSummary, evaluation: DataSummary
+    path: Path, settings: Settings, training: DataSummary, evaluation: DataSummary
 ) -> None:
-    if not evaluation.rows or splits.division.held_out:
-        raise InputError(f"{path} has no labelled rows to evaluate on")
+    if not evaluation.rows:
+        new = f" that {settings.start_from} has not learnt" if settings.start_from else ""
+        raise InputError(f"{path} has no labelled rows to evaluate on{new}")
     if len(training.classes) < 2:
         raise InputError(
             f"apart from the texts in {path}, which are not trained on, "

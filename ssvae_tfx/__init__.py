@@ -12,13 +12,24 @@ if TYPE_CHECKING:
     from ssvae_tfx.components.trainer import run_fn
     from ssvae_tfx.components.transform import preprocessing_fn
     from ssvae_tfx.components.tuner import tuner_fn
+    from ssvae_tfx.pipeline.lineage import prune_artifacts
     from ssvae_tfx.pipeline.local_pipeline import create_pipeline
+    from ssvae_tfx.pipeline.rollback import roll_back
 
-__all__ = ["create_pipeline", "preprocessing_fn", "run_fn", "tuner_fn"]
+__all__ = [
+    "create_pipeline",
+    "preprocessing_fn",
+    "prune_artifacts",
+    "roll_back",
+    "run_fn",
+    "tuner_fn",
+]
 
 _MODULES = {
     "create_pipeline": "ssvae_tfx.pipeline.local_pipeline",
     "preprocessing_fn": "ssvae_tfx.components.transform",
+    "prune_artifacts": "ssvae_tfx.pipeline.lineage",
+    "roll_back": "ssvae_tfx.pipeline.rollback",
     "run_fn": "ssvae_tfx.components.trainer",
     "tuner_fn": "ssvae_tfx.components.tuner",
 }

@@ -70,7 +70,8 @@ def split_documents(texts: Iterable[str], version: int = TOKENIZER_VERSION) -> I
 
 def joined(words: tf.RaggedTensor) -> tf.Tensor:
     """Each text's words, with spaces between them."""
-    return tf.strings.reduce_join(words, axis=1, separator=" ")
+    # `reduce_join` gives the same, and takes a third of a second to trace.
+    return tf.strings.unsorted_segment_join(words.values, words.value_rowids(), words.nrows(), " ")
 
 
 def respelt(words: Sequence[str]) -> list[str | None]:

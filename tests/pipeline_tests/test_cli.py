@@ -86,11 +86,21 @@ def test_class_names_stand_in_for_labels(evaluation, rows):
 
 def test_a_learnt_file_or_a_damaged_model_is_refused_before_the_run(capsys):
     shutil.copytree(FORMAT_1 / "nvdm", "out/model")
-    assert main(["run", str(FORMAT_1 / "texts.csv"), "--out=out", "--from=out/model"]) == 2
-    assert "out/model has learnt the others" in capsys.readouterr().err
+    learnt = f"--eval={FORMAT_1 / 'texts.csv'}"
+    assert main(["run", "data.jsonl", learnt, "--out=out", "--from=out/model"]) == 2
+    assert "that out/model has not learnt" in capsys.readouterr().err
     next(Path("out/model").glob("*.vocabulary.json")).write_text("[]")
     assert main(["run", "data.jsonl", "--out=out"]) == 2
     assert "--replace pushes a new one" in capsys.readouterr().err
+
+
+def test_a_rollback_needs_a_model_that_is_kept(capsys):
+    assert main(["rollback", "out"]) == 2
+    assert "out has no earlier model" in capsys.readouterr().err and not Path("out").exists()
+    Path("out/history/4").mkdir(parents=True)
+    Path("out/serving/5").mkdir(parents=True)
+    assert main(["rollback", "out", "--to=3"]) == 2
+    assert "a version that is kept: 4" in capsys.readouterr().err
 
 
 def test_a_folder_that_another_run_has_is_left_alone(capsys):

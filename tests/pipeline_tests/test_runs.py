@@ -3,8 +3,6 @@
 import json
 import re
 import shutil
-import subprocess
-import sys
 from itertools import permutations
 from pathlib import Path
 from types import SimpleNamespace
@@ -15,16 +13,19 @@ import tomli_w
 from google.protobuf import json_format
 from kfp.pipeline_spec import pipeline_spec_pb2 as kfp
 from pyarrow import parquet, table
-from release_tests.releases import FORMAT_1
+from release_tests.releases import FORMAT_1, FORMAT_2
+from sklearn.metrics import f1_score
 
 from ssvae.data.examples import Example, text_hash
+from ssvae.data.reading import ReadOptions, open_data
 from ssvae.evaluation.scoring import evaluate
 from ssvae.features.tokenizer import hashed
 from ssvae.models.rules import FULL, Rule
+from ssvae.storage.decisions import read_scored
 from ssvae.storage.folder import load_model, save_rules
 from ssvae.storage.manifest import read_manifest, read_record
 from ssvae_tfx.components.fingerprints import hash_folder
-from ssvae_tfx.components.splits import EVAL, Sources, Splits
+from ssvae_tfx.components.splits import Sources, Splits
 
 from . import worker
 
@@ -40,11 +41,9 @@ ODD_ROWS = [
 SETTINGS = f"""
 auto.vocabulary_size = {VOCABULARY_SIZE}
 """
-ALL_STAGES = [
-    *("ExampleGen", "StatisticsGen", "SchemaGen", "ExampleValidator"),
-    *("Transform", "Trainer", "Evaluator", "Pusher"),
-]
-COMPARING = ["ServedModel", "DriftValidator", "Evaluator", "Pusher"]
+READING = ["ExampleGen", "StatisticsGen", "SchemaGen", "ExampleValidator", "Transform"]
+JUDGING = ["HeldOutRows", "Evaluator", "Pusher"]
+RETRAINING = ["Trainer", "DriftValidator", *JUDGING]
 
 
 def rename(examples: list[Example], names: dict[str, str]) -> list[Example]:
@@ -59,7 +58,12 @@ def in_service(out: Path) -> SimpleNamespace:
         penalty=manifest.settings.auto.penalty,
         record=read_record(out / "model", manifest),
         versions={path.name: hash_folder(path) for path in versions},
+        history=sorted(path.name for path in out.glob("history/*")),
     )
+
+
+def artifacts_of(out: Path, stage: str) -> int:
+    return len(list(out.glob(f"artifacts/{stage}/*/[0-9]*")))
 
 
 @pytest.fixture(scope="module")
@@ -69,10 +73,8 @@ def config(workplace) -> str:
 
 
 @pytest.fixture(scope="module")
-def story(
-    in_tfx_process, workplace, config, make_corpus, write_examples, source_copy, tmp_path_factory
-):
-    """Seven runs into one folder, and what was in service after each."""
+def story(in_tfx_process, workplace, config, make_corpus, write_examples, tmp_path_factory):
+    """Five runs and a rollback in one folder, and what was in service after each."""
     accented = {"cooking": "café ☕"}
     rows = rename(make_corpus() + ODD_ROWS, accented)
     unseen = [*rename(make_corpus(30, 0, seed=1), accented), Example("the orbit", "new")]
@@ -96,17 +98,9 @@ def story(
     encoding = {"encoder": str(FORMAT_1 / "bert"), "seed": 3, "auto": {"encoded_rows": 20}}
     scratch = tmp_path_factory.mktemp("encoding")
     story.encoded = in_tfx_process(worker.encoded_on_beam, transform, scratch, encoding)
-    examples = story.out / "artifacts/ExampleGen/examples/1"
-    story.left_out = in_tfx_process(worker.learnt_by, [text_hash(leaks[2].text)], examples)
+    story.first_model = load_model(story.out / "model")
 
     story.out = story.out.rename(workplace / "moved [*] 100%")
-    script = Path(sys.executable).with_name("ssvae-pipeline")
-    command = [script, "run", *arguments, "--out", story.out]
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PYTHONPATH", str(source_copy))
-        done = subprocess.run(command, cwd=workplace, capture_output=True, encoding="utf-8")
-    story.unchanged = worker.Run(done.returncode, done.stdout, done.stderr), in_service(story.out)
-
     # No text reaches this threshold, so an answer shows that it was derived again.
     model, changed = story.out / "model", "--set=auto.penalty=0.5"
     rule = Rule(label="music", threshold=2, aim="precision", target=0.7)
@@ -115,40 +109,44 @@ def story(
     story.unmet_rule = run(changed, function=worker.run_with_useless_scores)
     story.new_settings = run(changed)
     story.kept_rules = load_model(model).rules
-    trained = max((story.out / "artifacts/Trainer/model").iterdir(), key=lambda at: int(at.name))
-    story.again = in_tfx_process(worker.pushed_version, trained / "Format-Serving", story.out)
+    story.source = (story.out / "serving/2/assets.extra/ssvae_source.json").read_text()
+    story.again = in_tfx_process(worker.pushed, story.out, story.out)
+
+    save_rules(story.out / "history/1", read_manifest(story.out / "history/1"), {})
+    rollback = in_tfx_process(worker.run_command, story.out.name, command="rollback")
+    story.rolled_back = rollback, in_service(story.out)
+    story.withdrawn = in_tfx_process(worker.pushed, story.out, story.out)
+    story.restored = shutil.copytree(story.out / "serving/3", tmp_path_factory.mktemp("a") / "3")
     save_rules(model, read_manifest(model), {})
-    story.old_settings = run()
-    swapped = {"music": "space", "space": "music"}
-    added = rename(make_corpus(300, 0, seed=2), swapped | {"cooking": "baking"})
-    arguments.insert(0, write_examples(workplace / "more.jsonl", added).name)
+
+    # Many new labels that agree with each other, and contradict two classes of the earlier ones.
+    swapped = {"music": "space", "space": "music", "cooking": "food"}
+    added = rename(make_corpus(300, 0, seed=2), swapped)
+    arguments[:2] = data.name, write_examples(workplace / "more.jsonl", added).name
+    arguments += ["--relabel=café ☕=food", "--keep=1"]
+    story.before_new_data = in_service(story.out)
     story.wrong_labels = run()
+    story.spans_kept = artifacts_of(story.out, "ExampleGen")
     story.replaced = run("--replace")
     return story
 
 
-def test_a_first_run_pushes_a_model_and_a_version_that_agree(story, tmp_path):
+def test_a_first_run_pushes_a_model_and_a_version(story):
     run, service = story.first
-    assert (run.status, run.executed, list(service.versions)) == (0, ALL_STAGES, ["1"])
+    assert (run.status, run.executed) == (0, [*READING, "Trainer", *JUDGING])
+    assert (list(service.versions), service.history) == (["1"], [])
     assert "self-training 100%" in run.stderr
     assert run.stdout.endswith("Model:   out/model\nServing: out/serving/1\n")
-
-    model = load_model(story.out / "model")
-    assert model.classes == ["café ☕", "music", "space"]
-    assert model.record.layout["text_column"] == "text"
-    texts = [text for text, *_ in story.unseen]
-    # TensorFlow would take the folder's name for a pattern.
-    served = tf.saved_model.load(str(shutil.copytree(story.out / "serving/3", tmp_path / "3")))
-    outputs = served.signatures["serving_default"](text=tf.constant(texts))
-    expected = model.predict(texts).probabilities
-    assert outputs["probabilities"].numpy() == pytest.approx(expected, abs=1e-5)
+    assert story.first_model.classes == ["café ☕", "music", "space"]
+    assert service.record.layout["text_column"] == "text"
 
 
 def test_the_evaluator_counts_a_label_unknown_to_training_as_an_error(story):
     run, _ = story.first
-    model = load_model(story.out / "model")
-    correct = 30 * (1 - evaluate(model, story.unseen[:30])["error"])
-    assert f"accuracy {correct / 31:.1%} on 31 unseen rows, against {10 / 31:.1%}" in run.stdout
+    correct = 30 * (1 - evaluate(story.first_model, story.unseen[:30])["error"])
+    assert (
+        f"accuracy {correct / 31:.1%} on the 31 rows of --eval, against {10 / 31:.1%}" in run.stdout
+    )
     assert "count as errors: 'new'" in run.stderr
 
 
@@ -189,25 +187,20 @@ def test_the_encoder_is_a_stage_only_where_beam_has_workers(
     assert feeding("none", "--direct_num_workers=2") == "Transform"
 
 
-def test_a_near_copy_of_what_the_served_model_learnt_is_not_compared(story):
-    assert story.left_out == [text_hash(story.unseen[2].text)]
-
-
-def test_an_unchanged_rerun_uses_the_cache_though_the_folder_has_moved(story):
-    run, service = story.unchanged
-    assert (run.status, run.executed) == (0, COMPARING)
-    assert service == story.first[1]
-    assert "span 1" in run.stdout and "better on 0, worse on 0" in run.stdout
+def test_new_settings_retrain_on_the_cached_data_though_the_folder_has_moved(story):
+    run, _ = story.unmet_rule
+    assert run.executed == RETRAINING and "span 1" in run.stdout
     # On the data, the encoder and each stage: the libraries' noise is in the log.
+    run, _ = story.new_settings
     assert "Going on without an encoder" in run.stderr
     assert "Warning: The model has no encoder" in run.stdout
     assert len(run.stderr.splitlines()) == 5 + 2 + 2 * 10, run.stderr
     assert (story.out / "pipeline.log").stat().st_size > 0
 
 
-def test_new_settings_retrain_on_the_cached_data_and_must_meet_the_rules(story):
+def test_a_new_model_must_meet_the_rules(story):
     run, service = story.unmet_rule
-    assert (run.status, run.executed, service) == (3, ["Trainer", *COMPARING], story.ruled)
+    assert (run.status, service) == (3, story.ruled)
     assert "not shown to meet the rule for 70% precision of 'music'" in run.stderr
     assert "better on 0, worse on 0" in run.stdout  # The rule does not handicap the served model.
 
@@ -215,43 +208,77 @@ def test_new_settings_retrain_on_the_cached_data_and_must_meet_the_rules(story):
 def test_a_rule_goes_into_service_with_the_new_model(story):
     run, service = story.new_settings
     assert (run.status, run.executed, story.again) == (0, ["Pusher"], "2")
-    assert (service.penalty, list(service.versions)) == (0.5, ["1", "2"])
+    assert (service.penalty, list(service.versions), service.history) == (0.5, ["1", "2"], ["1"])
     (rule,) = story.kept_rules
     assert "Kept a rule: 'music'" in run.stdout and rule.status == "promised" and rule.threshold < 1
-    source = (story.out / "serving/2/assets.extra/ssvae_source.json").read_text()
-    assert str(rule.threshold) in source
+    assert str(rule.threshold) in story.source
     assert service.record.invocation["data"] == ["../../texts [1].jsonl"]
 
 
-def test_going_back_to_old_settings_puts_the_old_model_into_service_again(story):
-    run, service = story.old_settings
-    assert (run.status, run.executed) == (0, COMPARING)
-    assert (service.penalty, service.record) == (story.first[1].penalty, story.first[1].record)
-    assert service.versions["3"] == service.versions["1"] != service.versions["2"]
+def test_a_rollback_serves_the_earlier_model_under_the_present_rules_and_lasts(story):
+    run, service = story.rolled_back
+    assert (run.status, list(service.versions), service.history) == (0, ["1", "2", "3"], ["2"])
+    assert service.record == story.first[1].record and "Kept a rule: 'music'" in run.stdout
+    texts = [text for text, *_ in story.unseen]
+    served = tf.saved_model.load(str(story.restored))
+    outputs = served.signatures["serving_default"](text=tf.constant(texts))
+    expected = story.first_model.predict(texts).probabilities
+    assert outputs["probabilities"].numpy() == pytest.approx(expected, abs=1e-5)
+    assert "version 2, which was rolled back" in story.withdrawn
 
 
-def test_new_data_is_a_new_span_and_a_worse_model_is_not_pushed(story):
+def test_the_gate_uses_every_label_across_a_relabelling_and_refuses_a_worse_model(story):
     run, service = story.wrong_labels
-    assert (run.status, run.executed) == (3, ALL_STAGES[:6] + COMPARING)
-    assert "span 2" in run.stdout and "New classes: 'baking'" in run.stdout
-    assert "on 31 rows whose labels neither has seen" in run.stdout
-    assert "significantly worse than the one in service, on the rows as a whole" in run.stderr
-    assert "the class 'music' (0 better, 10 worse, p = 0.001)" in run.stderr
-    assert "texts of under 100 characters" in run.stderr
-    assert service == story.old_settings[1]
+    assert (run.status, run.executed) == (3, READING + RETRAINING)
+    assert "span 2" in run.stdout and "New classes" not in run.stdout
+    assert "Trained on 363 labelled" in run.stdout and "judged 363 rows out of fold" in run.stdout
+    # It wins the 200 new rows whose classes were swapped, and no row for the name of a class.
+    wins, losses = map(int, re.search(r"better on (\d+), worse on (\d+)", run.stdout).groups())
+    assert 195 <= wins <= 201 and 38 <= losses <= 43
+    assert "worse than the one in service, on the earlier labels (" in run.stderr
+    assert "'food'" not in run.stderr.splitlines()[-1]
+    assert service == story.before_new_data
 
 
-def test_with_no_comparison_a_model_must_beat_the_majority_class(story):
+def test_a_push_prunes_old_models_and_the_artifacts_of_old_runs(story):
     run, service = story.replaced
-    assert (run.status, run.executed) == (3, ["Evaluator", "Pusher"])
-    assert "does not beat the majority class" in run.stderr
-    assert service == story.old_settings[1]
+    assert (run.status, run.executed, service.record.labeled) == (0, JUDGING, 363)
+    assert (list(service.versions), service.history) == (["3", "4"], ["3"])
+    assert load_model(story.out / "history/3").record == story.first[1].record
+    # A refused run left those of the run that had pushed.
+    assert (story.spans_kept, artifacts_of(story.out, "ExampleGen")) == (2, 1)
+    assert artifacts_of(story.out, "Trainer") == 2  # The model, and TFX's folder for its logs.
 
 
-def test_class_names_alone_do_not_replace_labels_unchecked(story, in_tfx_process):
-    model = story.out / "model"
-    assert in_tfx_process(worker.lost_to_names_alone, model, False) == ["café ☕", "music", "space"]
-    assert in_tfx_process(worker.lost_to_names_alone, model, True) == []
+def test_the_evaluator_checks_the_saved_model_itself(story, in_tfx_process, tmp_path):
+    out = shutil.copytree(story.out / "artifacts", tmp_path / "out/artifacts").parent
+    failed = in_tfx_process(worker.failed_with_a_faulty_export, out, tmp_path)
+    assert failed == {"saved_p_value", "lead_over_majority"}
+
+
+def test_a_small_loss_on_many_rows_is_tolerated(in_tfx_process):
+    assert in_tfx_process(worker.p_values, 0, 10, 9) == pytest.approx([0.5**10] * 2)
+    assert in_tfx_process(worker.p_values, 0, 50, 950) == pytest.approx([0.5**40, 1])
+
+
+@pytest.mark.parametrize("folder", [FORMAT_1 / "auto", FORMAT_2 / "auto_encoder"])
+def test_a_served_model_of_any_release_answers_no_row_from_memory(folder, in_tfx_process):
+    rows = open_data([folder.with_name("texts.csv")], ReadOptions()).examples()
+    first, second, *others = (row for row in rows if row.label)
+    copy, new = Example(f"RE: {second.text}", None), Example("the rocket and the comet", None)
+    rows = [first._replace(group="g"), Example("of its group", None, "g"), copy, new, *others]
+    originals = {text_hash(copy.text): text_hash(second.text)}
+    answers = in_tfx_process(worker.unbiased_answers, folder, rows, originals)
+    assert answers.pop(text_hash(new.text)) == ["space"]
+    scored = read_scored(folder, read_manifest(folder)).get(FULL)
+    assert set(answers) == set(scored.hashes.tolist() if scored else ())
+
+
+def test_a_model_with_no_evidence_or_without_a_class_does_not_replace_one(story, in_tfx_process):
+    assert "no label could be held out" in in_tfx_process(worker.refusal_of, story.out, False)
+    assert in_tfx_process(worker.refusal_of, story.out, True) == ""
+    refusal = in_tfx_process(worker.refusal_of, story.out, True, classes=["music", "space"])
+    assert "no labels of 'food'" in refusal
 
 
 def test_the_beam_job_writes_the_rows_and_columns_of_ssvae_predict(story, in_tfx_process, tmp_path):
@@ -276,7 +303,7 @@ def test_the_beam_job_writes_the_rows_and_columns_of_ssvae_predict(story, in_tfx
             dict(expected.pop("probabilities")), abs=1e-5
         )
         assert row == pytest.approx(expected, abs=1e-5)
-    assert {row["prediction"] for row in rows} == {"café ☕", "music", "space", None}
+    assert {row["prediction"] for row in rows} == {"food", "music", "space", None}
 
 
 @pytest.mark.parametrize("changed", ["texts.txt", "model/manifest.json"])
@@ -289,13 +316,6 @@ def test_a_job_whose_input_changes_leaves_no_parts(changed, story, in_tfx_proces
     assert run.status == 2
     assert run.stderr.endswith(f"error: {culprit} changed while the job ran; run it again\n")
     assert not any((tmp_path / "out").iterdir())
-
-
-def test_warnings_about_the_labels_follow_a_score_on_rows_of_theirs(story, in_tfx_process):
-    own_rows, eval_file = in_tfx_process(worker.described, story.out / "model", "Skewed.")
-    assert own_rows[-2].startswith("Evaluator: accuracy 90.0%")
-    assert own_rows[-1] == "  Warning, for this figure too: Skewed."
-    assert "Warning: Skewed." in eval_file and eval_file == own_rows[:-1]
 
 
 def test_a_full_disk_pushes_neither_the_model_nor_the_version(story, in_tfx_process, tmp_path):
@@ -312,7 +332,7 @@ def test_beam_reads_many_files_in_several_processes(
     written, processes = in_tfx_process(
         worker.ingested, f"{tmp_path}/*.jsonl", tmp_path / "out", options
     )
-    expected = {"train": [], "eval": []}
+    expected = {"train": []}
     for split, row in Splits(Sources(data=files)):
         expected[split].append(tuple(filter(None, row)))
     assert (written, processes) == (expected, 2)
@@ -345,7 +365,7 @@ def test_the_compiled_spec_fits_kfps_schema(in_tfx_process, workplace, make_corp
         job["pipelineSpec"]["deploymentSpec"], kfp.PipelineDeploymentConfig()
     )
     tasks = spec.root.dag.tasks
-    assert set(tasks) == {*ALL_STAGES, *COMPARING, "Tuner"}
+    assert set(tasks) == {*READING, *RETRAINING, "Tuner"}
     assert not any(task.caching_options.enable_cache for task in tasks.values())
     assert "gs://b/x/part-*.jsonl" in str(tasks["ExampleGen"].inputs)
     containers = {name: deployment.executors[f"{name}_executor"].container for name in tasks}
@@ -392,36 +412,25 @@ def test_the_notebooks_search_on_multi_label_rows_without_the_unlabelled_ones(
     (tmp_path / "search.toml").write_text(tomli_w.dumps(settings))
     options = ["--supervised", "--tune", "--replace", f"--config={tmp_path}/search.toml"]
     run = in_tfx_process(worker.run_command, str(data), f"--out={out}", *options)
-    assert (run.status, run.executed) == (0, ["ServedModel", "DriftValidator", "Pusher"])
+    assert (run.status, run.executed) == (0, ["DriftValidator", "Pusher"])
     assert "] Tuner" in run.stderr
 
-    splits = Splits(Sources(data=(data,)))
-    held_out = [example for split, example in splits if split == EVAL]
-    assert any(label == () for _, label, _ in held_out)
     model = load_model(out / "model")
-    assert (model.record.labeled, model.record.unlabeled) == (170 - len(held_out), 0)
+    assert (model.record.labeled, model.record.unlabeled) == (170, 0)
     assert {"zebra", *hashed(["zebra"])}.isdisjoint(model.words)
-    score = evaluate(model, held_out)["micro_f1"]
-    assert f"micro F1 {score:.1%} on {len(held_out)} unseen rows" in run.stdout
+    scored = model.scored[FULL]
+    assert not scored.expected.any(axis=1).all()
+    scores = in_tfx_process(worker.overall_scores, out)
+    expected = f1_score(scored.expected, scored.selected, average="micro")
+    assert (scores["rows"], scores["micro_f1"]) == (170, pytest.approx(expected))
 
 
-def test_a_model_without_labels_replaces_a_classifier_only_on_request(
-    in_tfx_process, workplace, story, make_corpus, write_examples
+def test_a_model_without_labels_has_no_evaluator(
+    in_tfx_process, tmp_path, make_corpus, write_examples
 ):
-    data, out = write_examples(workplace / "plain.jsonl", make_corpus(0, 40)), workplace / "plain"
-    shutil.copytree(story.out, out, ignore=shutil.ignore_patterns("artifacts"))
-    settings = {"model": "nvdm", "epochs": 1, "nvdm": {"hidden_units": 8}}
-    in_tfx_process(worker.run_with_tfx_runner, [data], out, settings=settings)
-    arguments = [data.name, "--out=plain", "--model=nvdm", "--epochs=1"]
-    arguments.append("--set=nvdm.hidden_units=8")
-    run = in_tfx_process(worker.run_command, *arguments)
-    assert (run.status, in_service(out)) == (3, story.old_settings[1])
-    assert "Trainer" not in run.executed
-    assert "no labels of 'café ☕', 'music', 'space'" in run.stderr
-
-    run = in_tfx_process(worker.run_command, *arguments, "--replace")
-    assert (run.status, run.executed, in_service(out).record.unlabeled) == (0, ["Pusher"], 40)
-    assert "pushed unchecked" in run.stdout
+    data = write_examples(tmp_path / "plain.jsonl", make_corpus(0, 40))
+    stages = in_tfx_process(worker.stages_of, [data], tmp_path, settings={"model": "nvdm"})
+    assert stages == [*READING, "Trainer", "Pusher"]
 
 
 def test_the_cache_is_keyed_by_the_vectors_file_and_by_the_code(

@@ -6,10 +6,10 @@ import json
 import os
 import re
 import sys
-from contextlib import redirect_stderr, redirect_stdout, suppress
+from contextlib import redirect_stdout, suppress
 from importlib import import_module
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 from types import SimpleNamespace
 from typing import NamedTuple
 from unittest import mock
@@ -34,41 +34,99 @@ def start(source: Path, workplace: Path) -> None:
     # The order that breaks TensorFlow Probability, unless `ssvae_tfx` mends it.
     for name in ("tensorflow", "tensorflow_transform", "ssvae_tfx"):
         import_module(name)
-    # Beam has dill set its log level after every pickle, which walks all of the process's loggers.
-    with suppress(ImportError, AttributeError):
-        import_module("dill._dill").log.setLevel = lambda level: None
 
 
 def run_command(*arguments: str, command: str = "run") -> Run:
+    """Standard error is read at its descriptor, where TensorFlow writes too."""
     from ssvae_tfx.pipeline.cli import main
 
-    with redirect_stdout(io.StringIO()) as stdout, redirect_stderr(io.StringIO()) as stderr:
-        status = main([command, *arguments])
-    return Run(status, stdout.getvalue(), stderr.getvalue())
-
-
-def run_with_tfx_runner(*args, **kwargs) -> None:
-    from tfx import v1 as tfx
-
-    from ssvae_tfx import create_pipeline
-
-    tfx.orchestration.LocalDagRunner().run(create_pipeline(*args, **kwargs))
+    original = os.dup(2)
+    with redirect_stdout(io.StringIO()) as stdout, TemporaryFile("w+", encoding="utf-8") as stderr:
+        os.dup2(stderr.fileno(), 2)
+        try:
+            status = main([command, *arguments])
+        finally:
+            sys.stderr.flush()
+            os.dup2(original, 2)
+        stderr.seek(0)
+        return Run(status, stdout.getvalue(), stderr.read())
 
 
 def push_to_a_full_disk(out: Path, target: Path) -> list[str]:
-    """The files in `target` after a push of the first model in `out` has failed there."""
-    from ssvae_tfx.components.pusher import push_model
-
-    saved_model = next((out / "artifacts/Trainer/model").glob("*/Format-Serving"))
+    """The files in `target` after a push of the last model in `out` has failed there."""
     with mock.patch("shutil.copytree", side_effect=OSError("full")), suppress(OSError):
-        push_model(saved_model, target / "model", target / "serving")
+        pushed(out, target)
     return [path.name for path in target.glob("*/*")]
 
 
-def pushed_version(saved_model: Path, out: Path) -> str:
-    from ssvae_tfx.components.pusher import push_model
+def pushed(out: Path, target: Path) -> str:
+    """The version in `target` of the model that `out` trained last, or why it is refused."""
+    from ssvae_tfx.components.pusher import Policy, RefusalError, push_model
 
-    return push_model(saved_model, out / "model", out / "serving")[0].name
+    trained = _last(out / "artifacts/Trainer/model")
+    try:
+        return push_model(trained / "Format-Serving", Policy(root=str(target)))[0].name
+    except RefusalError as error:
+        return str(error)
+
+
+def failed_with_a_faulty_export(out: Path, folder: Path) -> set[str]:
+    """The Evaluator's failed metrics, on rows whose texts have changed places since training."""
+    import tensorflow as tf
+    import tensorflow_model_analysis as tfma
+    from tfx.dsl.components.base.base_beam_executor import BaseBeamExecutor
+    from tfx.types import standard_artifacts as kinds
+
+    from ssvae_tfx.components.corpus import labeled_records
+    from ssvae_tfx.components.evaluator import Executor
+    from ssvae_tfx.pipeline.beam_options import with_a_runner
+
+    def artifact(kind, path: Path):
+        (made := kind()).uri = str(path)
+        return [made]
+
+    records = list(labeled_records(str(_last(out / "artifacts/HeldOutRows/rows") / "Split-eval")))
+    texts = [each.features.feature["text"].bytes_list.value[0] for each in records]
+    (folder / "Split-eval").mkdir()
+    with tf.io.TFRecordWriter(f"{folder}/Split-eval/rows.gz", "GZIP") as writer:
+        for record, text in zip(records, texts[1:], strict=False):
+            record.features.feature["text"].bytes_list.value[0] = text
+            writer.write(record.SerializeToString())
+    inputs = {
+        "examples": artifact(kinds.Examples, folder),
+        "model": artifact(kinds.Model, _last(out / "artifacts/Trainer/model")),
+    }
+    inputs["examples"][0].split_names = '["eval"]'
+    outputs = {
+        "evaluation": artifact(kinds.ModelEvaluation, folder / "evaluation"),
+        "blessing": artifact(kinds.ModelBlessing, folder / "blessing"),
+    }
+    Executor(BaseBeamExecutor.Context(with_a_runner([]))).Do(inputs, outputs, {})
+    assert (folder / "blessing/NOT_BLESSED").exists()
+    slices = tfma.load_validation_result(f"{folder}/evaluation").metric_validations_per_slice
+    return {failure.metric_key.name for each in slices for failure in each.failures}
+
+
+def overall_scores(out: Path) -> dict[str, float]:
+    from ssvae_tfx.components.evaluator import read_scores
+
+    return read_scores(str(_last(out / "artifacts/Evaluator/evaluation")))[()]._asdict()
+
+
+def p_values(wins: int, losses: int, ties: int) -> tuple[float, float]:
+    """Of a comparison: for all the rows, and for a slice."""
+    from ssvae_tfx.components.label_metrics import Tally
+
+    tally, right, wrong = Tally(), {"a"}, {"b"}
+    for new, old in [(right, wrong)] * wins + [(wrong, right)] * losses + [(right, right)] * ties:
+        tally.add(right, right, new, old)
+    return tally.scores().loss_p_value, tally.scores().large_loss_p_value
+
+
+def unbiased_answers(*arguments) -> dict[int, list[str]]:
+    from ssvae_tfx.components.held_out_rows import unbiased_answers
+
+    return unbiased_answers(*arguments)
 
 
 def run_with_useless_scores(*arguments: str) -> Run:
@@ -190,6 +248,10 @@ def _first(outputs: Path) -> Path:
     return min(outputs.iterdir(), key=lambda path: int(path.name))
 
 
+def _last(outputs: Path) -> Path:
+    return max(outputs.iterdir(), key=lambda path: int(path.name))
+
+
 def run_notebook_aloud(*args, **kwargs) -> str:
     """What its stages reported."""
     from notebook_runner import run_notebook
@@ -289,37 +351,23 @@ def given_by_the_trainer(transform: Path, *arguments: str) -> dict:
         return _reached("ssvae_tfx.components.trainer.train", _stop_with_lists, run_fn, fn_args)
 
 
-def lost_to_names_alone(model: Path, is_evaluated: bool) -> list[str]:
-    """What the Pusher would miss in a model with the same classes and no label."""
+def refusal_of(out: Path, has_eval_file: bool, **changes) -> str:
+    """For the model in service, with no held-out rows and with these changes to its manifest."""
     from ssvae.storage.manifest import Contents
-    from ssvae_tfx.components.pusher import _lost_classes
+    from ssvae_tfx.components.pusher import RefusalError, check_may_replace
+    from ssvae_tfx.components.service import Service
 
-    served = Contents.read(model)
-    candidate = served._replace(record=served.record.updated(labeled=0))
-    with mock.patch.object(Contents, "read", lambda path: served if path == model else candidate):
-        return _lost_classes(Path("candidate"), model, is_evaluated)
-
-
-def described(folder: Path, warning: str) -> list[list[str]]:
-    """The outcome's lines for a model with that warning, without and with --eval."""
-    from ssvae.storage.folder import load_model
-    from ssvae_tfx.components.label_metrics import Scores
-    from ssvae_tfx.pipeline.outcome import Outcome
-
-    model = load_model(folder)
-    model.record.estimate.warnings, model.record.estimate.notes = [warning], []
-    outcome = Outcome(model, 1, [], {(): Scores(10, 0.9, 0.5, 0.4, 0, 0, 0, 1)}, None, "")
-    return [outcome.describe(folder, has_file).splitlines() for has_file in (False, True)]
+    served = Contents.read(out / "model")
+    changes["files"] = served.manifest.files.model_copy(update={"scores": None})
+    candidate = served._replace(manifest=served.manifest.model_copy(update=changes))
+    try:
+        check_may_replace(candidate, Service(out), has_eval_file)
+    except RefusalError as error:
+        return str(error)
+    return ""
 
 
-def learnt_by(served: list[int], examples: Path) -> list[int] | None:
-    """The evaluation texts that are left out of a comparison with a model that learnt `served`."""
-    from tfx.types import standard_artifacts
+def stages_of(*args, **kwargs) -> list[str]:
+    from ssvae_tfx import create_pipeline
 
-    from ssvae_tfx.components import evaluator
-
-    artifact = standard_artifacts.Examples()
-    artifact.uri, artifact.split_names = str(examples), '["train", "eval"]'
-    contents = mock.Mock(**{"record.learnt": served})
-    with mock.patch.object(evaluator, "contents_of", lambda _: contents):
-        return evaluator._learnt_by_baseline({"examples": [artifact], "baseline_model": [None]})
+    return [stage.id for stage in create_pipeline(*args, **kwargs).components]
