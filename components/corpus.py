@@ -69,11 +69,20 @@ def positions_to_encode(patterns: Sequence[str], seed: int, unlabeled: int) -> s
     return {*stream[rows:].tolist(), *stream[pool_order(rows, seed)[:unlabeled]].tolist()}
 
 
-def labeled_records(folder: str) -> Iterator[tf.train.Example]:
-    """Of one split."""
-    for batch in _records(_files([f"{folder}/*"])).batch(CHUNK_ROWS):
-        labeled = _parse(batch, features.LABELED, _PLACE[features.LABELED]) == 1
-        yield from map(tf.train.Example.FromString, tf.boolean_mask(batch, labeled).numpy())
+def labeled_records(split: str) -> Iterator[tf.train.Example]:
+    for batch in _batches(split, labeled_only=True):
+        yield from map(tf.train.Example.FromString, batch.numpy())
+
+
+def texts_in(split: str, labeled_only: bool = False) -> Iterator[str]:
+    for batch in _batches(split, labeled_only):
+        yield from map(bytes.decode, _parse(batch, features.TEXT, _TEXT).numpy())
+
+
+def _batches(split: str, labeled_only: bool) -> Iterator[tf.Tensor]:
+    for batch in _records(_files([f"{split}/*"])).batch(CHUNK_ROWS):
+        labeled = _parse(batch, features.LABELED, _PLACE[features.LABELED])
+        yield tf.boolean_mask(batch, labeled == 1) if labeled_only else batch
 
 
 def summarize(corpus: Corpus) -> DataSummary:

@@ -43,6 +43,7 @@ class Site:
     data_hash: str
     span: int
     served_hash: str | None  # None if nothing is in service
+    earlier_examples: str = ""  # the URI of the data of the last push
 
 
 def build_graph(plan: Plan, site: Site, **options: Any) -> tfx.dsl.Pipeline:
@@ -92,7 +93,7 @@ def build_graph(plan: Plan, site: Site, **options: Any) -> tfx.dsl.Pipeline:
     served = posixpath.join(site.root, layout.MODEL), site.served_hash or ""
     checks: list[Any] = []
     if site.served_hash is not None:
-        checks.append(DriftValidator(model, *served))
+        checks.append(DriftValidator(examples, model, *served, site.earlier_examples))
     blessing = None
     if plan.training.labeled or has_eval_file:
         compares = site.served_hash is not None and not request.replace

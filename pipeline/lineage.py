@@ -38,7 +38,9 @@ def pushed_examples(root: Path) -> str:
     with _store(root) as store:
         artifacts = _artifacts_of(store, _runs_that_pushed(store)[-1:])
     folders = (_folder(root, each) for each in artifacts)
-    return next((str(each) for each in folders if each.parts[-3] == "ExampleGen"), "")
+    return next(
+        (str(each) for each in folders if each.match("ExampleGen/*/*") and each.exists()), ""
+    )
 
 
 def prune_artifacts(out: str | Path) -> None:

@@ -71,6 +71,7 @@ def local_pipeline(plan: Plan, root: str) -> tfx.dsl.Pipeline:
         data_hash=data_hash,
         span=lineage.span_of(data_hash, Path(root)),
         served_hash=hash_files([manifest]) if manifest.exists() else None,
+        earlier_examples=lineage.pushed_examples(Path(root)),
     )
     connection = lineage.connection(Path(root))
     return build_graph(plan, site, enable_cache=True, metadata_connection_config=connection)

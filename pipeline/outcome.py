@@ -11,16 +11,18 @@ from ssvae.evaluation.summary import describe_training
 from ssvae.models.model import Model
 from ssvae.storage.folder import REPORT_NAME, load_model
 from ssvae_tfx.components import features, layout
-from ssvae_tfx.components.drift_validator import read_anomalies
+from ssvae_tfx.components.drift_validator import read_anomalies, read_new_texts
 from ssvae_tfx.components.evaluator import OVERALL_SIGNIFICANCE, SLICE_SIGNIFICANCE, read_scores
 from ssvae_tfx.components.held_out_rows import OUT_OF_FOLD
 from ssvae_tfx.components.label_metrics import Scores
+from ssvae_tfx.components.new_texts import NewTexts
 from ssvae_tfx.components.pusher import KEPT_RULES, REFUSAL
 from ssvae_tfx.components.splits import EVAL
 
 Outputs = dict[str, tfx.dsl.Artifact]  # of one stage, by name
 
 _FEW_ROWS = 50
+_MIN_SHARE = 0.05  # of the new texts, to be worth a warning
 _MAX_SLICES_SHOWN = 8
 # Free text has no fixed set of values, and the plan has named any unknown labels.
 _OPEN_FEATURES = (features.TEXT, features.GROUP, features.LABEL)
@@ -31,6 +33,7 @@ class Outcome:
     model: Model
     span: int
     anomalies: list[str]
+    new_texts: NewTexts | None
     scores: dict[tuple[str, ...], Scores]  # by slice; empty if there were no labels
     has_eval_file: bool
     is_out_of_fold: bool  # with neither, the scores are of rows that the model has learnt
@@ -49,11 +52,12 @@ class Outcome:
             if not (feature in _OPEN_FEATURES and "missing from the schema" in description)
         ]
         evaluator, examples = outputs.get("Evaluator"), outputs["ExampleGen"]["examples"]
-        push = outputs["Pusher"]["pushed_model"]
+        push, drift = outputs["Pusher"]["pushed_model"], outputs.get("DriftValidator")
         return cls(
             model=load_model(Path(outputs["Trainer"]["model"].uri, layout.MODEL_FOLDER)),
             span=examples.span,
             anomalies=of_schema + [sentence for *_, sentence in anomalies("DriftValidator")],
+            new_texts=read_new_texts(drift["anomalies"].uri) if drift else None,
             scores=read_scores(evaluator["evaluation"].uri) if evaluator else {},
             has_eval_file=EVAL in examples.split_names,
             is_out_of_fold=bool(
@@ -66,7 +70,12 @@ class Outcome:
 
     def describe(self, out: Path) -> str:
         lines = [f"The data is span {self.span}.", *(f"  {each}" for each in self.anomalies)]
-        lines += [describe_training(self.model), *self._describe_scores()]
+        if self.new_texts is not None:
+            lines.append("The new texts, as `ssvae monitor` sees them before this run:")
+            lines += (f"  {each}" for each in self.new_texts.lines)
+        # Its second line has the estimated accuracy.
+        trained = describe_training(self.model).splitlines()
+        lines += [*trained[:2], *self._describe_coverage(), *trained[2:], *self._describe_scores()]
         if self.version is not None:
             lines += self.kept_rules.splitlines()
             lines.append(f"Report:  {out / layout.MODEL / REPORT_NAME}")
@@ -99,6 +108,19 @@ class Outcome:
     @property
     def _majority(self) -> str:
         return "the commonest label" if self.model.multi_label else "the majority class"
+
+    def _describe_coverage(self) -> list[str]:
+        if self.new_texts is None or not self.new_texts.is_stale:
+            return []
+        if (share := self.new_texts.uncovered) < _MIN_SHARE:
+            return ["The new labels cover the texts that the model in service found new."]
+        line = (
+            f"Warning: That figure is not of the new texts. About {share:.0%} of them fit no class "
+            "of this model either"
+        )
+        if self.is_out_of_fold or self.has_eval_file:
+            line += f", so on them expect about {(1 - share) * self.scores[()].micro_f1:.0%}"
+        return [f"{line}. Label some of each cluster: `ssvae suggest` picks them."]
 
     def _describe_scores(self) -> list[str]:
         if not self.scores:

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import sys
 from itertools import permutations
 from pathlib import Path
 from types import SimpleNamespace
@@ -238,6 +239,23 @@ def test_the_gate_uses_every_label_across_a_relabelling_and_refuses_a_worse_mode
     assert "worse than the one in service, on the earlier labels (" in run.stderr
     assert "'food'" not in run.stderr.splitlines()[-1]
     assert service == story.before_new_data
+
+
+def test_only_the_texts_that_are_new_since_the_last_push_are_monitored(story):
+    assert "ssvae monitor" not in story.new_settings[0].stdout
+    assert "  Of 300 texts, " in story.wrong_labels[0].stdout
+
+
+def test_the_accuracy_does_not_claim_to_cover_new_texts_of_no_class(story, in_tfx_process):
+    model = story.out / "history/3"
+    known = [text for text, *_ in story.unseen[:30]] * 2
+    strange = [f"zebra {'mango apple ' * count}" for count in range(1, 41)]
+    lines = in_tfx_process(worker.described, model, known + strange).splitlines()
+    estimate = next(at for at, line in enumerate(lines) if line.startswith("Estimated"))
+    found = re.search(r"About (\d+)% of them fit no class .* about (\d+)%", lines[estimate + 1])
+    share, accuracy = map(int, found.groups())
+    assert 30 <= share <= 55 and accuracy == pytest.approx(0.9 * (100 - share), abs=1)
+    assert "not of the new texts" not in in_tfx_process(worker.described, model, known)
 
 
 def test_a_push_prunes_old_models_and_the_artifacts_of_old_runs(story):

@@ -367,6 +367,19 @@ def refusal_of(out: Path, has_eval_file: bool, **changes) -> str:
     return ""
 
 
+def described(folder: Path, new_texts: list[str]) -> str:
+    """The summary of a run that gave the same model again, with 90% of its labels right."""
+    from ssvae.storage.folder import load_model
+    from ssvae_tfx.components.label_metrics import Scores
+    from ssvae_tfx.components.new_texts import check_new_texts
+    from ssvae_tfx.pipeline.outcome import Outcome
+
+    found, scores = check_new_texts(folder, folder, new_texts, []), Scores(60, 0.9, *[0] * 9)
+    return Outcome(load_model(folder), 2, [], found, {(): scores}, False, True, None).describe(
+        folder
+    )
+
+
 def stages_of(*args, **kwargs) -> list[str]:
     from ssvae_tfx import create_pipeline
 
