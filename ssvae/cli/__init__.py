@@ -18,6 +18,7 @@ from ssvae.cli import (
     explain,
     export,
     generate,
+    label,
     monitor,
     predict,
     report,
@@ -32,7 +33,7 @@ from ssvae.cli.options import Parser
 from ssvae.cli.running import run_command
 
 _COMMANDS = (
-    *(check, discover, train, tune),
+    *(check, discover, label, train, tune),
     *(predict, evaluate, compare, report, explain, suggest, threshold),
     *(export, serve, monitor, generate, topics, embed),
 )

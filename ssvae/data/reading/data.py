@@ -20,10 +20,11 @@ from ssvae.data.voting import collect_votes, is_disputed
 
 # `ssvae suggest` fills the column SUGGESTED of its sheet with these reasons.
 UNCERTAIN, MISFIT = "uncertain", "may fit no class"
+CHOSEN = "not at random"  # by `ssvae label`, or by the person using it
 
 
 def is_suggested(row: Row) -> bool:
-    return row.cells.get(SUGGESTED) in (UNCERTAIN, MISFIT)
+    return row.cells.get(SUGGESTED) in (UNCERTAIN, MISFIT, CHOSEN)
 
 
 class Given(NamedTuple):

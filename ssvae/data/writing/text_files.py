@@ -25,8 +25,8 @@ def write_text_file(path: Path, columns: Columns, rows: Rows) -> None:
             write_json_lines(file, rows)
             return
         writer = csv.writer(file, delimiter=_DELIMITERS[extension])
-        writer.writerow(map(_cell, columns))
-        writer.writerows([_cell(row.get(name)) for name in columns] for row in rows)
+        writer.writerow(map(table_cell, columns))
+        writer.writerows([table_cell(row.get(name)) for name in columns] for row in rows)
 
 
 def write_json_lines(file: TextIO, rows: Rows) -> None:
@@ -34,5 +34,5 @@ def write_json_lines(file: TextIO, rows: Rows) -> None:
         file.write(format_json(row) + "\n")
 
 
-def _cell(value: Any) -> str:
+def table_cell(value: Any) -> str:
     return guarded(cell_text(value).replace("\0", "\ufffd"))  # A table cannot hold a NUL.

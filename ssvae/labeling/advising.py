@@ -1,0 +1,111 @@
+"""From a fitted model to what the page offers."""
+
+from collections import defaultdict
+from dataclasses import replace
+from itertools import compress
+
+import numpy as np
+from sklearn.decomposition import PCA
+
+from ssvae.clustering.text_map import Cluster, TextMap
+from ssvae.data.examples import Example
+from ssvae.evaluation.estimate import MIN_ORDINARY_ROWS
+from ssvae.labeling.advice import Advice, Batch, Group, Guess, Suspect, is_reserved
+from ssvae.labeling.state import State
+from ssvae.labeling.store import Point
+from ssvae.models.model import Model
+from ssvae.suggesting.cached import through_cache
+from ssvae.suggesting.choice import doubt, misfits, worth_labelling
+from ssvae.suggesting.suspects import suspects
+
+BATCHES = 60  # more than a person gets through during a refit
+NEIGHBOURS = 20  # some will have a label by the time that their batch is shown
+RANKED_CLASSES = 9
+TYPICAL_TEXTS = 6
+
+
+def groups_of(
+    text_map: TextMap, keys: list[str], found: list[Cluster] | None = None
+) -> list[Group]:
+    """`keys` are of the map's texts. By default, the groups are all its clusters."""
+    groups = []
+    for rows, name, words in text_map.clusters() if found is None else found:
+        if typical := [keys[row] for row in rows if not is_reserved(keys[row])][:TYPICAL_TEXTS]:
+            groups.append(Group(name, words, len(rows) / len(keys), typical))
+    return groups
+
+
+class Adviser:
+    """`keys` are of the map's texts: the unlabelled ones, and then those of `state.labels`."""
+
+    def __init__(self, model: Model, state: State, keys: list[str], text_map: TextMap) -> None:
+        self.model = through_cache(model)[0]
+        self.state, self.keys, self.text_map = state, keys, text_map
+        self.unlabeled = len(keys) - len(state.labels)
+        self.doubts = np.zeros(len(keys))
+        if self.unlabeled:
+            self.predictions = self.model.predict(text_map.texts[: self.unlabeled])
+            self.doubts[: self.unlabeled] = doubt(self.predictions)
+        accuracy, estimate = self._accuracy(), model.record.estimate
+        self.advice = Advice(
+            batches=self._batches(),
+            suspects=self._suspects(),
+            sides=self._sides(),
+            accuracy=accuracy,
+            warnings=model.record.warnings + (estimate.warnings if accuracy and estimate else []),
+        )
+
+    def with_misfits(self) -> Advice:
+        """They take longer to find than the rest."""
+        if not self.unlabeled:
+            return self.advice
+        found = misfits(self.text_map, np.arange(len(self.keys)) >= self.unlabeled, self.doubts)
+        clusters = self.text_map.described([each.rows for each in found])
+        return replace(self.advice, misfits=groups_of(self.text_map, self.keys, clusters))
+
+    def _batches(self) -> list[Batch]:
+        keys, points, classes = self.keys, self.text_map.points, self.model.classes
+        is_open = [not (is_reserved(key) or key in self.state.skipped) for key in keys]
+        if not len(rows := np.flatnonzero(is_open[: self.unlabeled])):
+            return []
+        chosen, batches = self.predictions.chosen, []
+        for first in worth_labelling(self.text_map, rows, self.doubts, BATCHES):
+            alike = rows[(chosen[rows] == chosen[first]).all(axis=1) & (rows != first)]
+            nearest = alike[np.argsort(-points[alike] @ points[first])[:NEIGHBOURS]]
+            ranked = np.argsort(-self.predictions.probabilities[first])[:RANKED_CLASSES]
+            guess = Guess(
+                tuple(compress(classes, chosen[first])), tuple(classes[at] for at in ranked)
+            )
+            batches.append(Batch([keys[row] for row in (first, *nearest)], guess))
+        return batches
+
+    def _suspects(self) -> list[Suspect]:
+        entries = list(self.state.labels.values())
+        labeled = [Example(entry.text, self.state.label(entry)) for entry in entries]
+        return [
+            Suspect(self.keys[self.unlabeled + each.row], entries[each.row].names, (*each.guess,))
+            for each in suspects(self.model, labeled)
+        ]
+
+    def _sides(self) -> dict[str, dict[str, float]]:
+        members = defaultdict(list)
+        for row, entry in enumerate(self.state.labels.values(), self.unlabeled):
+            for name in entry.names:
+                members[name].append(row)
+        sides = {}
+        for name, rows in members.items():
+            if (points := self.text_map.points[rows]).std(axis=0).any():
+                places = PCA(1, svd_solver="randomized", random_state=0).fit_transform(points)[:, 0]
+                places *= -1 if np.median(places) > 0 else 1  # The smaller side moves.
+                sides[name] = dict(
+                    zip((self.keys[row] for row in rows), places.tolist(), strict=True)
+                )
+        return sides
+
+    def _accuracy(self) -> Point | None:
+        """None while the estimate would have to rest on texts that the model chose."""
+        estimate, labels = self.model.record.estimate, self.state.labels
+        ordinary = sum(not entry.suggested for entry in labels.values())
+        if not (estimate and estimate.accuracy and MIN_ORDINARY_ROWS <= estimate.rows <= ordinary):
+            return None
+        return Point(labels=len(labels), rows=estimate.rows, **estimate.accuracy._asdict())

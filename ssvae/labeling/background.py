@@ -1,0 +1,127 @@
+"""Runs the model in a process of its own, so that no fit can slow a key down or lose a label."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from multiprocessing.connection import Connection
+from typing import Any, Protocol
+
+from ssvae.labeling.advice import Job, News, Status
+from ssvae.labeling.session import Session
+
+_NICENESS = 10
+
+
+class Learning(Protocol):
+    def step(self, job: Job) -> Iterator[News]:
+        """Does the next piece of work. It ends with a `Status`, which is busy if there is more."""
+
+
+class Opening(Protocol):
+    def __call__(self) -> AbstractContextManager[Learning]:
+        """It is pickled, and called in the model's process."""
+
+
+class Background:
+    """Hands the latest labels to the model whenever that is free, and its news to the session."""
+
+    def __init__(self, session: Session, opening: Opening, pool_size: int) -> None:
+        self.session, self.opening, self.pool_size = session, opening, pool_size
+        self.status = Status()
+        self._changed = threading.Event()
+        self._is_finishing = self._is_stopped = False
+        self._process: Any = None
+        self._thread = threading.Thread(target=self._run, daemon=True)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        self._thread.start()
+        try:
+            yield
+        finally:
+            self._is_stopped = True
+            self.finish()
+            while not self.is_over:
+                if self._process:
+                    self._process.kill()  # A save that is cut short leaves the earlier model.
+                self._thread.join(0.1)
+
+    def wake(self) -> None:
+        self._changed.set()
+
+    def finish(self) -> None:
+        """It is over once a model of the latest labels is saved, or cannot be made."""
+        self._is_finishing = True
+        self.wake()
+
+    def wait(self) -> None:
+        self._thread.join()
+
+    @property
+    def is_over(self) -> bool:
+        return not self._thread.is_alive()
+
+    def _run(self) -> None:
+        while not self._is_stopped:
+            ours, theirs = multiprocessing.Pipe()
+            process = multiprocessing.get_context("spawn").Process(
+                target=_work, args=(theirs, self.opening), daemon=True
+            )
+            process.start()
+            self._process = process
+            theirs.close()
+            try:
+                with ours:
+                    return self._follow(ours)
+            except (EOFError, OSError):
+                message = "The model failed; the terminal may say why. Your labels are safe"
+                self.status = self.status._replace(message=message, is_busy=False)
+            finally:
+                process.kill()
+                process.join()
+            if self._is_finishing:
+                return
+            self._changed.clear()
+            self._changed.wait()
+
+    def _follow(self, connection: Connection) -> None:
+        while not self._is_stopped:
+            self._changed.clear()
+            is_last = self._is_finishing
+            connection.send(self.session.job(self.pool_size))
+            while (news := connection.recv()) is not None:
+                if isinstance(news, Status):
+                    self.status = news
+                else:
+                    self.session.hear(news)
+            if not self.status.is_busy:
+                if is_last:
+                    return
+                self._changed.wait()
+
+
+def _work(connection: Connection, opening: Opening) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C asks for a last fit.
+    os.nice(_NICENESS)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    with opening() as learner:
+        while job := _next_job(connection):
+            for news in learner.step(job):
+                connection.send(news)
+            connection.send(None)
+
+
+def _next_job(connection: Connection) -> Job | None:
+    try:
+        return connection.recv()
+    except EOFError:
+        return None
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

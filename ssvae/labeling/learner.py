@@ -1,0 +1,162 @@
+"""The model's side of a session: it reads the texts, refits, and says what to label next."""
+
+import time
+from collections.abc import Generator, Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+
+from ssvae.base.chunks import chunks
+from ssvae.base.errors import InputError
+from ssvae.base.wording import counted
+from ssvae.clustering.text_map import TextMap
+from ssvae.data.examples import DataSummary, Example, text_hash
+from ssvae.evaluation.retraining import carry_rules, earlier_rules
+from ssvae.features.encoder.cache import CachedEncoder
+from ssvae.labeling.advice import Advice, Job, News, Status
+from ssvae.labeling.advising import Adviser, groups_of
+from ssvae.labeling.state import State
+from ssvae.models.model import Model
+from ssvae.report import training_report
+from ssvae.settings.tree import Settings, resolved
+from ssvae.storage.folder import save_model
+from ssvae.training.encoder_choice import with_encoder
+from ssvae.training.preparing import prepare
+from ssvae.training.routine import train_on_examples
+
+# Between two fits, while the encoder has texts left to read.
+READING_SECONDS = 10
+READ_AT_ONCE = 64
+
+
+class Learner:
+    """A model learns from the texts that its encoder has read so far, so the first comes early.
+
+    Args:
+        settings: Of the default model, not yet resolved.
+        folder: Where the model is saved.
+        record: Fields for its `Record`.
+        terminal: For what is said of the encoder's download.
+    """
+
+    def __init__(
+        self, settings: Settings, folder: Path, record: Mapping[str, Any], terminal: TextIO | None
+    ) -> None:
+        self.settings, self.folder, self.record, self.terminal = settings, folder, record, terminal
+        self.model: Model | None = None
+        self._warnings: list[str] | None = None  # of the encoder, once that is settled
+        self._vectors: dict[str, np.ndarray] = {}  # by key
+        self._size = 0  # of the pool, when it was last grouped
+        self._is_whole = False  # whether that was all of it
+        self._fitted: tuple[Any, ...] | None = None
+        self._unsaved: Adviser | None = None
+        self._saved: int | None = None
+
+    def step(self, job: Job) -> Iterator[News]:
+        """Does the next piece of work. It ends with a `Status`, which is busy if there is more."""
+        try:
+            yield from self._step(job)
+        except (InputError, OSError) as error:
+            yield Status(f"No model: {error}", False, self._saved)
+
+    def _step(self, job: Job) -> Iterator[News]:
+        state = job.state
+        if self._warnings is None:
+            yield self._busy("Loading the encoder")
+            texts = [*job.pool.values(), *(entry.text for entry in state.labels.values())]
+            self.settings, self._warnings = with_encoder(
+                self.settings, texts, len(state.labels), len(job.pool), self.terminal
+            )
+        pool = yield from self._read(job.pool)
+        is_whole = len(pool) == len(job.pool)
+        if has_grown := not self._is_whole and (is_whole or len(pool) >= 2 * self._size):
+            self._size, self._is_whole = len(pool), is_whole
+            yield self._busy("Grouping the texts")
+            yield groups_of(self._map(pool), list(pool)) if pool else []
+
+        fitted = state.labels, state.classes, state.multi_label
+        if has_grown or fitted != self._fitted:
+            self.model = self._unsaved = self._fitted = None
+            if len(state.classes) >= 2:
+                yield self._busy(f"Learning from {counted(len(state.labels), 'label')}")
+                self.model = fit(state, list(pool.values()), self.settings)
+                self.model.record.warnings += self._warnings
+                texts = pool | {key: entry.text for key, entry in state.labels.items()}
+                self._unsaved = Adviser(self.model, state, list(texts), self._map(texts))
+            yield self._unsaved.advice if self._unsaved else Advice()
+            self._fitted = fitted
+        elif self.model and self._unsaved:
+            # Only in a pause, since new labels matter more.
+            yield self._busy("Saving the model")
+            self._save(self.model)
+            self._saved, adviser, self._unsaved = len(state.labels), self._unsaved, None
+            yield adviser.with_misfits()
+
+        if self._unsaved or not is_whole:
+            yield self._busy(f"Learnt from {counted(len(state.labels), 'label')}")
+        else:
+            message = "The model is up to date" if self.model else "A model needs two classes"
+            yield Status(message, False, self._saved)
+
+    def _busy(self, message: str) -> Status:
+        return Status(message, True, self._saved)
+
+    @cached_property
+    def _encoder(self) -> CachedEncoder | None:
+        name, auto = self.settings.named_encoder, self.settings.auto
+        return CachedEncoder.pretrained(name, auto.prefix, auto.layers) if name else None
+
+    def _read(self, pool: Mapping[str, str]) -> Generator[Status, None, dict[str, str]]:
+        """Gives the texts that have a vector by now."""
+        if self._encoder is None:
+            return dict(pool)
+        deadline = time.monotonic() + READING_SECONDS
+        unread = [key for key in pool if key not in self._vectors]
+        for at, keys in enumerate(chunks(unread, READ_AT_ONCE)):
+            done = len(pool) - len(unread) + at * READ_AT_ONCE
+            yield self._busy(f"Reading the texts: {done:,} of {len(pool):,}")
+            self._encode({key: pool[key] for key in keys})
+            if time.monotonic() > deadline:
+                break
+        return {key: text for key, text in pool.items() if key in self._vectors}
+
+    def _encode(self, texts: Mapping[str, str]) -> None:
+        for keys in chunks([key for key in texts if key not in self._vectors]):
+            vectors = resolved(self._encoder)([texts[key] for key in keys])
+            self._vectors |= zip(keys, vectors, strict=True)
+
+    def _map(self, texts: Mapping[str, str]) -> TextMap:
+        if self._encoder is None:
+            return TextMap(list(texts.values()))
+        self._encode(texts)
+        return TextMap(list(texts.values()), np.array([self._vectors[key] for key in texts]))
+
+    def _save(self, model: Model) -> None:
+        def with_earlier_rules(model: Model) -> Model:
+            carried = carry_rules(model, earlier_rules(self.folder, None))
+            if self.terminal and (warnings := carried.warnings()):
+                print(*warnings, sep="\n", file=self.terminal)
+            return model.with_rules(carried.rulebook)
+
+        model.record = model.record.updated(**self.record)
+        model.report = training_report(model)
+        save_model(model, self.folder, with_earlier_rules)
+
+
+def fit(state: State, unlabeled: list[str], settings: Settings) -> Model:
+    """As `ssvae train` does, with labels.csv."""
+    entries = state.labels.values()
+    examples = [Example(entry.text, state.label(entry)) for entry in entries]
+    examples += (Example(text, None) for text in unlabeled)
+    summary = DataSummary.of(example.label for example in examples)
+    # The estimate takes a list of classes to be complete, so none is given without need.
+    classes = state.classes
+    if not any(classes.values()) and len(summary.classes) == len(classes):
+        classes = {}
+    settings = settings.model_copy(
+        update={"auto": settings.auto.model_copy(update={"classes": dict(classes)})}
+    )
+    suggested = [text_hash(entry.text) for entry in entries if entry.suggested]
+    return train_on_examples(examples, prepare(settings, summary), suggested=suggested)

@@ -1,0 +1,71 @@
+import { chips, counted, fill, h, notice } from "./dom.js";
+import { picker } from "./picker.js";
+import { act, state } from "./server.js";
+import { tickList } from "./ticks.js";
+
+export function labelScreen() {
+  const sheet = h("section", { class: "sheet" });
+  const classes = picker((given) => {
+    const keys = ticks?.ticked() ?? texts.map((text) => text.key);
+    if (keys.length) act("label", { keys, ...given });
+  });
+  let texts = [], ticks, shown;
+
+  // Texts that are alike seldom have all the same classes.
+  const inBatches = () => (sessionStorage.batches ?? String(!state.multiLabel)) === "true";
+  const skip = () => texts.length && act("skip", { key: texts[0].key });
+
+  function setBatches(event) {
+    sessionStorage.batches = event.target.checked;
+    update();
+  }
+
+  function about(guess) {
+    if (!guess) return ["Drawn at random.", " It has no guess, so it can measure the model."];
+    return [texts.length > 1 ? `${counted(texts.length, "similar text")}. Guess: ` : "Guess: ", chips(guess.names)];
+  }
+
+  function update() {
+    const { card } = state;
+    texts = card?.texts.slice(0, inBatches() ? undefined : 1) ?? [];
+    const now = JSON.stringify([texts, card?.guess, state.multiLabel]);
+    if (now === shown) return classes.update();
+    shown = now;
+    classes.element.hidden = !card;
+    classes.reset(card?.guess);
+    ticks = texts.length > 1 ? tickList(texts, { hasKeys: true }) : null;
+    if (!card) {
+      return fill(sheet, notice(
+        "Every text is labelled", state.skipped > 0 && [" or ", h("a", { href: "#search?among=skipped" }, "skipped")],
+        ". ", h("a", { href: "#review" }, "Review"), " the labels, or ", h("a", { href: "#finish" }, "finish"), ".",
+      ));
+    }
+    fill(
+      sheet,
+      h("p", { class: "about" }, about(card.guess)),
+      ticks?.element ?? h("p", { class: "text single", dir: "auto", tabindex: 0 }, texts[0].text),
+      h(
+        "div", { class: "tools" },
+        h("button", { onclick: skip }, "Skip ", h("kbd", {}, "→")),
+        ticks && h(
+          "button", { onclick: () => { ticks.toggleAll(); sheet.closest("main").focus(); } },
+          "All or none ", h("kbd", {}, "⇧0"),
+        ),
+        h("label", {}, h("input", { type: "checkbox", checked: inBatches(), onchange: setBatches }), " Batches"),
+      ),
+    );
+  }
+
+  function key(event) {
+    if (!classes.isTyping()) {
+      if (event.key === "ArrowRight") {
+        if (!event.repeat) skip();
+        return true;
+      }
+      if (ticks?.key(event)) return true;
+    }
+    return classes.key(event);
+  }
+
+  return { element: h("div", { class: "bench" }, sheet, classes.element), update, key };
+}
