@@ -54,12 +54,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=AUTO_ENCODER,
         help="a sentence encoder: auto, none, a Hugging Face name or a folder; default: auto",
     )
+    options.add_raw_text_option(parser)
     add("--port", metavar="N", type=port, default=0, help="default: any that is free")
     add("--no-browser", action="store_true", help="only print the page's address")
 
 
 def run(args: argparse.Namespace) -> None:
-    settings = make_settings({"encoder": args.encoder})
+    settings = make_settings({"encoder": args.encoder, "raw_text": bool(args.raw_text)})
     classes = read_classes(args.classes) if args.classes else {}
     data = open_data(args.data, options.read_options(args), args.unlabeled, classes=classes)
     check_folder(args.out, [*data.paths, *args.data, *filter(None, [args.classes])])

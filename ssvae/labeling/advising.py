@@ -36,15 +36,17 @@ def groups_of(
 
 
 class Adviser:
-    """`keys` are of the map's texts: the unlabelled ones, and then those of `state.labels`."""
+    """`texts` are the map's, by key: the unlabelled ones, and then those of `state.labels`."""
 
-    def __init__(self, model: Model, state: State, keys: list[str], text_map: TextMap) -> None:
+    def __init__(
+        self, model: Model, state: State, texts: dict[str, str], text_map: TextMap
+    ) -> None:
         self.model = through_cache(model)[0]
-        self.state, self.keys, self.text_map = state, keys, text_map
-        self.unlabeled = len(keys) - len(state.labels)
-        self.doubts = np.zeros(len(keys))
+        self.state, self.keys, self.text_map = state, list(texts), text_map
+        self.unlabeled = len(texts) - len(state.labels)
+        self.doubts = np.zeros(len(texts))
         if self.unlabeled:
-            self.predictions = self.model.predict(text_map.texts[: self.unlabeled])
+            self.predictions = self.model.predict(list(texts.values())[: self.unlabeled])
             self.doubts[: self.unlabeled] = doubt(self.predictions)
         accuracy, estimate = self._accuracy(), model.record.estimate
         self.advice = Advice(

@@ -20,15 +20,18 @@ from ssvae.labeling.advising import Adviser, groups_of
 from ssvae.labeling.state import State
 from ssvae.models.model import Model
 from ssvae.report import training_report
+from ssvae.runtime.cleaner import Cleaner
 from ssvae.settings.tree import Settings, resolved
 from ssvae.storage.folder import save_model
 from ssvae.training.encoder_choice import with_encoder
-from ssvae.training.preparing import prepare
+from ssvae.training.preparing import cleaner_for, prepare
 from ssvae.training.routine import train_on_examples
 
 # Between two fits, while the encoder has texts left to read.
 READING_SECONDS = 10
 READ_AT_ONCE = 64
+# Fewer texts, of many, give poor groups. They are grouped again each time that they double.
+MIN_TO_GROUP = 1000
 
 
 class Learner:
@@ -47,9 +50,10 @@ class Learner:
         self.settings, self.folder, self.record, self.terminal = settings, folder, record, terminal
         self.model: Model | None = None
         self._warnings: list[str] | None = None  # of the encoder, once that is settled
+        self._cleaner = Cleaner()
         self._vectors: dict[str, np.ndarray] = {}  # by key
-        self._size = 0  # of the pool, when it was last grouped
-        self._is_whole = False  # whether that was all of it
+        self._due = MIN_TO_GROUP  # the size at which the pool is next grouped
+        self._is_whole = False  # whether all of it has been
         self._fitted: tuple[Any, ...] | None = None
         self._unsaved: Adviser | None = None
         self._saved: int | None = None
@@ -66,13 +70,14 @@ class Learner:
         if self._warnings is None:
             yield self._busy("Loading the encoder")
             texts = [*job.pool.values(), *(entry.text for entry in state.labels.values())]
+            self._cleaner = cleaner_for((Example(text, None) for text in texts), self.settings)
             self.settings, self._warnings = with_encoder(
-                self.settings, texts, len(state.labels), len(job.pool), self.terminal
+                self.settings, self._cleaner(texts), len(state.labels), len(job.pool), self.terminal
             )
         pool = yield from self._read(job.pool)
         is_whole = len(pool) == len(job.pool)
-        if has_grown := not self._is_whole and (is_whole or len(pool) >= 2 * self._size):
-            self._size, self._is_whole = len(pool), is_whole
+        if has_grown := not self._is_whole and (is_whole or len(pool) >= self._due):
+            self._due, self._is_whole = 2 * len(pool), is_whole
             yield self._busy("Grouping the texts")
             yield groups_of(self._map(pool), list(pool)) if pool else []
 
@@ -83,8 +88,9 @@ class Learner:
                 yield self._busy(f"Learning from {counted(len(state.labels), 'label')}")
                 self.model = fit(state, list(pool.values()), self.settings)
                 self.model.record.warnings += self._warnings
+                self._cleaner = self.model.cleaner
                 texts = pool | {key: entry.text for key, entry in state.labels.items()}
-                self._unsaved = Adviser(self.model, state, list(texts), self._map(texts))
+                self._unsaved = Adviser(self.model, state, texts, self._map(texts))
             yield self._unsaved.advice if self._unsaved else Advice()
             self._fitted = fitted
         elif self.model and self._unsaved:
@@ -95,7 +101,7 @@ class Learner:
             yield adviser.with_misfits()
 
         if self._unsaved or not is_whole:
-            yield self._busy(f"Learnt from {counted(len(state.labels), 'label')}")
+            yield self._busy("Saving the model" if is_whole else "Reading the texts")
         else:
             message = "The model is up to date" if self.model else "A model needs two classes"
             yield Status(message, False, self._saved)
@@ -124,14 +130,15 @@ class Learner:
 
     def _encode(self, texts: Mapping[str, str]) -> None:
         for keys in chunks([key for key in texts if key not in self._vectors]):
-            vectors = resolved(self._encoder)([texts[key] for key in keys])
+            vectors = resolved(self._encoder)(self._cleaner(texts[key] for key in keys))
             self._vectors |= zip(keys, vectors, strict=True)
 
     def _map(self, texts: Mapping[str, str]) -> TextMap:
+        cleaned = self._cleaner(texts.values())
         if self._encoder is None:
-            return TextMap(list(texts.values()))
+            return TextMap(cleaned)
         self._encode(texts)
-        return TextMap(list(texts.values()), np.array([self._vectors[key] for key in texts]))
+        return TextMap(cleaned, np.array([self._vectors[key] for key in texts]))
 
     def _save(self, model: Model) -> None:
         def with_earlier_rules(model: Model) -> Model:

@@ -24,6 +24,7 @@ class Card(NamedTuple):
 
     keys: list[str]
     guess: Guess | None = None
+    turn: int = 0
 
 
 class Step(NamedTuple):
@@ -51,7 +52,6 @@ class Session:
         self.steps: deque[Step] = deque(maxlen=MAX_UNDO)
         self._order = sorted(self.texts)
         self._card: Card | None = None
-        self._turn = 0
 
     @property
     def state(self) -> State:
@@ -84,9 +84,9 @@ class Session:
     def card(self) -> Card | None:
         """It stays until its first text is dealt with, whatever the model learns meanwhile."""
         if self._card is None or not self.is_open(self._card.keys[0]):
-            self._turn += 1
-            is_random = self._turn % self.random_every == 0
-            self._card = (None if is_random else self._suggested()) or self._random()
+            turn = self._card.turn + 1 if self._card else 1
+            card = (self._suggested() if turn % self.random_every else None) or self._random()
+            self._card = card and card._replace(turn=turn)
         return self._card and self._card._replace(keys=list(filter(self.is_open, self._card.keys)))
 
     def label(self, keys: Sequence[str], names: Sequence[str], new: Sequence[str] = ()) -> None:

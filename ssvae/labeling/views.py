@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable
+from functools import cache
 from typing import Any
 
+from ssvae.features.cleaning.table import make_cleaner
 from ssvae.labeling.advice import Group, Suspect
 from ssvae.labeling.session import Session
 
@@ -12,6 +14,8 @@ MAX_LISTED = 50
 MAX_SPLIT = 500
 
 Json = dict[str, Any]
+
+_cleaner = cache(make_cleaner)
 
 
 def overview(session: Session) -> Json:
@@ -24,7 +28,7 @@ def overview(session: Session) -> Json:
         )
         guess = {"names": names if state.multi_label else ranked[:1], "ranked": ranked}
     return {
-        "card": card and {"texts": _texts(session, card.keys), "guess": guess},
+        "card": card and {"texts": [*map(_with_clean, _texts(session, card.keys))], "guess": guess},
         "classes": [
             {"name": name, "description": description, "count": counts[name]}
             for name, description in state.classes.items()
@@ -97,6 +101,12 @@ def split(session: Session, name: str = "") -> Json:
         "count": len(keys),
         "texts": [text | {"ticked": sides.get(text["key"], 0) > 0} for text in texts],
     }
+
+
+def _with_clean(text: Json) -> Json:
+    """A mail's markup and quotes can bury what it says."""
+    (clean,) = _cleaner()([text["text"]])
+    return text if clean.split() == text["text"].split() else text | {"clean": clean}
 
 
 def _suspects(session: Session) -> list[Suspect]:

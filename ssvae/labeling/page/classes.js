@@ -85,7 +85,7 @@ function row({ name, description, count }, most) {
 
 export function splitScreen(query) {
   const name = query.get("name") ?? "", body = h("div");
-  const box = textBox("The class for the ticked texts", { required: true });
+  const box = textBox("Their new class", { required: true });
   let ticks;
 
   async function split() {

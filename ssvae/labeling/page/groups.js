@@ -52,6 +52,7 @@ function groupCard(group) {
     shown = now;
     const isNamed = 2 * texts.filter((text) => text.names).length >= texts.length;
     ticks = tickList(texts, { isTicked: (text) => !isNamed && !text.names });
+    if (isNamed && !state.multiLabel) box.value = texts.find((text) => text.names).names[0];
     element.classList.toggle("named", isNamed);
     element.classList.toggle("plain", state.multiLabel);
     fill(button, state.multiLabel ? "Add class" : "Label");

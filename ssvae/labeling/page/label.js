@@ -3,6 +3,8 @@ import { picker } from "./picker.js";
 import { act, state } from "./server.js";
 import { tickList } from "./ticks.js";
 
+const isOn = (name, usually = false) => (sessionStorage[name] ?? String(usually)) === "true";
+
 export function labelScreen() {
   const sheet = h("section", { class: "sheet" });
   const classes = picker((given) => {
@@ -12,12 +14,15 @@ export function labelScreen() {
   let texts = [], ticks, shown;
 
   // Texts that are alike seldom have all the same classes.
-  const inBatches = () => (sessionStorage.batches ?? String(!state.multiLabel)) === "true";
+  const inBatches = () => isOn("Batches", !state.multiLabel);
   const skip = () => texts.length && act("skip", { key: texts[0].key });
 
-  function setBatches(event) {
-    sessionStorage.batches = event.target.checked;
-    update();
+  function setting(name, checked) {
+    const onchange = (event) => {
+      sessionStorage[name] = event.target.checked;
+      update();
+    };
+    return h("label", {}, h("input", { type: "checkbox", checked, onchange }), ` ${name}`);
   }
 
   function about(guess) {
@@ -28,7 +33,8 @@ export function labelScreen() {
   function update() {
     const { card } = state;
     texts = card?.texts.slice(0, inBatches() ? undefined : 1) ?? [];
-    const now = JSON.stringify([texts, card?.guess, state.multiLabel]);
+    if (isOn("Clean")) texts = texts.map((each) => ({ ...each, text: each.clean || each.text }));
+    const now = JSON.stringify([texts, card?.guess, state.multiLabel, inBatches()]);
     if (now === shown) return classes.update();
     shown = now;
     classes.element.hidden = !card;
@@ -51,7 +57,7 @@ export function labelScreen() {
           "button", { onclick: () => { ticks.toggleAll(); sheet.closest("main").focus(); } },
           "All or none ", h("kbd", {}, "⇧0"),
         ),
-        h("label", {}, h("input", { type: "checkbox", checked: inBatches(), onchange: setBatches }), " Batches"),
+        h("span", {}, texts.some((text) => text.clean) && setting("Clean", isOn("Clean")), setting("Batches", inBatches())),
       ),
     );
   }

@@ -64,6 +64,7 @@ function undo() {
 }
 
 addEventListener("hashchange", route);
+addEventListener("resize", () => screen?.update?.());
 part("#undo").addEventListener("click", undo);
 addEventListener("keydown", (event) => {
   const { key, target } = event;

@@ -20,6 +20,7 @@ def test_it_groups_what_it_has_read_and_then_advises(
 ):
     truth = {key_of(row.text): row for row in make_corpus(labeled=240, unlabeled=0)}
     session = open_session([(row.text, "") for row in truth.values()])
+    monkeypatch.setattr(learning, "MIN_TO_GROUP", 50)
     learner = Learner(make_settings({"encoder": str(TINY_BERT)}), tmp_path / "model", {}, None)
     monkeypatch.setattr(learning, "READING_SECONDS", 0)
     assert step(session, learner).is_busy and session.groups

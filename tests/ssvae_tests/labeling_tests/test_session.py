@@ -57,8 +57,8 @@ def test_several_classes_or_none_reach_train(open_session, tmp_path):
 
 def test_ids_are_kept_and_copies_are_one_text(open_session, tmp_path):
     rows = [
-        (7, "Card lost", "web"),
-        (8, "card  LOST", "web"),
+        (7, "Card lost", "called"),
+        (8, "card  LOST", "wrote"),
         (9, "", "app"),
         (10, "Hi you", "app"),
     ]
