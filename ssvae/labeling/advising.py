@@ -1,21 +1,23 @@
 """From a fitted model to what the page offers."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import compress
 
 import numpy as np
 from sklearn.decomposition import PCA
 
-from ssvae.clustering.text_map import Cluster, TextMap
+from ssvae.clustering.text_map import Cluster
 from ssvae.data.examples import Example
 from ssvae.evaluation.estimate import MIN_ORDINARY_ROWS
 from ssvae.labeling.advice import Advice, Batch, Group, Guess, Suspect, is_reserved
 from ssvae.labeling.state import State
 from ssvae.labeling.store import Point
 from ssvae.models.model import Model
-from ssvae.suggesting.cached import through_cache
-from ssvae.suggesting.choice import doubt, misfits, worth_labelling
+from ssvae.suggesting.cached import read_texts, through_cache
+from ssvae.suggesting.choice import doubt, worth_labelling
+from ssvae.suggesting.misfits import misfits
 from ssvae.suggesting.suspects import suspects
 
 BATCHES = 60  # more than a person gets through during a refit
@@ -24,30 +26,23 @@ RANKED_CLASSES = 9
 TYPICAL_TEXTS = 6
 
 
-def groups_of(
-    text_map: TextMap, keys: list[str], found: list[Cluster] | None = None
-) -> list[Group]:
-    """`keys` are of the map's texts. By default, the groups are all its clusters."""
+def as_groups(clusters: Iterable[Cluster], keys: list[str]) -> list[Group]:
+    """`keys` are of the map's texts."""
     groups = []
-    for rows, name, words in text_map.clusters() if found is None else found:
+    for rows, name, words in clusters:
         if typical := [keys[row] for row in rows if not is_reserved(keys[row])][:TYPICAL_TEXTS]:
             groups.append(Group(name, words, len(rows) / len(keys), typical))
     return groups
 
 
 class Adviser:
-    """`texts` are the map's, by key: the unlabelled ones, and then those of `state.labels`."""
+    """Its rows are the unlabelled texts of `pool`, and then those of `state.labels`."""
 
-    def __init__(
-        self, model: Model, state: State, texts: dict[str, str], text_map: TextMap
-    ) -> None:
-        self.model = through_cache(model)[0]
-        self.state, self.keys, self.text_map = state, list(texts), text_map
-        self.unlabeled = len(texts) - len(state.labels)
-        self.doubts = np.zeros(len(texts))
-        if self.unlabeled:
-            self.predictions = self.model.predict(list(texts.values())[: self.unlabeled])
-            self.doubts[: self.unlabeled] = doubt(self.predictions)
+    def __init__(self, model: Model, state: State, pool: Mapping[str, str]) -> None:
+        self.model, self.state = model, state
+        self.keys, self.unlabeled = [*pool, *state.labels], len(pool)
+        texts = [*pool.values(), *(entry.text for entry in state.labels.values())]
+        self.predictions, self.text_map = read_texts(model, texts)
         accuracy, estimate = self._accuracy(), model.record.estimate
         self.advice = Advice(
             batches=self._batches(),
@@ -61,9 +56,8 @@ class Adviser:
         """They take longer to find than the rest."""
         if not self.unlabeled:
             return self.advice
-        found = misfits(self.text_map, np.arange(len(self.keys)) >= self.unlabeled, self.doubts)
-        clusters = self.text_map.described([each.rows for each in found])
-        return replace(self.advice, misfits=groups_of(self.text_map, self.keys, clusters))
+        found = misfits(self.model, self.predictions.take(np.arange(self.unlabeled)), self.text_map)
+        return replace(self.advice, misfits=as_groups((each for each, _ in found), self.keys))
 
     def _batches(self) -> list[Batch]:
         keys, points, classes = self.keys, self.text_map.points, self.model.classes
@@ -71,7 +65,7 @@ class Adviser:
         if not len(rows := np.flatnonzero(is_open[: self.unlabeled])):
             return []
         chosen, batches = self.predictions.chosen, []
-        for first in worth_labelling(self.text_map, rows, self.doubts, BATCHES):
+        for first in worth_labelling(self.text_map, rows, doubt(self.predictions), BATCHES):
             alike = rows[(chosen[rows] == chosen[first]).all(axis=1) & (rows != first)]
             nearest = alike[np.argsort(-points[alike] @ points[first])[:NEIGHBOURS]]
             ranked = np.argsort(-self.predictions.probabilities[first])[:RANKED_CLASSES]
@@ -86,7 +80,7 @@ class Adviser:
         labeled = [Example(entry.text, self.state.label(entry)) for entry in entries]
         return [
             Suspect(self.keys[self.unlabeled + each.row], entries[each.row].names, (*each.guess,))
-            for each in suspects(self.model, labeled)
+            for each in suspects(through_cache(self.model)[0], labeled)
         ]
 
     def _sides(self) -> dict[str, dict[str, float]]:

@@ -1,18 +1,28 @@
 """Runs the model in a process of its own, so that no fit can slow a key down or lose a label."""
 
-import multiprocessing
 import os
-import signal
+import subprocess
+import sys
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
-from multiprocessing.connection import Connection
-from typing import Any, Protocol
+from contextlib import AbstractContextManager, contextmanager, suppress
+from multiprocessing.connection import Connection, Pipe
+from typing import Protocol
 
 from ssvae.labeling.advice import Job, News, Status
 from ssvae.labeling.session import Session
 
 _NICENESS = 10
+_SECONDS_TO_TIDY = 0.5
+# Ctrl-C reaches this process too, but asks for a last fit.
+_PROGRAM = f"""
+import signal, sys
+signal.signal(signal.SIGINT, signal.SIG_IGN)
+sys.path[:] = sys.argv[2:]
+from {__name__} import work
+work(int(sys.argv[1]))
+"""
 
 
 class Learning(Protocol):
@@ -33,7 +43,7 @@ class Background:
         self.status = Status()
         self._changed = threading.Event()
         self._is_finishing = self._is_stopped = False
-        self._process: Any = None
+        self._process: subprocess.Popen[bytes] | None = None
         self._thread = threading.Thread(target=self._run, daemon=True)
 
     @contextmanager
@@ -46,7 +56,7 @@ class Background:
             self.finish()
             while not self.is_over:
                 if self._process:
-                    self._process.kill()  # A save that is cut short leaves the earlier model.
+                    self._process.kill()
                 self._thread.join(0.1)
 
     def wake(self) -> None:
@@ -66,25 +76,20 @@ class Background:
 
     def _run(self) -> None:
         while not self._is_stopped:
-            ours, theirs = multiprocessing.Pipe()
-            process = multiprocessing.get_context("spawn").Process(
-                target=_work, args=(theirs, self.opening), daemon=True
-            )
-            process.start()
-            self._process = process
-            theirs.close()
-            try:
-                with ours:
-                    return self._follow(ours)
-            except (EOFError, OSError):
-                message = "The model failed; the terminal may say why. Your labels are safe"
-                self.status = self.status._replace(message=message, is_busy=False)
-            finally:
-                process.kill()
-                process.join()
+            ours, theirs = Pipe()
+            with theirs:
+                command = [sys.executable, "-c", _PROGRAM, str(theirs.fileno()), *sys.path]
+                self._process = subprocess.Popen(
+                    command, stdin=subprocess.PIPE, pass_fds=[theirs.fileno()]
+                )
+            with self._process, ours, suppress(EOFError, OSError):
+                ours.send(self.opening)
+                return self._follow(ours)
+            message = "The model failed; the terminal may say why. Your labels are safe"
+            self.status = self.status._replace(message=message, is_busy=False)
+            self._changed.clear()
             if self._is_finishing:
                 return
-            self._changed.clear()
             self._changed.wait()
 
     def _follow(self, connection: Connection) -> None:
@@ -103,25 +108,20 @@ class Background:
                 self._changed.wait()
 
 
-def _work(connection: Connection, opening: Opening) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C asks for a last fit.
+def work(descriptor: int) -> None:
+    """The model's process."""
     os.nice(_NICENESS)
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    with opening() as learner:
-        while job := _next_job(connection):
-            for news in learner.step(job):
+    connection = Connection(descriptor)
+    with connection.recv()() as learner, suppress(EOFError, ConnectionError):
+        while True:
+            for news in learner.step(connection.recv()):
                 connection.send(news)
             connection.send(None)
 
 
-def _next_job(connection: Connection) -> Job | None:
-    try:
-        return connection.recv()
-    except EOFError:
-        return None
-
-
 def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+    """However that ends, it closes this pipe. A save that is cut short leaves the earlier model."""
+    os.read(sys.stdin.fileno(), 1)
+    time.sleep(_SECONDS_TO_TIDY)
+    os._exit(0)

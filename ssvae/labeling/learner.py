@@ -6,8 +6,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TextIO
 
-import numpy as np
-
 from ssvae.base.chunks import chunks
 from ssvae.base.errors import InputError
 from ssvae.base.wording import counted
@@ -15,13 +13,13 @@ from ssvae.clustering.text_map import TextMap
 from ssvae.data.examples import DataSummary, Example, text_hash
 from ssvae.evaluation.retraining import carry_rules, earlier_rules
 from ssvae.features.encoder.cache import CachedEncoder
-from ssvae.labeling.advice import Advice, Job, News, Status
-from ssvae.labeling.advising import Adviser, groups_of
+from ssvae.labeling.advice import Advice, Group, Job, News, Status
+from ssvae.labeling.advising import Adviser, as_groups
 from ssvae.labeling.state import State
 from ssvae.models.model import Model
 from ssvae.report import training_report
 from ssvae.runtime.cleaner import Cleaner
-from ssvae.settings.tree import Settings, resolved
+from ssvae.settings.tree import Settings
 from ssvae.storage.folder import save_model
 from ssvae.training.encoder_choice import with_encoder
 from ssvae.training.preparing import cleaner_for, prepare
@@ -51,7 +49,7 @@ class Learner:
         self.model: Model | None = None
         self._warnings: list[str] | None = None  # of the encoder, once that is settled
         self._cleaner = Cleaner()
-        self._vectors: dict[str, np.ndarray] = {}  # by key
+        self._cached: set[str] = set()
         self._due = MIN_TO_GROUP  # the size at which the pool is next grouped
         self._is_whole = False  # whether all of it has been
         self._fitted: tuple[Any, ...] | None = None
@@ -79,7 +77,7 @@ class Learner:
         if has_grown := not self._is_whole and (is_whole or len(pool) >= self._due):
             self._due, self._is_whole = 2 * len(pool), is_whole
             yield self._busy("Grouping the texts")
-            yield groups_of(self._map(pool), list(pool)) if pool else []
+            yield self._groups(pool) if pool else []
 
         fitted = state.labels, state.classes, state.multi_label
         if has_grown or fitted != self._fitted:
@@ -89,8 +87,7 @@ class Learner:
                 self.model = fit(state, list(pool.values()), self.settings)
                 self.model.record.warnings += self._warnings
                 self._cleaner = self.model.cleaner
-                texts = pool | {key: entry.text for key, entry in state.labels.items()}
-                self._unsaved = Adviser(self.model, state, texts, self._map(texts))
+                self._unsaved = Adviser(self.model, state, pool)
             yield self._unsaved.advice if self._unsaved else Advice()
             self._fitted = fitted
         elif self.model and self._unsaved:
@@ -115,30 +112,25 @@ class Learner:
         return CachedEncoder.pretrained(name, auto.prefix, auto.layers) if name else None
 
     def _read(self, pool: Mapping[str, str]) -> Generator[Status, None, dict[str, str]]:
-        """Gives the texts that have a vector by now."""
+        """Gives the texts whose vectors are in the cache by now."""
         if self._encoder is None:
             return dict(pool)
         deadline = time.monotonic() + READING_SECONDS
-        unread = [key for key in pool if key not in self._vectors]
+        unread = [key for key in pool if key not in self._cached]
         for at, keys in enumerate(chunks(unread, READ_AT_ONCE)):
-            done = len(pool) - len(unread) + at * READ_AT_ONCE
-            yield self._busy(f"Reading the texts: {done:,} of {len(pool):,}")
-            self._encode({key: pool[key] for key in keys})
+            if len(unread) > READ_AT_ONCE:
+                done = len(pool) - len(unread) + at * READ_AT_ONCE
+                yield self._busy(f"Reading the texts: {done:,} of {len(pool):,}")
+            self._encoder(self._cleaner(pool[key] for key in keys))
+            self._cached.update(keys)
             if time.monotonic() > deadline:
                 break
-        return {key: text for key, text in pool.items() if key in self._vectors}
+        return {key: text for key, text in pool.items() if key in self._cached}
 
-    def _encode(self, texts: Mapping[str, str]) -> None:
-        for keys in chunks([key for key in texts if key not in self._vectors]):
-            vectors = resolved(self._encoder)(self._cleaner(texts[key] for key in keys))
-            self._vectors |= zip(keys, vectors, strict=True)
-
-    def _map(self, texts: Mapping[str, str]) -> TextMap:
-        cleaned = self._cleaner(texts.values())
-        if self._encoder is None:
-            return TextMap(cleaned)
-        self._encode(texts)
-        return TextMap(cleaned, np.array([self._vectors[key] for key in texts]))
+    def _groups(self, pool: Mapping[str, str]) -> list[Group]:
+        texts = self._cleaner(pool.values())
+        text_map = TextMap(texts, self._encoder and self._encoder(texts))
+        return as_groups(text_map.clusters(), list(pool))
 
     def _save(self, model: Model) -> None:
         def with_earlier_rules(model: Model) -> Model:
