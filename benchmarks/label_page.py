@@ -16,7 +16,7 @@ from ssvae.data.examples import Example
 from ssvae.evaluation.scoring import evaluate
 from ssvae.labeling.advice import Status
 from ssvae.labeling.learner import Learner, fit
-from ssvae.labeling.session import DEFAULT_BATCH_SIZE, DEFAULT_RANDOM_EVERY, Session
+from ssvae.labeling.session import Session
 from ssvae.labeling.state import Entry, State, key_of
 from ssvae.labeling.store import Store
 from ssvae.models.model import Model
@@ -82,9 +82,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser = parser_of("label_page", __doc__)
     add = parser.add_argument
     add("--actions", type=int, nargs="*", default=[50, 100, 150, 200, 250], help="when to refit")
-    add("--random", type=int, nargs="*", default=[100, 250, 500], help="counts of random labels")
-    add("--batch-size", type=int, default=DEFAULT_BATCH_SIZE)
-    add("--random-every", type=int, default=DEFAULT_RANDOM_EVERY)
+    add("--random", type=int, nargs="*", default=[250, 500], help="counts of random labels")
+    add("--no-batches", action="store_true", help="label one text at a time")
     add("--no-groups", action="store_true", help="start without the discovered groups")
     add("--validate", action="store_true", help="score on training rows, to choose a design by")
     args = parser.parse_args(argv)
@@ -101,7 +100,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     for count in args.random:
         show(at_random(texts, truth, count, settings), way="random", actions=count)
     with tempfile.TemporaryDirectory() as folder:
-        session = Session(Store(Path(folder)), texts, args.batch_size, args.random_every)
+        session = Session(Store(Path(folder)), texts)
+        session.set_batches(not args.no_batches)
         learner = Learner(settings, Path(folder) / "model", {}, None)
         for person, model in on_the_page(session, truth, learner, args.actions, not args.no_groups):
             shown = session.advice.accuracy

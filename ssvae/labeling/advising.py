@@ -22,6 +22,8 @@ from ssvae.suggesting.suspects import suspects
 
 BATCHES = 60  # more than a person gets through during a refit
 NEIGHBOURS = 20  # some will have a label by the time that their batch is shown
+# A text to untick costs as much as a label, and teaches nothing.
+MIN_SIMILARITY = 0.7
 RANKED_CLASSES = 9
 TYPICAL_TEXTS = 6
 
@@ -64,10 +66,14 @@ class Adviser:
         is_open = [not (is_reserved(key) or key in self.state.skipped) for key in keys]
         if not len(rows := np.flatnonzero(is_open[: self.unlabeled])):
             return []
-        chosen, batches = self.predictions.chosen, []
-        for first in worth_labelling(self.text_map, rows, doubt(self.predictions), BATCHES):
+        chosen, doubts, batches = self.predictions.chosen, doubt(self.predictions), []
+        # The model is refitted every few labels, so it can aim more narrowly than a sheet does.
+        doubtful = rows[doubts[rows] >= np.median(doubts[rows])]
+        for first in worth_labelling(self.text_map, doubtful, doubts, BATCHES):
             alike = rows[(chosen[rows] == chosen[first]).all(axis=1) & (rows != first)]
-            nearest = alike[np.argsort(-points[alike] @ points[first])[:NEIGHBOURS]]
+            similarity = points[alike] @ points[first]
+            count = min(np.sum(similarity >= MIN_SIMILARITY), NEIGHBOURS)
+            nearest = alike[np.argsort(-similarity)[:count]]
             ranked = np.argsort(-self.predictions.probabilities[first])[:RANKED_CLASSES]
             guess = Guess(
                 tuple(compress(classes, chosen[first])), tuple(classes[at] for at in ranked)

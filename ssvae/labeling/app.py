@@ -21,7 +21,8 @@ from ssvae.labeling.background import Background
 from ssvae.labeling.session import Session
 
 PAGE = Path(__file__).with_name("page")
-_ACTIONS = ("label", "skip", "undo", "add_class", "rename", "delete", "split", "allow_several")
+_ACTIONS = ("label", "skip", "undo", "add_class", "rename", "delete", "split")
+_SETTINGS = ("allow_several", "set_batches")
 _VIEWS = (views.groups, views.labels, views.review, views.search, views.split, views.progress)
 
 Endpoint = Callable[[Request], Awaitable[Response]]
@@ -70,7 +71,7 @@ def make_app(
         Route("/api/finish", finish, methods=["POST"]),
         *(
             Route(f"/api/{name}", acting(validate_call(getattr(session, name))), methods=["POST"])
-            for name in _ACTIONS
+            for name in (*_ACTIONS, *_SETTINGS)
         ),
         *(Route(f"/api/{view.__name__}", showing(view)) for view in _VIEWS),
         Mount("/", StaticFiles(directory=PAGE, html=True)),

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import islice
+from itertools import accumulate, islice
 from typing import NamedTuple
 
 from ssvae.base.errors import InputError
@@ -14,8 +14,9 @@ from ssvae.labeling.advice import Advice, Group, Guess, Job, is_reserved
 from ssvae.labeling.state import Entry, State
 from ssvae.labeling.store import Store
 
-DEFAULT_BATCH_SIZE = 8
-DEFAULT_RANDOM_EVERY = 4
+BATCH_SIZE = 8
+RANDOM_EVERY = 4
+MAX_CHARACTERS = 800  # in a batch, which must be taken in at a glance
 MAX_UNDO = 50
 
 
@@ -36,17 +37,10 @@ class Step(NamedTuple):
 class Session:
     """One thread changes it. The model's thread calls only `job` and `hear`."""
 
-    def __init__(
-        self,
-        store: Store,
-        texts: Mapping[str, Entry],
-        batch_size: int = DEFAULT_BATCH_SIZE,
-        random_every: int = DEFAULT_RANDOM_EVERY,
-    ) -> None:
+    def __init__(self, store: Store, texts: Mapping[str, Entry]) -> None:
         self.store = store
         # A text that has left the data keeps its label.
         self.texts = {**store.state.labels, **texts}
-        self.batch_size, self.random_every = batch_size, random_every
         self.advice = Advice()
         self.groups: list[Group] | None = None
         self.steps: deque[Step] = deque(maxlen=MAX_UNDO)
@@ -82,10 +76,10 @@ class Session:
         return key not in self.state.labels and key not in self.state.skipped
 
     def card(self) -> Card | None:
-        """It stays until its first text is dealt with, whatever the model learns meanwhile."""
-        if self._card is None or not self.is_open(self._card.keys[0]):
+        """It stays until its texts are dealt with, whatever the model learns meanwhile."""
+        if self._card is None or not any(map(self.is_open, self._card.keys)):
             turn = self._card.turn + 1 if self._card else 1
-            card = (self._suggested() if turn % self.random_every else None) or self._random()
+            card = (self._suggested() if turn % RANDOM_EVERY else None) or self._random()
             self._card = card and card._replace(turn=turn)
         return self._card and self._card._replace(keys=list(filter(self.is_open, self._card.keys)))
 
@@ -106,9 +100,11 @@ class Session:
         what = f"{counted(len(keys), 'text')} as {listed(chosen) or 'no class'}"
         self._do(f"Labelled {what}" if keys else f"Added {listed(chosen)}", after)
 
-    def skip(self, key: str) -> None:
-        self._entry(key)
-        self._do("Skipped a text", replace(self.state, skipped=self.state.skipped | {key}))
+    def skip(self, keys: Sequence[str]) -> None:
+        skipped = self.state.skipped | {
+            key for key in keys if key in self.texts and self.is_open(key)
+        }
+        self._do(f"Skipped {counted(len(keys), 'text')}", replace(self.state, skipped=skipped))
 
     def add_class(self, name: str) -> None:
         if (name := self.state.spelt(name)) in self.state.classes:
@@ -143,6 +139,13 @@ class Session:
             "Allowed several classes a text" if multi_label else "Allowed one class a text"
         )
         self._do(description, self.state.with_multi_label(multi_label))
+
+    def set_batches(self, batches: bool) -> None:
+        self._do(
+            "Turned batches " + ("on" if batches else "off"), replace(self.state, batches=batches)
+        )
+        if self._card and not batches:
+            self._card = self._card._replace(keys=[*filter(self.is_open, self._card.keys)][:1])
 
     def undo(self) -> None:
         if not self.steps:
@@ -182,7 +185,9 @@ class Session:
     def _suggested(self) -> Card | None:
         for keys, guess in self.advice.batches:
             if self.is_open(keys[0]):
-                return Card(list(filter(self.is_open, keys))[: self.batch_size], guess)
+                keys = list(filter(self.is_open, keys))[: BATCH_SIZE if self.state.batches else 1]
+                lengths = accumulate(len(self.texts[key].text) for key in keys)
+                return Card(keys[: max(sum(each <= MAX_CHARACTERS for each in lengths), 1)], guess)
         return None
 
     @cached_property

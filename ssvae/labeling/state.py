@@ -35,6 +35,7 @@ class State:
     labels: Mapping[str, Entry] = field(default_factory=dict)  # by `key_of`, the latest last
     classes: Mapping[str, str] = field(default_factory=dict)  # each one's description
     multi_label: bool = False
+    batches: bool = True
     skipped: frozenset[str] = frozenset()
     confirmed: frozenset[str] = frozenset()  # labels that were looked at twice
     # What became of each class that is gone. The data, another tab or the model may still name it.

@@ -46,6 +46,7 @@ class _Session(BaseModel):
 
     classes: dict[str, str] = {}
     multi_label: bool = False
+    batches: bool = True
     skipped: frozenset[str] = frozenset()
     confirmed: frozenset[str] = frozenset()
     renamed: dict[str, str | None] = {}

@@ -33,6 +33,7 @@ def overview(session: Session) -> Json:
             {"name": name, "description": description, "count": counts[name]}
             for name, description in state.classes.items()
         ],
+        "batches": state.batches,
         "changes": session.store.changes,
         "multiLabel": state.multi_label,
         "texts": len(session.texts),

@@ -3,7 +3,7 @@ import { picker } from "./picker.js";
 import { act, state } from "./server.js";
 import { tickList } from "./ticks.js";
 
-const isOn = (name, usually = false) => (sessionStorage[name] ?? String(usually)) === "true";
+let isClean = false;
 
 export function labelScreen() {
   const sheet = h("section", { class: "sheet" });
@@ -13,16 +13,13 @@ export function labelScreen() {
   });
   let texts = [], ticks, shown;
 
-  // Texts that are alike seldom have all the same classes.
-  const inBatches = () => isOn("Batches", !state.multiLabel);
-  const skip = () => texts.length && act("skip", { key: texts[0].key });
+  const skip = () => texts.length && act("skip", { keys: texts.map((text) => text.key) });
+  const setting = (name, checked, onchange) =>
+    h("label", {}, h("input", { type: "checkbox", checked, onchange }), ` ${name}`);
 
-  function setting(name, checked) {
-    const onchange = (event) => {
-      sessionStorage[name] = event.target.checked;
-      update();
-    };
-    return h("label", {}, h("input", { type: "checkbox", checked, onchange }), ` ${name}`);
+  function toggleClean() {
+    isClean = !isClean;
+    update();
   }
 
   function about(guess) {
@@ -32,9 +29,9 @@ export function labelScreen() {
 
   function update() {
     const { card } = state;
-    texts = card?.texts.slice(0, inBatches() ? undefined : 1) ?? [];
-    if (isOn("Clean")) texts = texts.map((each) => ({ ...each, text: each.clean || each.text }));
-    const now = JSON.stringify([texts, card?.guess, state.multiLabel, inBatches()]);
+    texts = card?.texts ?? [];
+    if (isClean) texts = texts.map((each) => ({ ...each, text: each.clean || each.text }));
+    const now = JSON.stringify([texts, card?.guess, state.multiLabel, state.batches]);
     if (now === shown) return classes.update();
     shown = now;
     classes.element.hidden = !card;
@@ -57,7 +54,10 @@ export function labelScreen() {
           "button", { onclick: () => { ticks.toggleAll(); sheet.closest("main").focus(); } },
           "All or none ", h("kbd", {}, "⇧0"),
         ),
-        h("span", {}, texts.some((text) => text.clean) && setting("Clean", isOn("Clean")), setting("Batches", inBatches())),
+        h(
+          "span", {}, texts.some((text) => text.clean) && setting("Clean", isClean, toggleClean),
+          setting("Batches", state.batches, () => act("set_batches", { batches: !state.batches })),
+        ),
       ),
     );
   }

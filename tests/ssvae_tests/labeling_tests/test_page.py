@@ -61,12 +61,15 @@ def test_labelling_by_keyboard_in_two_tabs(open_session, visit, tmp_path, monkey
     page = visit(session)
     press(page, "Shift+Digit2 Enter", "Labelled 2 texts as 'ask'")
     assert trained_on(out) == {TEXTS[0]: "ask", TEXTS[2]: "ask"}
+    press(page, "ArrowRight", "Skipped 1 text")
     press(page, "1", "Labelled 3 texts as 'bug'")
-    press(page, "ArrowLeft", "Labelled 2 texts as 'ask'")
+    press(page, "ArrowLeft", "Skipped 1 text")
     page.reload()
     expect(page.locator(".text")).to_have_text(TEXTS[3:6])
     press(page, "t i p 2 Enter", "Labelled 3 texts as 'tip2'")
-    press(page, "ArrowRight", "Skipped a text")
+    page.get_by_label("Batches").click()
+    expect(page.locator(".text")).to_have_text([TEXTS[6]])
+    press(page, "Enter", "Labelled 1 text as 'ask'")
 
     expect(page.locator(".about")).to_contain_text("at random")
     expect(page.locator(".active")).to_have_count(0)
@@ -83,7 +86,7 @@ def test_labelling_by_keyboard_in_two_tabs(open_session, visit, tmp_path, monkey
     monkeypatch.setattr(os, "fsync", full)
     page.keyboard.press("2")
     expect(page.locator("#problem")).to_contain_text("Not saved")
-    expect(page.locator("#figures")).to_contain_text("6 of 30")
+    expect(page.locator("#figures")).to_contain_text("7 of 30")
 
 
 def test_from_groups_to_classes_that_are_changed_and_reviewed(open_session, visit, tmp_path):

@@ -92,13 +92,14 @@ def test_every_change_can_be_undone_on_disk(open_session):
     session = open_session([("one", "a"), ("two", "a"), ("three", "b"), *BLANK], {"c": "the third"})
     changes = [
         lambda: give(session, [BLANK[0][0]], "d"),
-        lambda: session.skip(key_of(BLANK[1][0])),
+        lambda: session.skip([key_of(BLANK[1][0])]),
         lambda: session.add_class("e"),
         lambda: session.split("a", "f", [key_of("two")]),
         lambda: session.rename("b", "c"),
         lambda: session.rename("a", "g"),
         lambda: session.delete("d"),
         lambda: session.allow_several(True),
+        lambda: session.set_batches(False),
     ]
     states = []
     for change in changes:
@@ -191,7 +192,7 @@ def test_a_card_stays_when_the_model_changes_and_comes_back_on_undo(open_session
     card = session.card()
     session.hear(Advice([Batch([max(session.texts)], Guess(("a",), ("a",)))]))
     assert session.card() == card
-    session.skip(card.keys[0])
+    session.skip(card.keys)
     assert session.card().keys == [max(session.texts)]
     session.undo()
     assert session.card() == card
