@@ -30,11 +30,10 @@ def test_it_groups_what_it_has_read_and_then_advises(
 
     # Two topics share a class, and one label is wrong.
     names = {"cooking": "food", "music": "other", "space": "other"}
+    wrong = min(key for key in truth if truth[key].label == "cooking")
     for _ in range(40):
         (key,) = session.card().keys
-        session.label([key], [], [names[truth[key].label]])
-    wrong = next(key for key in session.state.labels if truth[key].label == "cooking")
-    session.label([wrong], ["other"])
+        session.label([key], [], ["other" if key == wrong else names[truth[key].label]])
     step(session, learner)
 
     assert [(each["key"], each["guess"]) for each in views.review(session)["suspects"]] == [
