@@ -72,7 +72,8 @@ def run(args: argparse.Namespace) -> None:
 
     with reserved(_HOST, args.port, "--port") as listener, locked(args.out, wait=False):
         store = Store(args.out)
-        texts = store.take_in(data, classes, args.multi_label, args.text_column or ())
+        kept = [*(args.text_column or ()), *filter(None, [args.id_column])]
+        texts = store.take_in(data, classes, args.multi_label, kept)
         session = Session(store, texts)
         if not session.texts:
             raise InputError("the data has no texts: is the text column the right one?")
@@ -126,7 +127,7 @@ def _about(args: argparse.Namespace, data: Data) -> dict[str, Any]:
     commands = [
         ["predict", model, *names, "--out", str(args.out / "predicted.csv")],
         ["serve", model],
-        ["train", labels, *pools, *reading, "--out", model],
+        ["train", labels, *pools, *reading, "--out", str(args.out / "trained")],
     ]
     return {
         "title": Path(names[0]).name,

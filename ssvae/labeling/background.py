@@ -84,6 +84,7 @@ class Background:
                 )
             with self._process, ours, suppress(EOFError, OSError):
                 ours.send(self.opening)
+                ours.recv()  # It takes seconds to start, and labels come meanwhile.
                 return self._follow(ours)
             message = "The model failed; the terminal may say why. Your labels are safe"
             self.status = self.status._replace(message=message, is_busy=False)
@@ -115,9 +116,9 @@ def work(descriptor: int) -> None:
     connection = Connection(descriptor)
     with connection.recv()() as learner, suppress(EOFError, ConnectionError):
         while True:
+            connection.send(None)  # It is free.
             for news in learner.step(connection.recv()):
                 connection.send(news)
-            connection.send(None)
 
 
 def _end_with_parent() -> None:

@@ -125,7 +125,7 @@ class Store:
         for source in data.sources:
             self._add_columns(filter(is_id_name, source.survey.columns))
         texts, given = self._entries(data)
-        state, seen = self.state, self._read(_IMPORTED, _Imported).labels
+        state, seen = self.state, self._read(_IMPORTED, _Imported).labels if self._written else {}
         for typed, description in classes.items():
             for name in state.current([typed]):
                 state = replace(state, classes={**state.classes, name: description})

@@ -37,7 +37,7 @@ export function finishScreen() {
 
   const element = h(
     "div", { class: "page narrow" },
-    heading(measure, "On ordinary texts. It is measured on the texts drawn at random and your file's own labels, each held out in turn."),
+    heading(measure, "Measured on the texts drawn at random and your file's own labels, each held out in turn."),
     curve,
     heading("Your files", h("code", {}, state.paths.labels), " has every label so far, and ", h("code", {}, state.paths.model), " ", saved, "."),
     button,

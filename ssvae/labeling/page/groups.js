@@ -79,7 +79,7 @@ export function groupsScreen() {
   async function update() {
     if (!state.hasGroups) {
       return fill(body, notice(
-        "The texts are being read, and their groups will appear here. Meanwhile you can ",
+        state.model.message, state.model.is_busy ? ". The groups will appear here. Meanwhile you can " : ". You can still ",
         h("a", { href: "#label" }, "start labelling"), " or ", h("a", { href: "#classes" }, "name your classes"), ".",
       ));
     }

@@ -18,8 +18,9 @@ export function labelScreen() {
     h("label", {}, h("input", { type: "checkbox", checked, onchange }), ` ${name}`);
 
   function toggleClean() {
+    const ticked = ticks?.ticked();
     isClean = !isClean;
-    update();
+    update(ticked);
   }
 
   function about(guess) {
@@ -27,7 +28,7 @@ export function labelScreen() {
     return [texts.length > 1 ? `${counted(texts.length, "similar text")}. Guess: ` : "Guess: ", chips(guess.names)];
   }
 
-  function update() {
+  function update(ticked) {
     const { card } = state;
     texts = card?.texts ?? [];
     if (isClean) texts = texts.map((each) => ({ ...each, text: each.clean || each.text }));
@@ -36,7 +37,7 @@ export function labelScreen() {
     shown = now;
     classes.element.hidden = !card;
     classes.reset(card?.guess);
-    ticks = texts.length > 1 ? tickList(texts, { hasKeys: true }) : null;
+    ticks = texts.length > 1 ? tickList(texts, { hasKeys: true, isTicked: (text) => ticked?.includes(text.key) ?? true }) : null;
     if (!card) {
       return fill(sheet, notice(
         "Every text is labelled", state.skipped > 0 && [" or ", h("a", { href: "#search?among=skipped" }, "skipped")],

@@ -53,7 +53,7 @@ export function picker(give) {
       h("button", { onclick: () => send([]) }, "None of these ", h("kbd", {}, "0")),
       h(
         "button", { class: "primary", disabled: !chosen.size, onclick: () => send([...chosen]) },
-        `Give ${chosen.size} `, h("kbd", {}, "Enter"),
+        "Label ", h("kbd", {}, "Enter"),
       ),
     ]);
   }

@@ -6,9 +6,9 @@ export function tickList(texts, { isTicked = () => true, hasKeys = false, onChan
   const rows = texts.map((text, at) => h(
     "li", {},
     h(
-      "label", {}, boxes[at], h("span", { class: "text", dir: "auto" }, text.text),
+      "label", { dir: "auto" }, boxes[at], h("span", { class: "text" }, text.text),
       text.names && h("span", { class: "chips" }, chips(text.names)),
-      hasKeys && at < 9 && h("kbd", {}, `⇧${at + 1}`),
+      hasKeys && at < 9 && h("kbd", { dir: "ltr" }, `⇧${at + 1}`),
     ),
   ));
   const ticked = () => texts.filter((_, at) => boxes[at].checked).map((text) => text.key);
