@@ -20,9 +20,9 @@ from ssvae.settings.tree import resolved
 # From the key's own time stamp to the first frame that has the next text.
 _WATCH = """
 window.times = [];
-addEventListener("keydown", (event) => event.key === "Enter" && new MutationObserver((_, observer) => {
+addEventListener("keydown", (key) => key.code === "Enter" && new MutationObserver((_, observer) => {
   observer.disconnect();
-  requestAnimationFrame(() => times.push(performance.now() - event.timeStamp));
+  requestAnimationFrame(() => times.push(performance.now() - key.timeStamp));
 }).observe(document.querySelector(".sheet"), { childList: true }), true)
 """
 

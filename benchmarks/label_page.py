@@ -22,7 +22,6 @@ from ssvae.labeling.store import Store
 from ssvae.models.model import Model
 from ssvae.settings.presets import make_settings
 from ssvae.settings.tree import Settings, resolved
-from ssvae.suggesting.cached import through_cache
 
 VALIDATION_ROWS = 3000
 
@@ -43,7 +42,7 @@ class Person:
 
 
 def accuracy_of(model: Model, test: list[Example]) -> float:
-    return 1 - evaluate(through_cache(model)[0], test)["error"]
+    return 1 - evaluate(model.through_cache()[0], test)["error"]
 
 
 def on_the_page(
@@ -81,7 +80,7 @@ def at_random(
 def main(argv: Sequence[str] | None = None) -> None:
     parser = parser_of("label_page", __doc__)
     add = parser.add_argument
-    add("--actions", type=int, nargs="*", default=[50, 100, 150, 200, 250], help="when to refit")
+    add("--actions", type=int, nargs="*", default=[50, 100, 175, 250], help="when to refit")
     add("--random", type=int, nargs="*", default=[250, 500], help="counts of random labels")
     add("--no-batches", action="store_true", help="label one text at a time")
     add("--no-groups", action="store_true", help="start without the discovered groups")

@@ -15,7 +15,7 @@ from ssvae.labeling.advice import Advice, Batch, Group, Guess, Suspect, is_reser
 from ssvae.labeling.state import State
 from ssvae.labeling.store import Point
 from ssvae.models.model import Model
-from ssvae.suggesting.cached import read_texts, through_cache
+from ssvae.suggesting.cached import read_texts
 from ssvae.suggesting.choice import doubt, worth_labelling
 from ssvae.suggesting.misfits import misfits
 from ssvae.suggesting.suspects import suspects
@@ -82,11 +82,12 @@ class Adviser:
         return batches
 
     def _suspects(self) -> list[Suspect]:
+        model, _ = self.model.through_cache(self.model.settings.auto.int8)
         entries = list(self.state.labels.values())
         labeled = [Example(entry.text, self.state.label(entry)) for entry in entries]
         return [
             Suspect(self.keys[self.unlabeled + each.row], entries[each.row].names, (*each.guess,))
-            for each in suspects(through_cache(self.model)[0], labeled)
+            for each in suspects(model, labeled)
         ]
 
     def _sides(self) -> dict[str, dict[str, float]]:

@@ -109,7 +109,7 @@ class Learner:
     @cached_property
     def _encoder(self) -> CachedEncoder | None:
         name, auto = self.settings.named_encoder, self.settings.auto
-        return CachedEncoder.pretrained(name, auto.prefix, auto.layers) if name else None
+        return CachedEncoder.pretrained(name, auto.prefix, auto.layers, auto.int8) if name else None
 
     def _read(self, pool: Mapping[str, str]) -> Generator[Status, None, dict[str, str]]:
         """Gives the texts whose vectors are in the cache by now."""
@@ -145,7 +145,7 @@ class Learner:
 
 
 def fit(state: State, unlabeled: list[str], settings: Settings) -> Model:
-    """As `ssvae train` does, with labels.csv."""
+    """As `ssvae train` does with labels.csv, but for fine-tuning, which takes minutes."""
     entries = state.labels.values()
     examples = [Example(entry.text, state.label(entry)) for entry in entries]
     examples += (Example(text, None) for text in unlabeled)
@@ -154,8 +154,7 @@ def fit(state: State, unlabeled: list[str], settings: Settings) -> Model:
     classes = state.classes
     if not any(classes.values()) and len(summary.classes) == len(classes):
         classes = {}
-    settings = settings.model_copy(
-        update={"auto": settings.auto.model_copy(update={"classes": dict(classes)})}
-    )
+    auto = settings.auto.model_copy(update={"classes": dict(classes), "fine_tune": False})
+    settings = settings.model_copy(update={"auto": auto})
     suggested = [text_hash(entry.text) for entry in entries if entry.suggested]
     return train_on_examples(examples, prepare(settings, summary), suggested=suggested)

@@ -40,7 +40,8 @@ function row({ name, description, count }, most) {
   const button = (label, onclick, disabled) => h("button", { type: "button", onclick, disabled }, label);
 
   function edit(field, label, submit) {
-    fill(element, form({ class: "row" }, submit, field, h("button", { class: "primary" }, label), button("Cancel", show)));
+    const buttons = [h("button", { class: "primary" }, label), button("Cancel", show)];
+    fill(element, form({ class: "row" }, submit, field, buttons));
     (field.querySelector("select") ?? field).focus();
     field.select?.();
   }
@@ -95,13 +96,16 @@ export function splitScreen(query) {
   ask("split", { name }).then((found) => {
     if (!found) return;
     ticks = tickList(found.texts, { isTicked: (text) => text.ticked });
-    const isCut = found.count > found.texts.length;
-    fill(body, ticks.element, isCut && notice(`These are ${number(found.texts.length)} of its ${number(found.count)} texts.`));
+    const more = found.count - found.texts.length;
+    fill(body, ticks.element, more > 0 && notice(`${counted(more, "further text")} will stay.`));
     box.focus();
   });
   const element = h(
     "div", { class: "page narrow split" },
-    heading(["Split ", h("bdi", {}, name)], "Tick the texts to move. Once there is a model, it ticks those that differ most from the rest."),
+    heading(
+      ["Split ", h("bdi", {}, name)],
+      "Tick the texts to move. Once there is a model, it ticks those that differ most from the rest.",
+    ),
     form(
       { class: "row" }, split, box, h("button", { class: "primary" }, "Split"),
       h("button", { type: "button", onclick: () => ticks.toggleAll() }, "All or none"),

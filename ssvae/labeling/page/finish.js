@@ -39,7 +39,10 @@ export function finishScreen() {
     "div", { class: "page narrow" },
     heading(measure, "Measured on the texts drawn at random and your file's own labels, each held out in turn."),
     curve,
-    heading("Your files", h("code", {}, state.paths.labels), " has every label so far, and ", h("code", {}, state.paths.model), " ", saved, "."),
+    heading(
+      "Your files", h("code", {}, state.paths.labels), " has every label so far, and ",
+      h("code", {}, state.paths.model), " ", saved, ".",
+    ),
     button,
     h("pre", {}, state.commands.join("\n")),
   );

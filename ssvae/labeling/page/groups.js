@@ -69,7 +69,8 @@ export function groupsScreen() {
     "div", { class: "page" },
     heading(
       "Groups of similar texts",
-      "Name the groups that are classes, and untick any text that does not belong. Groups with one name are one class. Then ",
+      "Name the groups that are classes, and untick any text that does not belong. ",
+      "Groups with one name are one class. Then ",
       h("a", { href: "#label" }, "go on labelling"), ".",
     ),
     body,
@@ -79,7 +80,8 @@ export function groupsScreen() {
   async function update() {
     if (!state.hasGroups) {
       return fill(body, notice(
-        state.model.message, state.model.is_busy ? ". The groups will appear here. Meanwhile you can " : ". You can still ",
+        state.model.message,
+        state.model.is_busy ? ". The groups will appear here. Meanwhile you can " : ". You can still ",
         h("a", { href: "#label" }, "start labelling"), " or ", h("a", { href: "#classes" }, "name your classes"), ".",
       ));
     }

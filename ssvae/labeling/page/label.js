@@ -40,7 +40,8 @@ export function labelScreen() {
     ticks = texts.length > 1 ? tickList(texts, { hasKeys: true, isTicked: (text) => ticked?.includes(text.key) ?? true }) : null;
     if (!card) {
       return fill(sheet, notice(
-        "Every text is labelled", state.skipped > 0 && [" or ", h("a", { href: "#search?among=skipped" }, "skipped")],
+        "Every text is labelled",
+        state.skipped > 0 && [" or ", h("a", { href: "#search?among=skipped" }, "skipped")],
         ". ", h("a", { href: "#review" }, "Review"), " the labels, or ", h("a", { href: "#finish" }, "finish"), ".",
       ));
     }

@@ -7,14 +7,15 @@ export function reviewScreen() {
   let grid, shown;
 
   async function update() {
-    const link = h("a", { href: "#search?among=skipped" }, `Look at the ${counted(state.skipped, "text")} that you skipped`);
-    fill(skipped, state.skipped > 0 && link);
+    const words = `Look at the ${counted(state.skipped, "text")} that you skipped`;
+    fill(skipped, state.skipped > 0 && h("a", { href: "#search?among=skipped" }, words));
     grid?.update();
     const found = await ask("review");
     if (!found) return;
     const now = JSON.stringify(found.suspects), hadFocus = suspects.contains(document.activeElement);
     if (now !== shown) {
-      fill(suspects, found.suspects.length ? h("ul", { class: "suspects" }, found.suspects.map(row)) : notice("None so far."));
+      const rows = found.suspects.map(row);
+      fill(suspects, rows.length ? h("ul", { class: "suspects" }, rows) : notice("None so far."));
       if (hadFocus) suspects.querySelector("button")?.focus({ preventScroll: true });
     }
     shown = now;
@@ -24,9 +25,9 @@ export function reviewScreen() {
 
   const element = h(
     "div", { class: "page" },
-    heading("Labels that look wrong", "A model that had not seen these labels disagreed with them. It may be the one that is wrong."),
+    heading("Labels that look wrong", "A model that had not seen them disagrees. It may be the one that errs."),
     suspects,
-    heading("Texts that may fit no class", "These groups have few labels, and the model is unsure of them. Name one to make it a class."),
+    heading("Texts that may fit no class", "These groups have few labels, and fit poorly. Name one to make it a class."),
     misfits, skipped,
   );
   return { element, update };

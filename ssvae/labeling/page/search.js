@@ -9,14 +9,18 @@ export function searchScreen(query) {
   const box = textBox("Words to find", { value: query.get("query"), oninput: find });
   const option = (label, among, name = "") => h(
     "option",
-    { value: JSON.stringify({ among, name }), selected: among === query.get("among") && name === (query.get("name") ?? "") },
+    {
+      value: JSON.stringify({ among, name }),
+      selected: among === query.get("among") && name === (query.get("name") ?? ""),
+    },
     label,
   );
+  const names = state.classes.map(({ name }) => name).sort(byName);
   const scope = h(
     "select", { "aria-label": "Among", onchange: find },
     Object.entries(AMONG).map(([among, label]) => option(label, among)),
     query.get("among") === "key" && option("One text", "key", query.get("name")),
-    h("optgroup", { label: "Class" }, state.classes.map(({ name }) => name).sort(byName).map((name) => option(name, "class", name))),
+    h("optgroup", { label: "Class" }, names.map((name) => option(name, "class", name))),
   );
   const results = h("div", { class: "results" }), count = h("p", { class: "about" });
   const classes = picker(async (given) => {
