@@ -1,8 +1,10 @@
 """What int8 costs in accuracy: in training, and in `--fast`. Prints a row for each task."""
 
 import argparse
+import os
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -14,9 +16,14 @@ from ssvae.settings.presets import make_settings
 from ssvae.training.preparing import prepare
 from ssvae.training.routine import train_on_examples
 
+_CACHES = TemporaryDirectory()
+
 
 def fit(task: Task, encoder: str, seed: int, int8: bool) -> Ensemble:
-    choices = {"seed": seed, "encoder": encoder, "minutes": 60, "auto": {"int8": int8}}
+    # An encoder in int8 would take the other's vectors from a cache that they shared.
+    os.environ["SSVAE_CACHE"] = f"{_CACHES.name}/{int8}"
+    auto = {"int8": int8, "fine_tune": False}
+    choices = {"seed": seed, "encoder": encoder, "minutes": 60, "auto": auto}
     settings = prepare(make_settings(choices), DataSummary.of(row.label for row in task.train))
     model = train_on_examples(task.train, settings)
     assert isinstance(model, Ensemble)
@@ -25,8 +32,7 @@ def fit(task: Task, encoder: str, seed: int, int8: bool) -> Ensemble:
 
 def measure(task: Task, encoder: str, seed: int) -> list[float]:
     exact, model = fit(task, encoder, seed, False), fit(task, encoder, seed, True)
-    models = [each.through_cache()[0] for each in (exact, model)]
-    models += [model.fast().through_cache(int8=True)[0], model.small()]
+    models = [exact, model, model.fast(), model.small()]
     confidence = model.small().predict([row.text for row in task.test]).confidence
     errors = [evaluate(each, task.test)["error"] for each in models]
     return [*errors, float(np.mean(confidence < model.cut_off))]

@@ -106,7 +106,7 @@ class AutoSettings(_Section):
     encoded_rows: Count = 10_000
     unlabeled_term: bool = True
     prefix: str | None = None
-    int8: bool = False
+    int8: bool = True
     layers: Size = 4
     classes: dict[ClassName, str] = {}  # each one's description, which may be empty
 

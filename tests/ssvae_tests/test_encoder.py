@@ -263,6 +263,14 @@ def test_time_limits_the_unlabelled_texts_that_are_not_cached(tiny_bert, cache):
     assert CachedEncoder(encoder).missing(labeled) == ["butter", "orbit"]
 
 
+def test_int8_takes_exact_vectors_from_the_cache_and_leaves_none_of_its_own_there(tiny_bert):
+    encoder = TextEncoder.pretrained(str(tiny_bert))
+    exact, rounded = CachedEncoder(encoder), CachedEncoder(encoder, int8=True)
+    first = exact(["butter"])
+    np.testing.assert_array_equal(rounded(["butter", "orbit"])[:1], first)
+    assert (rounded.missing(["orbit"]), exact.missing(["orbit"])) == ([], ["orbit"])
+
+
 def test_the_last_encoder_stays_loaded_until_its_files_change(tiny_bert):
     first = CachedEncoder.pretrained(str(tiny_bert), None)
     assert CachedEncoder.pretrained(str(tiny_bert), None) is first

@@ -39,14 +39,15 @@ class CachedEncoder:
     """Each encoder has one SQLite file, which holds hashes of the texts and not the texts.
 
     It is of the weights that `encoder` has now: make a new one when they change. Vectors that
-    may be from `int8` have a file of their own.
+    may be from `int8` have a file of their own, and are looked for only if no exact one is cached.
     """
 
     def __init__(self, encoder: TextEncoder, int8: bool = False) -> None:
         self.known: Mapping[str, np.ndarray] = {}
         self.shape = _, self.width = encoder.spec.architecture.shape
         self.encoder = encoder
-        self.identity = encoder.fingerprint() + "-int8" * int8
+        self.identity = encoder.fingerprint()
+        self.int8 = int8
         # Copies share these two.
         self._engine = cache(partial(fastest_engine, encoder, int8))
         self._seconds_a_character: list[float] = []
@@ -74,7 +75,7 @@ class CachedEncoder:
     @property
     def path(self) -> Path:
         folder = Path(os.environ.get("SSVAE_CACHE") or platformdirs.user_cache_dir("ssvae"))
-        return folder / f"vectors-{self.identity}.sqlite"
+        return folder / f"vectors-{self.identity}{'-int8' * self.int8}.sqlite"
 
     def seconds_a_text(self, texts: Sequence[str]) -> float:
         """Timed once, on full batches of a few usual texts, and then scaled by the length."""
@@ -118,10 +119,15 @@ class CachedEncoder:
         wanted = {_key(text): text for text in texts if text not in found}
 
         def read(database: sqlite3.Connection) -> None:
-            for keys in chunks(wanted, _ROWS_A_QUERY):
+            missing = [key for key, text in wanted.items() if text not in found]
+            for keys in chunks(missing, _ROWS_A_QUERY):
                 rows = database.execute(_READ.format(",".join("?" * len(keys))), keys)
                 found.update((wanted[key], vector) for key, vector in self._checked(dict(rows)))
 
+        exact = copy.copy(self)
+        exact.int8 = False
+        if wanted and self.int8 and os.path.exists(exact.path):  # noqa: PTH110 (it never raises)
+            exact._use(read)
         if wanted:
             self._use(read)
         return found
