@@ -89,14 +89,16 @@ def _pays(stack: Stack, seconds_a_text: float) -> bool:
     if context.multi_label or labels < max(MIN_LABELS, MIN_LABELS_A_CLASS * context.y.shape[1]):
         return False
     error = np.mean(stack.held_out.argmax(axis=1) != context.scored.argmax(axis=1))
-    # The first fold is left out, and half the epochs have as many unlabelled rows again.
-    trained = 0.8 * labels * context.settings.auto.fine_tuning.epochs * 1.5
+    settings = context.settings.auto.fine_tuning
+    trained = (labels - len(context.folds.held_out[0])) * (
+        settings.epochs + settings.unlabeled_epochs
+    )
     seconds = agreed(seconds_a_text * (READINGS_A_STEP * trained + labels + stack.pool_rows))
     return error >= MIN_ERROR and now() + seconds < part_way(context.deadline, FINE_TUNING_AT_MOST)
 
 
 class _Training:
-    """The first half of the epochs has only the labels, so that the decoder starts from classes.
+    """The first epochs have only the labels, so that the decoder starts from classes.
 
     One decoder is the model's own, of the encoder's vector. The other is the stack so far: by
     Bayes's rule its scores, without the prior, are `log p(text|y)` up to a constant.
@@ -107,7 +109,7 @@ class _Training:
         self.context, self.settings = stack.context, stack.context.settings.auto.fine_tuning
         start, classes = self.context.y.shape
         self.labeled = split.labeled.before(start)
-        self.pool = start + split.pool[: None if self.context.settings.auto.unlabeled_term else 0]
+        self.pool = start + split.pool
         self.token_ids = encoder.word_pieces(as_tensor(texts))
         self.lengths = self.token_ids.row_lengths().numpy()
         self.labels = np.pad(self.context.y.argmax(axis=1), (0, len(texts) - start))
@@ -178,7 +180,7 @@ class _Training:
         ends = np.floor(np.cumsum(chances) * len(chances) / chances.sum() + random.random())
         rows = np.repeat(self.labeled.indices, np.diff(ends, prepend=0).astype(int))
         size = BATCH
-        if 2 * epoch >= self.settings.epochs and len(self.pool):
+        if epoch >= self.settings.epochs - self.settings.unlabeled_epochs and len(self.pool):
             inliers = self.stack.inlier_weights(0)[self.pool - len(self.context.y)].astype(float)
             count = min(len(rows), len(self.pool))
             unlabeled = random.choice(self.pool, count, replace=False, p=inliers / inliers.sum())

@@ -92,6 +92,7 @@ def test_auto_wants_labels_errors_and_time(labels, classes, wrong, seconds, pays
     context = SimpleNamespace(
         y=y, scored=y, multi_label=False, settings=make_settings(), deadline=now() + seconds
     )
+    context.folds = SimpleNamespace(held_out=[range(labels // 5)])
     logits = np.where(np.arange(labels)[:, None] < wrong * labels, -y, y)
     stack = SimpleNamespace(context=context, held_out=logits, pool_rows=2000)
     assert fine_tuning._pays(stack, 0.005) == pays
