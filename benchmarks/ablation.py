@@ -17,7 +17,7 @@ ABLATIONS = {
     "auto.head.word_weight": 0,
     "auto.rounds": 0,
     "auto.label_shift": False,
-    "auto.centroid_weight": 0,
+    "auto.layers": 1,
     "auto.out_of_scope": False,
     "auto.name_weight": 0,
 }

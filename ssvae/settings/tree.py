@@ -94,7 +94,6 @@ class AutoSettings(_Section):
     pseudo_weight: Annotated[float, Field(gt=0, lt=1)] = 0.3
     sharpness: Positive = 2.0
     leave_one_out: bool = True
-    centroid_weight: Weight = 0.6
     name_weight: Weight = 1.0
     label_shift: bool = True
     out_of_scope: bool = True

@@ -25,7 +25,7 @@ from ssvae.training.auto.ridge import DenseRidge
 from ssvae.training.auto.self_training import self_train
 from ssvae.training.auto.ssvae_head import class_centre, fit_ssvae_head
 from ssvae.training.auto.stacking import ENCODER, LSA, NGRAMS, Base, Stack
-from ssvae.training.auto.supervised import fit_centroids, fit_prototypes, fit_ridge, name_weights
+from ssvae.training.auto.supervised import fit_prototypes, fit_ridge, name_weights
 from ssvae.training.auto.word_evidence import shared_words
 from ssvae.training.footprints import record_footprints
 
@@ -102,7 +102,6 @@ def _from_labels(
     layers: np.ndarray,
     encoder: CachedEncoder | None,
 ) -> Stack:
-    vectors = np.ascontiguousarray(layers[:, -1])
     of_ngrams, of_ridge = WITH_ENCODER if encoder else WITHOUT_ENCODER
 
     def ridge(features: np.ndarray) -> Scores:
@@ -112,15 +111,11 @@ def _from_labels(
         "ngrams": Base(NGRAMS, fit_ridge(cross_fit, ngrams.solver), of_ngrams),
         "ridge": Base(ENCODER if encoder else LSA, on_layers(layers, 0, ridge), of_ridge),
     }
+    similarity = None
     if encoder:
         bases["layers"] = Base(ENCODER, on_layers(layers, 1, ridge), LAYERS_WEIGHT)
-    similarity = None
-    if not context.multi_label:
-        if not encoder and (weight := context.settings.auto.centroid_weight):
-            bases["centroids"] = Base(
-                NGRAMS, fit_centroids(cross_fit, ngrams.solver.features), weight
-            )
-        if encoder:
+        if not context.multi_label:
+            vectors = layers[:, -1]
             directions = normalize(vectors - class_centre(vectors, context.y))
             similarity = fit_prototypes(cross_fit, directions)
     bases = with_earlier(bases, cross_fit, context.task, ngrams, encoder, layers)

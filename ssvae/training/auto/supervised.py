@@ -1,7 +1,5 @@
 """The base models that learn from the labels alone."""
 
-from typing import Any
-
 import numpy as np
 from scipy.special import expit
 from sklearn.preprocessing import normalize
@@ -9,36 +7,12 @@ from sklearn.preprocessing import normalize
 from ssvae.training.auto.cross_fit import CrossFit, Scores, Split
 from ssvae.training.auto.ridge import DenseRidge, Linear, NgramRidge
 
-# A class's mean is shrunk as if it had this many more texts, all at the mean of every text.
-CENTROID_SHRINKAGE = 50
-
 
 def fit_ridge(cross_fit: CrossFit, solver: DenseRidge | NgramRidge) -> Scores:
     def fit(split: Split) -> Linear:
         return solver.fit(*(split.labeled if cross_fit.multi_label else split.labeled.balanced()))
 
     return cross_fit.run(solver.features, fit)
-
-
-def fit_centroids(cross_fit: CrossFit, features: Any) -> Scores:
-    """What sets each class apart from all the texts, and not from the other classes' labels.
-
-    Where nine labels in ten are of one class, only this shows that the pool is otherwise.
-    """
-    mean = np.asarray(features.mean(axis=0), np.float32).ravel()
-
-    def fit(split: Split) -> Linear:
-        rows, y, weights = split.labeled
-        y = (weights[:, None] * y).astype(np.float32)
-        kernel, counts = features[rows].T @ y, y.sum(axis=0)
-        kernel -= np.outer(mean, counts)
-        kernel /= counts + CENTROID_SHRINKAGE
-        # To the spread of a ridge regression's scores, on texts that it has not learnt.
-        unseen = np.setdiff1d(np.arange(min(features.shape[0], len(cross_fit.y) + 2000)), rows)
-        kernel *= 0.3 / ((features[unseen if len(unseen) > 9 else rows] @ kernel).std() + 1e-6)
-        return Linear(kernel, -mean @ kernel)
-
-    return cross_fit.run(features, fit)
 
 
 def fit_prototypes(cross_fit: CrossFit, directions: np.ndarray) -> Scores:
