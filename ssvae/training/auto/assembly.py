@@ -79,9 +79,13 @@ def _combiner(stack: Stack, parts: Collection[str]) -> Combiner:
         # Only new labels are scored, and a few of them must not overrule an earlier model's.
         threshold += context.task.inherited_share * (earlier.combiner.threshold - threshold)
 
+    # Suggested rows are harder than most, so the scale is set by the others.
+    ordinary = ~context.is_suggested[context.folds.scored]
+
     def some(scores: Scores) -> np.ndarray:
-        use_pool = len(context.scored) < MIN_ROWS_FOR_SCOPE
-        return scores.out_of_fold(stack.pool_rows * use_pool)
+        if ordinary.sum() >= MIN_ROWS_FOR_SCOPE:
+            return scores.held_out[ordinary]
+        return scores.out_of_fold(stack.pool_rows)
 
     scores = [some(each.scores) for each in stack.bases.values()]
     inliers = stack.inlier_scores(
