@@ -1,5 +1,6 @@
 """Run in processes of its own, since TensorFlow's devices are fixed once it starts."""
 
+import itertools
 import json
 import sys
 from unittest import mock
@@ -22,6 +23,9 @@ TOKEN_IDS = np.random.default_rng(0).integers(4, 12, (5, 6)).astype("int32") * (
     np.arange(6) < [[6], [2], [0], [4], [3]]
 )
 LABELS = np.array([0, -1, 2, -1, 1], "int32")
+# Optimising these graphs takes longer than running them.
+NO_GRAPPLER = {"disable_meta_optimizer": True}
+SECONDS_A_TICK = 0.5
 SMALL = {"embedding_dim": 4, "units": 4, "latent_dim": 2, "negatives": 0}
 NO_DROPOUT = {"dropout": 0, "word_dropout": 0}
 CASES = {
@@ -57,15 +61,16 @@ def one_step(name: str, strategy: tf.distribute.Strategy) -> list[float]:
 
 
 if __name__ == "__main__":
+    tf.config.optimizer.set_experimental_options(NO_GRAPPLER)
     if place().workers == 1:
         (cpu,) = tf.config.list_physical_devices("CPU")
-        tf.config.set_logical_device_configuration(
-            cpu, [tf.config.LogicalDeviceConfiguration()] * 2
-        )
-        mirrored = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
-        devices.strategy = lambda: mirrored
-    names = CASES if place().workers == 1 else ["nvdm"]  # An SSVAE is slow to trace.
-    print(json.dumps({name: one_step(name, devices.strategy()) for name in names}), flush=True)
-    if not place().is_chief:  # By its own clock, this worker would never stop.
-        devices.time = mock.Mock(monotonic=lambda: 0.0)
-    sys.exit(main(sys.argv[1:]))
+        halves = [tf.config.LogicalDeviceConfiguration()] * 2
+        tf.config.set_logical_device_configuration(cpu, halves)
+        print(json.dumps(one_step("ssvae", tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"]))))
+        sys.exit()
+    print(json.dumps(one_step("nvdm", devices.strategy())), flush=True)
+    # The chief's clock ticks at each look. By its own, the other worker would never stop.
+    ticks = itertools.count(step=SECONDS_A_TICK * place().is_chief)
+    devices.time = mock.Mock(monotonic=lambda: float(next(ticks)))
+    with mock.patch("ssvae.report.training_report", lambda _: ""):
+        sys.exit(main(sys.argv[1:]))

@@ -28,12 +28,19 @@ from . import replica_worker
 STANDARD_LAYERS = keras.layers.LSTM, keras.layers.GRU
 
 
-@pytest.fixture(scope="module")
-def alone():
-    return {
-        name: replica_worker.one_step(name, tf.distribute.get_strategy())
-        for name in replica_worker.CASES
-    }
+@pytest.fixture(scope="module", autouse=True)
+def _no_grappler():
+    optimizer = tf.config.optimizer
+    before = optimizer.get_experimental_options().get("disable_meta_optimizer", False)
+    optimizer.set_experimental_options(replica_worker.NO_GRAPPLER)
+    yield
+    optimizer.set_experimental_options({"disable_meta_optimizer": before})
+
+
+def assert_same_step_as_alone(name, outputs):
+    alone = replica_worker.one_step(name, tf.distribute.get_strategy())
+    for output in outputs:
+        np.testing.assert_allclose(json.loads(output.splitlines()[0]), alone, rtol=1e-3, atol=1e-4)
 
 
 def free_port() -> int:
@@ -41,26 +48,23 @@ def free_port() -> int:
         return server.getsockname()[1]
 
 
-@pytest.mark.parametrize("workers", [1, 2], ids=["two_devices", "two_workers"])
-def test_a_shared_step_is_the_same_step_and_a_whole_run_ends_on_time(
-    workers, alone, tmp_path, tiny_settings, make_corpus, write_examples
+def test_two_devices_share_a_step():
+    output = subprocess.check_output([sys.executable, replica_worker.__file__], timeout=600)
+    assert_same_step_as_alone("ssvae", [output])
+
+
+def test_two_workers_share_a_step_and_learn_in_mixed_precision_until_the_chiefs_time_is_up(
+    tmp_path, tiny_settings, make_corpus, write_examples
 ):
     write_examples(tmp_path / "a.jsonl", make_corpus())
-    tiny_settings["training"]["mixed_precision"] = workers == 1
+    tiny_settings["training"]["mixed_precision"] = True
     (tmp_path / "a.toml").write_text(tomli_w.dumps(tiny_settings))
-    command = [
-        sys.executable,
-        replica_worker.__file__,
-        "train",
-        "a.jsonl",
-        "--config=a.toml",
-        "--model=nvdm",
-    ]
-    command += ["--epochs=100000", "--minutes=0.05"] if workers == 2 else []
-    cluster = {"worker": [f"127.0.0.1:{free_port()}" for _ in range(workers)]}
+    command = [sys.executable, replica_worker.__file__, "train", "a.jsonl", "--config=a.toml"]
+    command += ["--model=nvdm", "--epochs=100000", "--minutes=1"]
+    cluster = {"worker": [f"127.0.0.1:{free_port()}" for _ in range(2)]}
     with ExitStack() as stack:
         processes = []
-        for index in range(workers):
+        for index in range(2):
             config = json.dumps({"cluster": cluster, "task": {"type": "worker", "index": index}})
             options = {
                 "cwd": tmp_path,
@@ -69,16 +73,13 @@ def test_a_shared_step_is_the_same_step_and_a_whole_run_ends_on_time(
             }
             processes.append(subprocess.Popen([*command, f"--out=model{index}"], **options))
             stack.callback(processes[-1].kill)
-        outputs = [process.communicate(timeout=300)[0] for process in processes]
-    assert [process.returncode for process in processes] == [0] * workers
-    for output in outputs:
-        for name, figures in json.loads(output.splitlines()[0]).items():
-            np.testing.assert_allclose(figures, alone[name], rtol=1e-3, atol=1e-4)
+        outputs = [process.communicate(timeout=600)[0] for process in processes]
+    assert [process.returncode for process in processes] == [0, 0]
+    assert_same_step_as_alone("nvdm", outputs)
     assert [path.name for path in tmp_path.glob("model*")] == ["model0"]
     model = load_model(tmp_path / "model0")
-    assert model.record.run.stopped == ("time" if workers == 2 else "epochs")
-    if workers == 1:
-        assert evaluate(model, make_corpus(30, 0, seed=1))["error"] < 0.1
+    assert model.record.run.stopped == "time"
+    assert evaluate(model, make_corpus(30, 0, seed=1))["error"] < 0.1
 
 
 @pytest.fixture

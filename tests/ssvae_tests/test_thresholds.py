@@ -266,8 +266,10 @@ def test_nothing_is_promised_from_rows_that_are_unlike_the_rest(aim):
 
 
 def test_a_text_that_just_misses_a_rule_has_no_answer_anywhere(ssvae, ngram_model, write_examples):
+    import tensorflow as tf
+
     from ssvae.report.tables import confusion
-    from ssvae.serving.embedded.saved_model import SavedModel
+    from ssvae.serving.signatures import _classify
 
     texts = ["orbit comet lunar", "butter flour oven", "the guitar and the oven violin"]
     labels, sure = ["space", "cooking", "music"], ngram_model.predict(texts).confidence.tolist()
@@ -286,7 +288,7 @@ def test_a_text_that_just_misses_a_rule_has_no_answer_anywhere(ssvae, ngram_mode
         assert [row["prediction"] for row in found] == [None, "cooking", None]
         assert [row["confidence"] for row in found] == pytest.approx(sure, abs=1e-5)
     assert "2 below a rule's threshold" in ssvae("predict m a.jsonl --out b.csv")
-    served = SavedModel(classifier.export("s")).run("serving_default", {"text": np.array(texts)})
+    served = {name: each.numpy() for name, each in _classify(model, tf.constant(texts)).items()}
     assert served["label"].tolist() == [b"", b"cooking", b""]
     assert served["answered"].tolist() == [False, True, False]
     assert served["confidence"] == pytest.approx(sure, abs=1e-5)

@@ -16,8 +16,10 @@ from tensorflow.core.protobuf import config_pb2
 from tensorflow_serving.apis import prediction_log_pb2
 
 
-def replay(folder, texts):
-    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+def replay(folder, texts, optimised):
+    config = config_pb2.ConfigProto()
+    config.graph_options.rewrite_options.disable_meta_optimizer = not optimised
+    with tf.Graph().as_default(), tf.compat.v1.Session(config=config) as session:
         signatures = tf.compat.v1.saved_model.load(session, ["serve"], folder).signature_def
 
         def run(name, inputs):
@@ -58,4 +60,6 @@ def replay(folder, texts):
 if __name__ == "__main__":
     sys.modules["ssvae"] = sys.modules["keras_models"] = None
     texts = json.load(sys.stdin)
-    print(json.dumps([replay(folder, texts) for folder in sys.argv[1:]], default=bytes.decode))
+    # Grappler is slow, and one graph shows that it keeps the checks of shapes.
+    answers = [replay(folder, texts, folder == sys.argv[1]) for folder in sys.argv[1:]]
+    print(json.dumps(answers, default=bytes.decode))

@@ -13,6 +13,7 @@ from tensorflow.core.protobuf import saved_model_pb2
 
 from keras_models import hoisted_lstm
 from ssvae.cli import main
+from ssvae.models.rules import FULL, Rule
 from ssvae.serving.embedded.saved_model import SavedModel
 from ssvae.serving.embedded.servable import Refusal
 from ssvae.serving.export import export_version, without_cudnn
@@ -40,13 +41,20 @@ def seeing_a_gpu():
         yield
 
 
+def abstaining(model):
+    """On some of the texts."""
+    least, *_, most = sorted(model.predict(TEXTS[:2]).confidence.tolist())
+    rule = Rule(label=None, threshold=(least + most) / 2, aim="precision", target=0.9)
+    return model.with_rules({FULL: [rule]})
+
+
 @pytest.fixture(scope="module")
 def exports(request, tmp_path_factory):
     """Each model's SavedModel, made as on a GPU, with the folder that it came from deleted."""
     folders = {}
     for name in SIGNATURES:
         folder = tmp_path_factory.mktemp(name)
-        save_model(request.getfixturevalue(name), folder / "model")
+        save_model(abstaining(request.getfixturevalue(name)), folder / "model")
         model = load_model(folder / "model")
         with seeing_a_gpu():
             folders[name] = export_version(model, folder / "serving")
@@ -58,17 +66,21 @@ def test_a_new_process_in_graph_mode_warms_up_and_agrees_with_predict(request, e
     command = [sys.executable, Path(__file__).with_name("replay.py"), *exports.values()]
     output = subprocess.check_output(command, input=json.dumps(TEXTS), text=True)
     for name, answers in zip(exports, json.loads(output), strict=True):
-        model = request.getfixturevalue(name)
+        model = abstaining(request.getfixturevalue(name))
         probabilities, selected, in_scope = (found := model.predict(TEXTS))[:3]
         assert set(answers["warmed"]) == SIGNATURES[name]
         np.testing.assert_allclose(answers["probabilities"], probabilities, atol=1e-5)
-        np.testing.assert_equal(answers.get("selected"), selected)
+        np.testing.assert_equal(answers.get("selected"), None if selected is None else found.chosen)
+        assert answers["answered"] == found.answered.tolist() and not found.answered.all()
         assert ("in_scope" in answers) == (in_scope is not None)
         if in_scope is not None:
             np.testing.assert_allclose(answers["in_scope"], in_scope, atol=1e-4)
         assert len(answers["nested"]) >= len(SIGNATURES[name])
         assert all("[1,2] is not compatible" in str(error) for error in answers["nested"])
-        assert answers["label"] == [model.classes[row.argmax()] for row in probabilities]
+        assert (
+            answers["label"]
+            == np.where(found.answered, np.take(model.classes, found.best), "").tolist()
+        )
         np.testing.assert_allclose(answers["confidence"], found.confidence, atol=1e-5)
         assert answers["classes"] == [model.classes] * len(TEXTS)
         embeddings = model.encode(tf.constant(model.cleaner(TEXTS)))
