@@ -143,6 +143,7 @@ def unbiased_answers(
     seen |= {each.unit for each in keys if each.text in seen}
     if new := [row.text for row, each in zip(rows, keys, strict=True) if seen.isdisjoint(each)]:
         model = load_model(folder).with_rules({})
+        model, _ = model.through_cache(model.settings.auto.int8)  # Training has just read them.
         for text, chosen in zip(new, model.predict(new).chosen, strict=True):
             answers[text_hash(text)] = list(compress(model.classes, chosen))
     return answers

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -102,6 +103,8 @@ def run_fn(fn_args: tfx.components.FnArgs) -> None:
     ):
         corpus = read_corpus(fn_args, scratch)
         settings = prepare(make_settings(with_values(config["settings"], tuned)), summarize(corpus))
+        if tuned and _reading(settings) != _reading(make_settings(config["settings"])):
+            corpus = replace(corpus, encoded={})  # The Encoder stage's vectors are of another.
         suggested = config.get("record", {}).get("suggested", ())
         model = train(corpus, settings, None, progress_stream(), started, checkpoints, suggested)
         if not place().is_chief:
@@ -117,6 +120,10 @@ def run_fn(fn_args: tfx.components.FnArgs) -> None:
         saved_model = mounted(fn_args.serving_model_dir)
         save_model(model, saved_model.with_name(MODEL_FOLDER))
         write_saved_model(model, saved_model)
+
+
+def _reading(settings: Settings) -> tuple[str | None, int]:
+    return settings.encoder, settings.auto.layers
 
 
 def workspace_of(fn_args: tfx.components.FnArgs) -> Path | None:

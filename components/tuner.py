@@ -7,7 +7,6 @@ from tfx import v1 as tfx
 
 from ssvae.base.temporary import folder_until_exit
 from ssvae.settings.presets import make_settings
-from ssvae.tuning.space import Space
 from ssvae.tuning.tuner import TextTuner
 from ssvae_tfx.components.corpus import read_corpus, summarize
 from ssvae_tfx.components.locations import mounted
@@ -34,9 +33,9 @@ def tuner_fn(fn_args: tfx.components.FnArgs) -> tfx.components.TunerFnResult:
     scratch = folder_until_exit()  # The search begins after this function returns.
     corpus = read_corpus(fn_args, scratch)
     settings = make_settings(config["settings"])
-    space = Space.of(settings, summarize(corpus))
     # TFX's working folder is new each time, so a search there could not resume.
     folder = workspace_of(fn_args) or mounted(fn_args.working_dir)
     search = hashlib.sha256(ascii((fn_args.train_files, config)).encode()).hexdigest()[:12]
-    tuner = TextTuner(space, settings.tune, folder / "trials" / search, progress_stream())
-    return tfx.components.TunerFnResult(tuner, {"corpus": corpus})
+    trials = folder / "trials" / search
+    tuner = TextTuner(corpus, summarize(corpus), settings, trials, progress_stream())
+    return tfx.components.TunerFnResult(tuner, {})

@@ -113,7 +113,7 @@ class Outcome:
         if self.new_texts is None or not self.new_texts.is_stale:
             return []
         if (share := self.new_texts.uncovered) < _MIN_SHARE:
-            return ["The new labels cover the texts that the model in service found new."]
+            return ["The new model has a class for nearly all of the new texts."]
         line = (
             f"Warning: That figure is not of the new texts. About {share:.0%} of them fit no class "
             "of this model either"

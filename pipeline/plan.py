@@ -17,13 +17,13 @@ from ssvae.data.reading.account import describe_data
 from ssvae.data.reading.paths import expand
 from ssvae.evaluation.retraining import earlier_rules
 from ssvae.runtime.cleaner import Cleaner
-from ssvae.settings.tree import NO_ENCODER, Settings
+from ssvae.settings.tree import NO_ENCODER, Settings, resolved
 from ssvae.storage.folder import check_destination
 from ssvae.storage.invocation import Invocation
 from ssvae.storage.manifest import MANIFEST_NAME, Contents
 from ssvae.training.encoder_choice import with_encoder
 from ssvae.training.preparing import cleaner_for, prepare, with_relabeling
-from ssvae.tuning.space import Space
+from ssvae.tuning.space import ENCODER, Space, with_chosen_encoder
 from ssvae_tfx.components import layout
 from ssvae_tfx.components.service import DEFAULT_KEEP
 from ssvae_tfx.components.splits import EVAL, TRAIN, Sources, Splits
@@ -83,7 +83,7 @@ def make_plan(request: Request) -> Plan:
 
     if sources.evaluation:
         _check_eval_file(request.sources.evaluation[0], request.settings, training, evaluation)
-    resolved = prepare(request.settings, training)
+    sized = prepare(request.settings, training)
     if request.tune:
         Space.of(request.settings, training)
     common = [name for name, count in training.classes.items() if count > 1]
@@ -100,8 +100,8 @@ def make_plan(request: Request) -> Plan:
     )
     typed, no_encoder = request.sources, request.settings.encoder == NO_ENCODER
     invocation = Invocation.of(request.out / layout.MODEL, typed.data, typed.unlabeled, no_encoder)
-    settings = relocated(resolved, _anchor)
-    cleaner = cleaner_for((row for split, row in splits if split == TRAIN), resolved)
+    settings = relocated(sized, _anchor)
+    cleaner = cleaner_for((row for split, row in splits if split == TRAIN), sized)
     return Plan(anchored, settings, splits.data, training, evaluation, invocation, cleaner)
 
 
@@ -112,7 +112,7 @@ def with_its_encoder(plan: Plan, stream: TextIO | None) -> Plan:
     sample = plan.cleaner(row.text for row in islice(plan.data.examples(), 0, None, every))
     rows = training.labeled, training.rows - training.labeled
     settings, warnings = with_encoder(plan.settings, sample, *rows, stream)
-    asked = plan.request.settings.model_copy(update={"encoder": settings.encoder})
+    asked = with_chosen_encoder(plan.request.settings, resolved(settings.encoder))
     request = dataclasses.replace(plan.request, settings=asked)
     return dataclasses.replace(plan, request=request, settings=settings, warnings=warnings)
 
@@ -132,6 +132,9 @@ def relocated(settings: Settings, move: Callable[[Path], Path]) -> Settings:
     for section, key in paths:
         if section.get(key):
             section[key] = str(move(Path(section[key])))
+    if isinstance(names := settings.tune.space.get(ENCODER), list):
+        folders = {name: str(move(Path(str(name)))) for name in names if Path(str(name)).is_dir()}
+        tree["tune"]["space"][ENCODER] = [folders.get(name, name) for name in names]
     return Settings.model_validate(tree)
 
 

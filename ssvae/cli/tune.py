@@ -21,6 +21,7 @@ from ssvae.tuning.space import Space, with_values
 
 HELP = "search for better settings"
 BEST = "best.toml"
+_TRIALS_FORMAT = 2  # Trials of another cannot be compared with these.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,20 +49,19 @@ def run(args: argparse.Namespace) -> None:
     with lock, divert_noise() as terminal, temporary_folder() as scratch:
         print(describe_data(data), file=terminal)
         from ssvae.training.corpus import build_corpus
-        from ssvae.training.encoder_choice import with_encoder_for
         from ssvae.tuning.table import table_of
         from ssvae.tuning.tuner import TextTuner
 
         corpus = build_corpus(data.training_examples(), space.settings({}), scratch)
-        # Once, so that every trial has the same one.
-        encoder = with_encoder_for(corpus, space.settings({}), terminal).settings.encoder
-        settled = replace(space, chosen=space.chosen | {"encoder": encoder})
-        tuner = TextTuner(settled, settings.tune, folder, terminal)
-        tuner.search(corpus)
+        tuner = TextTuner(corpus, summary, settings, folder, terminal)
+        tuner.search()
     if _is_worker():
         return
-    print(table_of(tuner.oracle.trials.values(), space))
-    best = space.typed(tuner.get_best_hyperparameters()[0].values)
+    (winner,) = tuner.oracle.get_best_trials()
+    print(table_of(tuner.oracle.trials.values(), winner, tuner.space))
+    best = tuner.space.typed(winner.hyperparameters.values)
+    # What is left as it was stays free to follow the data, the minutes and later defaults.
+    best = {key: value for key, value in best.items() if value != tuner.space.defaults[key]}
     with replacing(args.out / BEST) as draft:
         draft.write_text(tomli_w.dumps(with_values(space.chosen, best)), encoding="utf-8")
     print(f"Saved to {args.out / BEST}, for ssvae train --config")
@@ -74,7 +74,8 @@ def _is_worker() -> bool:
 
 def _fingerprint(data: Data, space: Space, tune: TuneSettings) -> str:
     """Scores can be compared, and so a search resumed, only while all of this stays the same."""
-    digest = hashlib.sha256(ascii((space, tune.search, tune.trial_minutes)).encode())
+    fixed = _TRIALS_FORMAT, space, tune.search, tune.trial_minutes, tune.space
+    digest = hashlib.sha256(ascii(fixed).encode())
     for example in data.training_examples():
         digest.update(ascii(example).encode())
     return digest.hexdigest()[:12]

@@ -114,8 +114,8 @@ def _describe(error: ValidationError) -> str:
     name = ".".join(str(part) for part in problem["loc"] if "[" not in str(part))
     if problem["loc"][:2] == ("tune", "space"):
         return (
-            f"{'.'.join(map(str, problem['loc'][:4]))}: each SECTION.KEY under tune.space takes a "
-            "list of choices, {min = A, max = B, log = true}, or false"
+            "each setting under tune.space takes a list of choices, "
+            "{min = A, max = B, log = true}, or false"
         )
     if problem["type"] == "extra_forbidden":
         section = reduce(getattr, map(str, sections), Settings())

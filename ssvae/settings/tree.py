@@ -134,15 +134,16 @@ class Range(_Section):
 
 
 Choices = Annotated[list[bool | int | float | str], Field(min_length=1)]
+Dimension = Choices | Range | Literal[False]
 
 
 class TuneSettings(_Section):
-    search: Literal["bayesian", "hyperband", "random"] = "bayesian"
+    search: Literal["greedy", "bayesian", "hyperband", "random"] = "greedy"
     minutes: Positive = 20.0
     trials: Size = 1000
     trial_minutes: Positive = 2.0
-    # By section and then by key. False takes a setting out of the default space.
-    space: dict[str, dict[str, Choices | Range | Literal[False]]] = {}
+    # Nested as the settings are. False takes a setting out of the default space.
+    space: dict[str, Dimension | dict[str, Dimension | dict[str, Dimension]]] = {}
 
 
 class Settings(_Section):

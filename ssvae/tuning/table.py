@@ -9,21 +9,26 @@ from ssvae.tuning.hypermodel import WHOLE_EFFORT, effort_of
 from ssvae.tuning.space import Space
 
 
-def table_of(trials: Iterable[Trial], space: Space) -> str:
-    """The best whole trial first."""
+def table_of(trials: Iterable[Trial], winner: Trial, space: Space) -> str:
+    """The `winner` first, and then the best whole trials."""
 
-    def rank(trial: Trial) -> tuple[int, float]:
-        return -effort_of(trial.hyperparameters), inf if trial.score is None else trial.score
+    def rank(trial: Trial) -> tuple[bool, int, float]:
+        score = inf if trial.score is None else trial.score
+        return trial is not winner, -effort_of(trial.hyperparameters), score
 
-    rows = [["trial", "effort", "Brier score", *space.dimensions]]
+    rows = [["trial", "effort", "Brier score", "changes"]]
     for trial in sorted(trials, key=rank):
         number, values = int(trial.trial_id) + 1, trial.hyperparameters.values
         rows.append(
             [
                 "1 (defaults)" if number == 1 else str(number),
                 f"{effort_of(trial.hyperparameters) / WHOLE_EFFORT:.0%}",
-                "failed" if trial.score is None else f"{trial.score:.4f}",
-                *(_cell(values[key], space.defaults[key]) for key in space.dimensions),
+                "none" if trial.score is None else f"{trial.score:.4f}",
+                " ".join(
+                    f"{key}={_cell(values[key], default)}"
+                    for key, default in space.defaults.items()
+                    if values[key] != default
+                ),
             ]
         )
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

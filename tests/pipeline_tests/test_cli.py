@@ -35,7 +35,7 @@ def files(tmp_path, monkeypatch, make_corpus, write_examples):
         ("data.jsonl --eval absent.csv", "absent.csv: no such file"),
         ("data.jsonl --vectors absent.txt", "absent.txt: no such file"),
         ("data.jsonl --set ssvae.unit=3", "no setting 'ssvae.unit'"),
-        ("data.jsonl --tune --set tune.space.ssvae.units=[8]", "varies only"),
+        ("data.jsonl --tune --set tune.space.ssvae.units=[8]", "cannot vary"),
         ("plain.jsonl", "no row has a label"),
         ("three.jsonl", "too few labels to hold some out"),
         ("data.jsonl --eval plain.jsonl", "plain.jsonl has no labelled rows"),

@@ -417,7 +417,7 @@ def test_the_notebooks_search_on_multi_label_rows_without_the_unlabelled_ones(
     data, out = write_examples(tmp_path / "topics.jsonl", rows), tmp_path / "run"
     settings = {
         "auto": {"penalty": 1e5, "piece_weight": 1},
-        "tune": {"search": "random", "space": {"auto": {"penalty": [0.25]}}},
+        "tune": {"space": {"auto": {"penalty": [0.25]}}},
     }
     cells = {"DATA": data, "SETTINGS": settings | {"supervised": True}}
     progress = in_tfx_process(worker.run_notebook_aloud, "pipeline_and_tuner", tmp_path, **cells)

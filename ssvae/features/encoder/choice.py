@@ -102,6 +102,13 @@ def closest_encoder(wanted: str, available: Sequence[str]) -> str:
     return max(available, key=merit)
 
 
+def alternatives(name: str) -> list[str]:
+    """The encoders for the same languages as this one, the fastest first."""
+    multilingual = {each.name for each in CANDIDATES[OTHER]}
+    others = [each for each in COSTS if (each in multilingual) == (name in multilingual)]
+    return sorted(others, key=lambda each: -COSTS[each].tokens_a_second)
+
+
 def _tokens(text: str, english: bool) -> float:
     """An estimate, since the tokeniser may not have been downloaded."""
     return 2 + sum(
