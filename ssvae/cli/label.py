@@ -94,10 +94,9 @@ def run(args: argparse.Namespace) -> None:
         with background.running():
             with suppress(KeyboardInterrupt):
                 server.run([listener])
-            if not background.is_over:
-                print("Saving the model. Ctrl-C again stops without it.", file=sys.stderr)
-                background.finish()
-                background.wait()
+            background.finish()
+            for message in background.last_messages():
+                print(f"{message}. Ctrl-C again stops without a last fit.", file=sys.stderr)
     labeled, status = len(session.state.labels), background.status
     print(f"{args.out / LABELS} has {counted(labeled, 'label')}.")
     is_saved = status.saved == labeled

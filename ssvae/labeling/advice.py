@@ -10,6 +10,7 @@ from ssvae.labeling.store import Point
 # Of all texts, these are kept for the random sample. Otherwise the model would choose among them,
 # and what it left would be easier or harder than the rest.
 RESERVED_SHARE = 0.2
+TOO_FEW_CLASSES = "A model needs two classes"
 
 
 def is_reserved(key: str) -> bool:

@@ -10,11 +10,12 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from multiprocessing.connection import Connection, Pipe
 from typing import Protocol
 
-from ssvae.labeling.advice import Job, News, Status
+from ssvae.labeling.advice import TOO_FEW_CLASSES, Job, News, Status
 from ssvae.labeling.session import Session
 
 _NICENESS = 10
 _SECONDS_TO_TIDY = 0.5
+_SECONDS_A_MESSAGE = 5
 # Ctrl-C reaches this process too, but asks for a last fit.
 _PROGRAM = f"""
 import signal, sys
@@ -52,12 +53,7 @@ class Background:
         try:
             yield
         finally:
-            self._is_stopped = True
-            self.finish()
-            while not self.is_over:
-                if self._process:
-                    self._process.kill()
-                self._thread.join(0.1)
+            self._stop()
 
     def wake(self) -> None:
         self._changed.set()
@@ -66,13 +62,29 @@ class Background:
         """It is over once a model of the latest labels is saved, or cannot be made."""
         self._is_finishing = True
         self.wake()
+        if len(self.session.state.classes) < 2:  # The encoder may have minutes of reading left.
+            self._stop()
+            self.status = Status(TOO_FEW_CLASSES, False)
 
-    def wait(self) -> None:
-        self._thread.join()
+    def last_messages(self) -> Iterator[str]:
+        """What the model is doing, every few seconds until it is over."""
+        shown = None
+        while not self.is_over:
+            if shown != (shown := self.status.message):
+                yield shown
+            self._thread.join(_SECONDS_A_MESSAGE)
 
     @property
     def is_over(self) -> bool:
         return not self._thread.is_alive()
+
+    def _stop(self) -> None:
+        self._is_stopped = self._is_finishing = True
+        self.wake()
+        while not self.is_over:
+            if self._process:
+                self._process.kill()
+            self._thread.join(0.1)
 
     def _run(self) -> None:
         while not self._is_stopped:

@@ -13,7 +13,7 @@ from ssvae.clustering.text_map import TextMap
 from ssvae.data.examples import DataSummary, Example, text_hash
 from ssvae.evaluation.retraining import carry_rules, earlier_rules
 from ssvae.features.encoder.cache import CachedEncoder
-from ssvae.labeling.advice import Advice, Group, Job, News, Status
+from ssvae.labeling.advice import TOO_FEW_CLASSES, Advice, Group, Job, News, Status
 from ssvae.labeling.advising import Adviser, as_groups
 from ssvae.labeling.state import State
 from ssvae.models.model import Model
@@ -100,7 +100,7 @@ class Learner:
         if self._unsaved or not is_whole:
             yield self._busy("Saving the model" if is_whole else "Reading the texts")
         else:
-            message = "The model is up to date" if self.model else "A model needs two classes"
+            message = "The model is up to date" if self.model else TOO_FEW_CLASSES
             yield Status(message, False, self._saved)
 
     def _busy(self, message: str) -> Status:
