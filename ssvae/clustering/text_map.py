@@ -20,6 +20,7 @@ TELLING_WORDS = 8
 WORDS_IN_A_NAME = 2
 # Of all the texts that have a word, those in the cluster that it names. It keeps out "is".
 MIN_SHARE_OF_A_NAME = 1 / 3
+MIN_SHARE_OF_BEST = 1 / 5  # of the most telling word's score, for a second in the name
 EXAMPLES = 3
 _SCRAP = re.compile(r"\d*|[a-z]")  # such as the "s" of "it's"
 
@@ -65,8 +66,8 @@ class TextMap:
             points = self.points[rows]
             rows = rows[np.argsort(-points @ points.mean(axis=0), kind="stable")]
             words, own = self._telling_words(rows)
-            lengths = range(min(WORDS_IN_A_NAME, len(own)), len(own) + 1)
-            names = (self._phrase(own[:length], rows) for length in lengths)
+            longer = [*own, *(word for word in words if word not in own)]
+            names = (self._phrase(longer[:n], rows) for n in range(len(own), len(words) + 1))
             name = next((each for each in names if each and each not in found), None)
             name = name or f"group {len(found) + 1}"
             found[name] = Cluster(rows, name, words)
@@ -97,9 +98,10 @@ class TextMap:
             words.append(word)
             is_a_form = any(word.startswith(each) or each.startswith(word) for each in own)
             is_own = inside[index] >= MIN_SHARE_OF_A_NAME * self._word_counts[index]
-            if not own or (is_own and not is_a_form):
+            is_telling = scores[index] >= MIN_SHARE_OF_BEST * scores.max()
+            if not own or (is_own and is_telling and not is_a_form):
                 own.append(word)
-        return words, own
+        return words, own[:WORDS_IN_A_NAME]
 
     def _phrase(self, words: list[str], rows: np.ndarray) -> str:
         """In the order of the most typical text that has them all."""

@@ -42,28 +42,35 @@ def check(model: Model, texts: Iterable[str]) -> Health:
     hashes = np.array(list(map(text_hash, sample)), np.uint64)
     novelty = Novelty.of(model, resolved(predictions.in_scope), independent_rows(hashes))
     clusters = [each for each in text_map.clusters() if novelty.is_new(each.rows)]
-    # A new subject would show again as a rise in the class that it is taken for.
     known = np.setdiff1d(np.arange(len(sample)), [row for each in clusters for row in each.rows])
-    guesses = predictions.guesses
     return Health(
         next(numbers),
         novelty,
-        _class_shares(model, guesses[known], hashes[known]),
+        _class_shares(model, predictions.guesses, hashes, known),
         text_map,
         clusters,
         [model.classes[predictions.probabilities[each.rows].sum(0).argmax()] for each in clusters],
     )
 
 
-def _class_shares(model: Model, guesses: np.ndarray, hashes: np.ndarray) -> list[ClassShare]:
-    """The largest shift first. Anscombe's arcsine gives every share the same variance."""
-    if not len(guesses) or (usual := _usual_answers(model)) is None:
+def _class_shares(
+    model: Model, guesses: np.ndarray, hashes: np.ndarray, known: np.ndarray
+) -> list[ClassShare]:
+    """Among the `known` rows, those of no new cluster. The largest shift comes first."""
+    if not len(known) or (usual := _usual_answers(model)) is None:
         return []
-    before, now = usual[0], guesses.mean(axis=0)
-    rows = np.array([[min(usual[1], MAX_USUAL_ROWS)], [independent_rows(hashes)]])
-    angles = 2 * np.arcsin(np.sqrt((np.array([before, now]) * rows + 3 / 8) / (rows + 3 / 4)))
-    errors = abs(angles[1] - angles[0]) / np.sqrt(np.sum(1 / (rows + 1 / 2)))
-    shifted = (errors > norm.isf(SIGNIFICANCE / 2 / len(now))) & (abs(now - before) >= MIN_SHIFT)
+    before, now = usual[0], guesses[known].mean(axis=0)
+
+    def has_shifted(shares: np.ndarray, units: np.ndarray) -> np.ndarray:
+        """Anscombe's arcsine gives every share the same variance."""
+        rows = np.array([[min(usual[1], MAX_USUAL_ROWS)], [independent_rows(units)]])
+        angles = np.arcsin(np.sqrt((np.array([before, shares]) * rows + 3 / 8) / (rows + 3 / 4)))
+        errors = 2 * abs(angles[1] - angles[0]) / np.sqrt(np.sum(1 / (rows + 1 / 2)))
+        limit = norm.isf(SIGNIFICANCE / 2 / len(shares))
+        return (errors > limit) & (abs(shares - before) >= MIN_SHIFT)
+
+    # A new subject raises the class that it is taken for, and its cluster may take in that class.
+    shifted = has_shifted(now, hashes[known]) & has_shifted(guesses.mean(axis=0), hashes)
     shares = map(ClassShare, model.classes, before.tolist(), now.tolist(), shifted.tolist())
     return sorted(shares, key=lambda each: (not each.shifted, -abs(each.now - each.usual)))
 
