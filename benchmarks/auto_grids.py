@@ -1,4 +1,4 @@
-"""The default model on long texts and with many labels, beside its peers."""
+"""The default model on long texts, with many labels and on hard tasks, beside its peers."""
 
 from dataclasses import replace
 
@@ -19,6 +19,10 @@ def _with_encoder(task: str, minutes: int, pool: int, test_rows: int | None = No
     return Column(f"`{task}`", task, choices=choices, test_rows=test_rows)
 
 
+def _hard(task: str, seeds: int = 1) -> Column:
+    return Column(f"`{task}`", task, seeds=seeds, choices={"minutes": 15})
+
+
 _TASKS = (
     _column("ag_news-200", 5, seeds=3),
     _column("ag_news-8000", 10, seeds=3),
@@ -26,6 +30,15 @@ _TASKS = (
     _column("imdb-2500", 30),
     _column("20news-400", 10, seeds=3),
     _column("relation-1211", 10, seeds=3),
+)
+_HARD_TASKS = (
+    _hard("irony-300+random", seeds=3),
+    _hard("food_recalls-200+random", seeds=3),
+    _hard("emotion-1000+random"),
+    _hard("fomc-1000+random"),
+    _with_encoder("relation-1211", 15, 2000),
+    replace(_hard("nlupp_banking-300", seeds=3), measure="f1_error"),
+    replace(_with_encoder("terms_en-1000", 15, 2000), measure="f1_error"),
 )
 _SVM = Row("TF-IDF + SVM", baseline="tfidf_svm")
 _SELF_TRAINED = Row("the same, self-trained", baseline="self_trained_svm")
@@ -49,6 +62,11 @@ AUTO_GRIDS = EVERYDAY_GRIDS | {
             for task in ("reuters-800", "reuters-all")
             for heading, measure in (("`{}`, micro F1", "micro_f1"), ("macro F1", "macro_f1"))
         ),
+    ),
+    "hard": Grid(
+        rows=(Row("frozen", {"auto": {"fine_tune": False}}), Row("**ssvae**")),
+        columns=_HARD_TASKS,
+        transposed=True,
     ),
     "encoder": Grid(
         rows=(_SVM, Row("**ssvae**"), Row("`--small`", measure="small_error")),

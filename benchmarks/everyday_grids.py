@@ -22,21 +22,21 @@ EVERYDAY_TASKS = (
     _column("stackoverflow-200+skew+random"),
     _column("stackoverflow-100+skew+even"),
     _column("emotion-300+random"),
-    replace(_column("sentiment_es-300+random"), peer_encoder=pins.MULTILINGUAL_MINILM),
+    replace(_column("sentiment_es-300+random"), peer_encoder=pins.MULTILINGUAL_MPNET),
     # The clock would decide how many of these longer texts the encoder reads.
     replace(
         _column("ag_news-40+skew+even"),
         choices=merged(_CHOICES, {"auto": {"encoded_rows": 3000}}),
         test_rows=2000,
+        peer_encoder=pins.E5,
     ),
 )
 _SVM = Row("word + character SVM", baseline="word_and_character_svm")
-_LOGISTIC = Row(
-    "MiniLM + logistic", {"peer": "logistic", "name": pins.MINILM}, baseline="pretrained"
-)
+# The peers get the encoder that the default chooses.
+_LOGISTIC = Row("logistic", {"peer": "logistic", "name": pins.MPNET}, baseline="pretrained")
 _SETFIT = Row(
     "SetFit",
-    {"peer": "setfit", "name": pins.MINILM},
+    {"peer": "setfit", "name": pins.MPNET},
     baseline="pretrained",
     most_seeds=1,
     only=("hwu-300+random", "hwu-640", "stackoverflow-200+skew+random"),

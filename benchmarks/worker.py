@@ -22,6 +22,8 @@ def run_job(job: Job, data: Path) -> dict[str, float]:
         scores = _train_and_score(task, settings_of(job, task, data))
     if "error" in scores:
         scores["accuracy"] = 1 - scores["error"]
+    if "micro_f1" in scores:
+        scores["f1_error"] = 1 - scores["micro_f1"]
     return {**scores, "cpu_minutes": (time.process_time() - started) / 60}
 
 

@@ -4,11 +4,15 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import tensorflow as tf
 from conftest import TINY_BERT
 
 from ssvae import InputError, TextClassifier
 from ssvae.data.examples import DataSummary
 from ssvae.models.model import as_tensor
+from ssvae.runtime import Classifier
+from ssvae.serving.export import export_version
+from ssvae.serving.portable.export import export_portable
 from ssvae.settings.presets import make_settings
 from ssvae.settings.sizing import resolve
 from ssvae.storage.folder import save_model
@@ -75,6 +79,18 @@ def test_it_resumes_to_the_same_model_which_saves_whole(run, tmp_path):
         run.model.score(as_tensor(texts))["probabilities"],
         atol=0.02,  # The noise of the last epoch is drawn anew.
     )
+
+
+def test_both_exports_have_both_encoders(run, tmp_path):
+    texts = ["orbit butter", "the guitar", "flour chord comet"]
+    expected = run.model.predict(texts).probabilities
+    assert run.model.combiner.weights["fine_tuned"] > 0
+    export_portable(run.model, tmp_path / "portable", "float32")
+    found = Classifier.load(tmp_path / "portable" / "weights").scores(texts)
+    np.testing.assert_allclose(found["probabilities"], expected, atol=1e-4)
+    saved = tf.saved_model.load(str(export_version(run.model, tmp_path / "serving")))
+    found = saved.signatures["serving_default"](as_tensor(texts))
+    np.testing.assert_allclose(found["probabilities"], expected, atol=1e-4)
 
 
 @pytest.mark.parametrize(
