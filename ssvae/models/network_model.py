@@ -79,8 +79,13 @@ class NetworkModel(Model):
         """For carrying weights to a network with other words or classes."""
         if self.network.classifier is None:
             return []
-        kernel, bias = self.network.classifier.weights[-2:]
+        kernel, bias = self.last_layer
         return [(kernel, 1, self.classes), (bias, 0, self.classes)]
+
+    @property
+    def last_layer(self) -> list[keras.Variable]:
+        """The kernel and the bias that give the classes' logits."""
+        return self.network.classifier.weights[-2:]
 
     def score(self, texts: tf.Tensor) -> Outputs:
         outputs = self.classify_ids(token_ids := self.tokenizer(texts))

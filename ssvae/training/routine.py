@@ -17,6 +17,7 @@ from ssvae.settings.tree import Settings
 from ssvae.training import devices
 from ssvae.training.auto.context import FitContext
 from ssvae.training.auto.routine import estimate_class_prior, fit_ensemble
+from ssvae.training.calibration import calibrate
 from ssvae.training.checkpoints import Checkpoints
 from ssvae.training.corpus import Corpus, build_corpus, require_words
 from ssvae.training.encoder_choice import with_encoder_for
@@ -96,6 +97,7 @@ def train(
         )
         with checkpoints.keeping_best(model):
             model.record.run = run.fit(deadline)
+        calibrate(run.watch)
         if len(run.watch.rows):
             model.held_out = held_out_of(run.watch.rows, task.classes, run.watch.held_out)
         if task.classes:

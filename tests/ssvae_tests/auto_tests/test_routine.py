@@ -121,7 +121,7 @@ def test_two_labels_a_class_with_nothing_in_common_still_give_usable_probabiliti
 
 def test_groups_keep_a_customers_name_from_inflating_the_figure():
     chooser = random.Random(0)
-    customers = [("".join(chooser.choices("abcdef", k=10)), "ab"[index % 2]) for index in range(30)]
+    customers = [("".join(chooser.choices("abcdef", k=10)), "ab"[index % 2]) for index in range(80)]
     examples = rows(*((f"{name} {n}", label) for name, label in customers for n in range(5)))
 
     def accuracy(groups):
@@ -129,7 +129,7 @@ def test_groups_keep_a_customers_name_from_inflating_the_figure():
         return record.ensemble.comparison.before.value
 
     assert accuracy(None) > 0.95
-    assert accuracy(np.arange(150) // 5) < 0.7
+    assert accuracy(np.arange(400) // 5) < 0.7
 
 
 def test_the_final_model_learns_every_label_even_a_classs_only_one():

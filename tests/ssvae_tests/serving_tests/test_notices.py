@@ -11,9 +11,11 @@ from ssvae.serving.notices import LICENCE_FILE, NOTICE_FILE, write_notices
 ROOT = Path(__file__).parents[3]
 
 
-def notice(folder, encoder, parts=("encoder",)):
+def notice(folder, encoder, parts=("encoder",), tuned=None):
     settings = SimpleNamespace(named_encoder=encoder and str(encoder))
-    write_notices(SimpleNamespace(settings=settings, parts=parts), folder)
+    fit = SimpleNamespace(fine_tuning=tuned and SimpleNamespace(encoder=tuned))
+    record = SimpleNamespace(ensemble=fit)
+    write_notices(SimpleNamespace(settings=settings, parts=parts, record=record), folder)
     return (folder / NOTICE_FILE).read_text()
 
 
@@ -30,6 +32,8 @@ def test_a_pinned_encoders_licence_is_known_without_its_files(tmp_path):
     assert PINNED_LICENCES.keys() == pins.PINS.keys()
     assert f"Encoder: {pins.E5}\nLicence: mit\n" in notice(tmp_path, pins.E5)
     assert "holds the weights" not in notice(tmp_path, pins.E5, ["student"])
+    both = notice(tmp_path, pins.MPNET, tuned=pins.E5)
+    assert f"{pins.MPNET}\nLicence: apache-2.0\n" in both and f"{pins.E5}\nLicence: mit\n" in both
 
 
 @pytest.mark.parametrize(
