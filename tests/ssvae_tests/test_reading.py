@@ -115,7 +115,10 @@ def test_ordinary_forms_give_the_same_rows(read, name):
 @pytest.mark.parametrize(
     ("encoding", "text"),
     [
-        *(("cp1252", text) for text in ("It’s “broken” – again…", "It costs £5 or €7", "Größe")),
+        *(
+            ("cp1252", text)
+            for text in ("It’s “broken” – again…", "I was charged £5 twice", "Die Größe ist falsch")
+        ),
         *(("cp1252", text) for text in ("très déçu; où ça?", "señor ¿qué?", "São João não")),
         ("cp1251", "Принтер не работает уже второй день"),
         ("cp1250", "Drukarka nie działa i proszę o pomoc bo zgłaszam błąd"),
@@ -125,12 +128,25 @@ def test_ordinary_forms_give_the_same_rows(read, name):
         ("cp1256", "الطابعة لا تعمل منذ يومين"),
         ("cp932", "プリンターが壊れました。助けてください"),
         ("gbk", "我的打印机坏了，请帮忙修理一下"),
+        (
+            "mac_roman",
+            "La clé que j’ai reçue la semaine dernière ne fonctionne pas et je suis très déçu",
+        ),
+        (
+            "cp850",
+            "Ich möchte die Bestellung zurückgeben und werde dafür eine Gutschrift benötigen",
+        ),
+        ("cp866", "Принтер не работает уже второй день"),
+        ("iso2022_jp", "プリンターが壊れました。助けてください"),
+        ("utf-16-le", "très déçu"),
         ("utf-8", "🙂"),
     ],
 )
-def test_excels_encodings_are_read(read, encoding, text):
-    content = "text,label\n" + f"{text},x\n" * 20
-    assert read("a.csv", content.encode(encoding)) == [(text, "x")] * 20
+@pytest.mark.parametrize("english", [0, 600])
+def test_code_pages_are_read_even_among_english_rows(read, encoding, text, english):
+    texts = ["my card was charged twice this month"] * english + [text] * 3
+    content = "text,label\r\n" + "".join(f"{each},x\r\n" for each in texts)
+    assert read("a.csv", content.encode(encoding)) == [(each, "x") for each in texts]
 
 
 def test_a_long_start_in_ascii_is_taken_for_utf_8(read, monkeypatch):

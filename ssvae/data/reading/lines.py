@@ -1,6 +1,7 @@
 """Bytes to lines of text."""
 
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -14,15 +15,16 @@ from ssvae.base.files import open_bytes
 from ssvae.base.limits import LONGEST_LINE
 
 _HINT = "if it is text, name its encoding with --encoding, such as {}; if an archive, unpack it"
-_ERAS = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO
 _MAX_BYTES = 20_000_000
-_MIN_CONFIDENCE = 0.1  # A sentence in its own code page gets more.
+_MIN_CONFIDENCE = 0.12  # A sentence in its own code page gets more.
+_NOT_ASCII = re.compile(rb"[^\1-\x7f]|\x1b\$")  # with UTF-16's NUL and ISO-2022's escape
 
 
 def encoding_of(path: Path) -> str:
     with open_bytes(path) as file:
-        content = file.read(_MAX_BYTES)
-    found = chardet.detect(content, encoding_era=_ERAS, max_bytes=_MAX_BYTES)
+        # Lines of ASCII fit any code page, and would outvote the few that tell which it is.
+        content = b"".join(filter(_NOT_ASCII.search, file.read(_MAX_BYTES).splitlines(True)))
+    found = chardet.detect(content, max_bytes=_MAX_BYTES, prefer_superset=True)
     name = found["encoding"]
     # A few accents tell little, but are no matter of doubt if Western Europe reads them alike.
     if name is None or (
@@ -30,7 +32,7 @@ def encoding_of(path: Path) -> str:
         and content.decode(name, "replace") != content.decode("cp1252", "replace")
     ):
         raise InputError(f"cannot tell how {path} is encoded; {_HINT.format('cp1252 or cp1250')}")
-    return "utf-8" if name == "ascii" else name
+    return name
 
 
 def encoding_notes(*encodings: str) -> list[str]:
