@@ -26,6 +26,7 @@ MAX_KEY_BYTES = 256
 PRIME = 44_360_759_679_823  # 256 bytes, each times a number below this, add up within 63 bits.
 # One search can clear a text of so few bytes. On longer ones, RE2's cache of states overflows.
 _SHORT = 400
+ONE_LINE = r"\A.*\z"
 
 Rule = tuple[str, str]  # a pattern, and what replaces each match
 
@@ -34,7 +35,8 @@ class Step(NamedTuple):
     name: str
     clue: str  # The rules apply only to a text that has this,
     rules: tuple[Rule, ...]
-    too_little: str = ""  # and are undone if the result has this.
+    too_little: str = ""  # and are undone if the result has this,
+    subject: str = ""  # or if one line is left of a text that had this.
 
 
 @dataclass(frozen=True)
@@ -64,8 +66,10 @@ class Cleaner:
         for step in self.steps:
             if _has(cleaned, step.clue):
                 result = _rewritten(self._apply(step, cleaned), self.spacing)
-                if not (step.too_little and _has(result, step.too_little)):
-                    cleaned = result
+                is_undone = (step.too_little and _has(result, step.too_little)) or (
+                    step.subject and _has(cleaned, step.subject) and _has(result, ONE_LINE)
+                )
+                cleaned = cleaned if is_undone else result
         return text if cleaned == spaced else cleaned.decode(errors="surrogatepass")
 
     def _apply(self, step: Step, text: bytes) -> bytes:

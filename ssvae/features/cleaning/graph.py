@@ -33,6 +33,8 @@ def cleaning_graph(cleaner: Cleaner) -> Change:
             results = _by_pieces(results, partial(_unless_among, cleaner.boilerplate))
         results = spacing(results)
         is_undone = _has(results, step.too_little) if step.too_little else False
+        if step.subject:
+            is_undone |= _has(texts, step.subject) & _has(results, twin.ONE_LINE)
         return tf.where(is_undone, texts, results)
 
     def clean(texts: tf.Tensor) -> tf.Tensor:

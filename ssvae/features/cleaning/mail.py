@@ -11,12 +11,20 @@ _SIGNS = r"[^0-9A-Za-z\x{C0}-\x{1FFF}\x{3040}-\x{D7FF}\x{1F300}-\x{1FAFF}]*"
 NO_WORDS = rf"\A{_SIGNS}\z"
 # "Re: ..." is the subject of the quoted message, and no answer to it.
 _NO_ANSWER = rf"\A(?i:(?:{w.REPLY_PREFIX}|{w.FORWARD_PREFIX}) ?:.*)?{_SIGNS}\z"
+_CAPITAL = r"[A-ZÀ-ÞĀ-žА-Я]"
+# A body is joined to its subject by one line break, where a mail program leaves a blank line.
+_SUBJECT_LINE = rf"\A{_CAPITAL}(?:\S* ){{0,4}}\S*[^.!\s]\n."
 _COLON, _TIME = " ?[:：]", r"\d[:.h]\d\d\b"
 
 
-def _step(name: str, *rules: Rule, too_little: str = NO_WORDS, clues: int | None = None) -> Step:
+def _step(name: str, *rules: Rule, clues: int | None = None) -> Step:
     """It applies where one of its rules does; or with `clues`, one of that many first rules."""
-    return Step(name, "|".join(f"(?:{rule[0]})" for rule in rules[:clues]), rules, too_little)
+    return Step(name, "|".join(f"(?:{rule[0]})" for rule in rules[:clues]), rules, NO_WORDS)
+
+
+def _quote_step(name: str, *rules: Rule, clues: int | None = None) -> Step:
+    """A body that is all quote keeps it, under a subject too."""
+    return _step(name, *rules, clues=clues)._replace(too_little=_NO_ANSWER, subject=_SUBJECT_LINE)
 
 
 def _spaced(phrases: str) -> str:
@@ -27,13 +35,14 @@ def _spaced(phrases: str) -> str:
 _PARAGRAPH = r"(?:\n?.)*"
 _WRAPPED_LINE = r"(?:.|[^.!\n]\n)*"
 _SENTENCE = r"(?:\n?[^.!\n])*"
-_HEADING = rf"(?:[*\[(#=!⚠️ ]*\b(?:{w.HEADING})\b[*\])#=!:.–— -]*\n?)"
+_FLOURISH = r"[*\[(#=!⚠️ ]*"
+_HEADING = rf"(?:{_FLOURISH}\b(?:{w.HEADING})\b[*\])#=!:.–— -]*\n?)"
 _THIS_MAIL, _OUTSIDE, _ADVICE = map(_spaced, (w.THIS_MAIL, w.OUTSIDE, w.ADVICE))
-_EXTERNAL = r"[*\[⚠️ ]*external (?:e-?mail|sender|message)"
+_EXTERNAL = r"external(?: e-?mail| sender| message|:)"
 _BANNER = (
-    rf"(?:{_HEADING}+{_THIS_MAIL}{_SENTENCE}?{_OUTSIDE}"
+    rf"{_FLOURISH}(?:{_HEADING}+{_THIS_MAIL}{_SENTENCE}?{_OUTSIDE}"
     rf"|(?:{_HEADING}+{_SENTENCE}?(?:{_OUTSIDE}|mail|sender)|{_THIS_MAIL}{_SENTENCE}?{_OUTSIDE}"
-    rf"|{_HEADING}*{_EXTERNAL}){_WRAPPED_LINE}?{_ADVICE})"
+    rf"|{_HEADING}*{_FLOURISH}{_EXTERNAL}){_WRAPPED_LINE}?{_ADVICE})"
 )
 _SECRET, _ADDRESSEE = _spaced(w.SECRET), _spaced(w.ADDRESSEE)
 _DEVICE = rf"(?:{w.SENT_FROM}) (?:{w.DEVICE})(?: (?:{w.DEVICE}|for|für|pour|para|gesendet|[0-9]+))*"
@@ -107,7 +116,7 @@ _WROTE, _WORDS = _spaced(w.WROTE), r"(?:\S+\s){0,10}?\S*"
 _ON_A_DATE = rf"(?:-+ |\b)(?:{w.ON}) (?:\S+ ){{0,3}}\d"
 
 DROP_QUOTES = (
-    _step(
+    _quote_step(
         "reply",
         # A mail program's line has an address, or a time and a line break, or a quote after it.
         (
@@ -118,7 +127,7 @@ DROP_QUOTES = (
         (rf"{_ON_A_DATE}{_WORDS}{_WROTE}{_COLON}({_QUOTE_START})", rf"{_ATTRIBUTION}\1"),
         (
             rf"(?m)^([> {OPEN}]*).*(?:\d\d.*{_TIME}.*(?:{_WROTE}.*|@\S+>)|@.*{_TIME}.*{_WROTE}"
-            rf"|\b(?:{w.ON}) \S+, .*\d{{4}}.*{_WROTE}){_COLON}$",
+            rf"|\b(?:{w.ON}) (?:\S+, .*\d{{4}}|.*\d{{4}}, |.*@\S+>).*{_WROTE}){_COLON}$",
             rf"\1{_ATTRIBUTION}",
         ),
         (
@@ -128,10 +137,9 @@ DROP_QUOTES = (
         (rf"{_ATTRIBUTION}({_QUOTE_START})", "\n\\1"),
         (rf"(?m){_BLOCKQUOTE}|^ *>.*\n?", ""),
         (rf"(?s){_ATTRIBUTION}.*", ""),  # Nothing marks where such a quote ends.
-        too_little=_NO_ANSWER,
         clues=4,
     ),
-    _step(
+    _quote_step(
         "original message",
         (rf"(?s){_ORIGINAL}.*", ""),
         (
@@ -140,10 +148,10 @@ DROP_QUOTES = (
             "",
         ),
         (rf"([^:\s])\n\n{_FROM}.*\n+{_ADDRESSING}+{_SUBJECT}(?s:.*)", r"\1"),
-        too_little=_NO_ANSWER,
+        (rf"([^:\s])\n[-_\n]*{_FROM}.*@.*\n+(?:{_ADDRESSING}|{_SUBJECT})(?s:.*)", r"\1"),
     ),
     # After a colon, the writer is showing something, such as a session at a prompt.
-    _step(
+    _quote_step(
         "quote",
         (rf"(\A|[^:\s]\s*\n)(?:\s*{_BLOCKQUOTE})+", r"\1"),
         (
@@ -151,21 +159,20 @@ DROP_QUOTES = (
             r"(?:\n\n|\z)",
             r"\1",
         ),
-        too_little=_NO_ANSWER,
     ),
 )
 
-_CAPITAL = r"[A-ZÀ-ÞĀ-žА-Я]"
 # A name, a title, a number or an address; and few small words, unlike a sentence.
 _DETAIL = rf"(?:(?:{_CAPITAL}|[0-9+(|*\[<&/–—-]|\S+[@.]\w)\S*(?: +[a-zß-ÿа-я]+,?){{0,2}})"
 _DETAILS = f"{_DETAIL}(?: +{_DETAIL})*"
 _NAME = rf"{_CAPITAL}\S*(?: (?:van |von |de |der )*{_CAPITAL}\S*){{0,3}}(?: \| .*)?"
+_TITLE = r"(?:[A-OQ-Z0-9+]|P[a-z])(?:\S* ){0,9}\S*[^.?!\s]"  # no postscript, and no full stop
 
 DROP_SIGNATURES = _step(
     "signature",
     (rf"\n(?:--|—)\n+(?:\S+|{_DETAILS})(?:\n+.+){{0,8}}\z", ""),
     (
-        rf"(?m)\n(?i:{w.SIGN_OFF})[,.!]?\n+{_NAME}$(?:\n+{_DETAILS}$){{0,8}}",
+        rf"(?m)\n(?i:{w.SIGN_OFF})[,.!]?\n+{_NAME}$(?:(?:\n+{_DETAILS}|\n{_TITLE})$){{0,8}}",
         "",
     ),
 )

@@ -15,7 +15,7 @@ _UUENCODED = r"(?m:^M[ -`]{56,61}\n){3,}"
 DROP_ATTACHMENTS = Step(
     "attachments",
     # Both cases and a digit: a gene, a hash or a held key is none.
-    rf"[a-z][A-Z]{_BASE64}*[0-9]{_BASE64}{{40,}}|;base64,|\[cid:|{_UUENCODED}",
+    rf"[a-z][A-Z]{_BASE64}*[0-9]{_BASE64}{{40,}}|;base64,|\[(?:cid:|image: )|{_UUENCODED}",
     (
         (rf"data:[\w/+.-]+;base64,{_BASE64}+=*", ""),
         (
@@ -24,7 +24,7 @@ DROP_ATTACHMENTS = Step(
             "",
         ),
         (rf"(?m:^begin \d+ .*\n)?{_UUENCODED}(?m:(?:[ -`]*\n){{1,2}}end$)?", ""),
-        (r"\[cid:[^\s\[\]]+\]", ""),
+        (r"\[(?:cid:[^\s\[\]]+|image: [^\n\[\]]+)\]", ""),
     ),
 )
 
@@ -46,11 +46,13 @@ def _tag(names: str, slash: str = "/?") -> str:
 _BREAK, _PAGE = _tag("br"), _tag(r"html|!doctype|\?xml", "")
 _ANY_TAG = _tag(f"{_BLOCKS}|{_INLINE}|{_SPACED}|p|br|style|blockquote")
 _CLOSING_TAG = _tag(f"{_BLOCKS}|{_INLINE}|p|blockquote", "/")
+_QUOTE_DIVIDER = rf"{_tag('hr')}|(?i:<div\s[^<>]*quote[^<>]*>)"
 # A text that talks about tags has them in its sentences. These show that it is written in them.
 _IS_HTML = (
     rf"\A(?:.*\n)?\s*{_PAGE}(?:\n|\s*<)",  # perhaps after a subject, and perhaps cut short
-    rf"\A(?:.*\n)?\s*(?:{_ANY_TAG}|<!--)(?s:.*){_CLOSING_TAG}(?:\s*{_ANY_TAG})*\z",
-    rf"\A(?:.*\n)?\s*{_tag('p|div', '')}(?s:.*){_tag('p|div', '/')}(?:\n|\s*<)",
+    # "<div> inside <a></a>" has a space after its first tag, and does not close it.
+    rf"\A(?:.*\n)?\s*(?:{_ANY_TAG}(?:[^ ]| +[<\n])|<!--)(?s:.*){_CLOSING_TAG}(?:\s*{_ANY_TAG})*\z",
+    rf"\A(?:.*\n)?\s*{_tag('p|div|table', '')}(?s:.*){_tag('p|div|table', '/')}(?:\n|\s*<|\z)",
     rf"\A(?:{_tag('meta', '')}\s*<|{_tag('p|div', '')}\w\w|{_tag('style', '')}[^<]*</)",
     rf"{_PAGE}(?s:.*)(?i:</html>)\z",
     rf"[\w.,!?:;)\x{{80}}-\x{{10FFFF}}]{_BREAK}|{_BREAK}\s*{_BREAK}|{_BREAK}\n",
@@ -77,7 +79,8 @@ DROP_MARKUP = Step(
         ),
         (_tag(_INLINE), ""),
         (rf"{_tag(_SPACED)}|&nbsp;", " "),
-        (_tag("blockquote", ""), f"\n{OPEN}"),
+        (_QUOTE_DIVIDER, "<br><br>"),
+        (_tag("blockquote", ""), f"<br><br>{OPEN}"),
         (_tag("blockquote", "/"), f"{CLOSE}\n"),
         (rf"(?:\s*{_tag(_BLOCKS)})+\s*", "\n"),
         (rf"{_BREAK}\n?|{_tag('p')}", "\n"),

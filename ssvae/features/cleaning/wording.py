@@ -79,7 +79,7 @@ MORE_ADVICE = (
     f"{ADVICE}|suspicious|phishing|the sender|content is safe|(?:service|help) ?desk|absender"
     "|expéditeur|remitente"
 )
-SECRET = "confiden[tc]i|privileged|unauthori[sz]ed|vertraulich|riservat|vertrouwelijk"
+SECRET = "confiden[tc]i|privileged|vertraulich|riservat|vertrouwelijk"
 ADDRESSEE = (
     "intended (?:only|solely|exclusively|for|recipient)|(?:only|solely|exclusively) for|addressee"
     "|if you (?:are not|(?:have )?received)|adressat|empfänger|irrtümlich|destinat[aá]|par erreur"
