@@ -99,7 +99,8 @@ class LabelNames:
         given = contents_of(X, "X", in_order=y is not None)
         columns = _text_columns(given, "X", self.text_columns)
         texts = _texts(given, columns, "X")
-        names = columns or [getattr(X, "name", None) if given.width is None else None]
+        own_name = getattr(X, "name", None) if given.width is None else None
+        names: Sequence[Any] = columns or [own_name]
         if not self.text_columns and all(name and isinstance(name, str) for name in names):
             self.text_columns = [] if _are_pairs(given) else list(map(str, names))
         if y is not None:

@@ -57,6 +57,13 @@ def test_check(run):
         "text_column": "text",
         "label_column": "label",
         "empty_rows": 0,
+        "cleaning": {
+            "changed": 0,
+            "before": None,
+            "after": None,
+            "boilerplate": 0,
+            "keeps_quotes": False,
+        },
     }
 
 

@@ -52,8 +52,8 @@ def test_labels_keep_their_type_and_order_through_saving(numbered, tiny_settings
 
 
 def test_labels_that_a_file_would_merge_get_a_warning():
-    with pytest.warns(match="'Space ', 'space'"), pytest.raises(InputError, match="minutes"):
-        TextClassifier(minutes=-1).fit(TEXTS, ["space", "Space ", "music"])
+    with pytest.warns(match="'Space ', 'space'"), pytest.raises(InputError, match="unlabeled"):
+        TextClassifier().fit(TEXTS, ["space", "Space ", "music"], [1])  # It stops before training.
 
 
 def test_a_dataframe_goes_through_a_pipeline_and_cross_val_score(make_corpus):
