@@ -93,7 +93,7 @@ def sets(args: argparse.Namespace) -> None:
             rows = load_task(args.data, name, seed).train
             known = load_task(args.data, f"{name.rsplit('-', 1)[0]}-all", 0).train
             truth = {row.text: row.label for row in known}
-            pool = [row for row in rows if row.label is None]
+            pool = [row for row in rows if row.label is None and truth[row.text] is not None]
             aside = min(args.rows, len(pool) // 2)
             held = [Example(row.text, truth[row.text]) for row in pool[:aside]]
             train = [row for row in rows if row.label is not None] + pool[aside:][: args.rows]

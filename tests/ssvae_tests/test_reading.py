@@ -430,6 +430,7 @@ BAD_FILES = {
     "stories.yml": ("version: '3.1'\nstories: []\n", "no `nlu:` list"),
     "broken.yml": ("nlu:\n- intent: [a\n", "not valid YAML"),
     "wrong-charset.eml": (b"Subject: a\n\ncaf\xe9", "message 1: not in the character set"),
+    "pasted.csv": (f"```csv\n{CSV}```\n", "code fence"),
     "cut.csv.gz": (gzip.compress(CSV.encode())[:-12], "cut short"),
     "broken.jsonl": (JSONL + '{"text": "a', "line 4"),
     "array.json": ("[1, [2]]", "a list of texts"),

@@ -20,6 +20,7 @@ from ssvae.data.reading.workbook import open_workbook
 _DELIMITERS = {".csv": ",", ".tsv": "\t", ".tab": "\t"}
 _JSON_EXTENSIONS = (".jsonl", ".ndjson", ".json")
 _JSON_START = re.compile(r'\s*(\{\s*"|\[\s*[{"])')
+_CODE_FENCE = re.compile(r"\s*```+\w*[\r\n]")
 # Some programs' "Export to Excel" is a web page named .xls.
 _MARKUP_EXTENSIONS = (".xls", ".xml", ".html", ".htm")
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -46,6 +47,8 @@ def open_table(
     start = read_start(path, encoding, _START_CHARACTERS)
     if extension in _MARKUP_EXTENSIONS and start.lstrip().startswith("<"):
         raise InputError(f"{path} is HTML or XML; open it in a spreadsheet and save it as xlsx")
+    if _CODE_FENCE.match(start):
+        raise InputError(f"{path} is in a Markdown code fence; delete the lines of ``` around it")
     usual = _DELIMITERS.get(extension)
     names_columns = {*options.text_columns, *options.label_names} - {"text", "label"}
     if extension in _JSON_EXTENSIONS or (usual is None and _JSON_START.match(start)):
