@@ -567,7 +567,7 @@ def test_mail_gives_its_subject_and_its_plainest_body(tmp_path, write):
     assert [row[:2] for row in open_data([tmp_path], ReadOptions()).examples()] == [
         *((text, "billing") for text in in_box),
         ("Błąd\nnie działa", "bug"),
-        ("Crash\n<p>It broke</p>", "bug"),
+        ("Crash\n<html>\n<p>It broke</p>\n</html>", "bug"),
         ("a note", "bug"),
         ("café\nnaïve", None),
     ]
@@ -580,8 +580,35 @@ def test_mail_is_decoded_as_mail_programs_do(read):
     content = b"Subject: a\nContent-Type: text/plain; charset=ISO-8859-1\n\nit\x92s"
     assert read("a.eml", content) == [("a\nit’s", None)]
     assert read("a.eml", b"Subject: a\n\ncaf\xe9", encoding="cp1252") == [("a\ncafé", None)]
+    assert read("a.eml", "Subject: a\n\ncafé", encoding="cp1252") == [("a\ncafé", None)]
     lines = ["From Monday the 5th at 10:30 it is down", "so is mine"]
     assert read("a.txt", "\n".join(lines)) == [(line, None) for line in lines]
+
+
+def mixed(*parts):
+    start = "Subject: a\nContent-Type: multipart/mixed; boundary=b\n\n"
+    return start + "".join(f"--b\nContent-Type: {part}\n" for part in parts) + "--b--\n"
+
+
+ATTACHED = "message/rfc822\nContent-Disposition: attachment\n\nSubject: b\n\nit broke"
+MESSAGES = {
+    "picture inside": (
+        mixed("text/plain\n\nHi,", "image/png\n\nAAAA", "text/plain\n\nit broke"),
+        "a\nHi,\n\nit broke",
+    ),
+    "forwarded alone": (mixed("text/plain\n\n", ATTACHED), "a\nit broke"),
+    "attached": (mixed("text/plain\n\nHi", ATTACHED, "text/plain; name=a.log\n\nlog"), "a\nHi"),
+    "no boundary": ("Subject: a\nContent-Type: multipart/mixed; boundary=b\n\nHi", "a\nHi"),
+    "no body": ("Subject: it\n broke\n\n", "it broke"),
+    "raw subject": (b"Subject: caf\xe9\nContent-Type: text/plain; charset=cp1252\n\na", "café\na"),
+    "thai": (b"Content-Type: text/plain; charset=windows-874\n\n\xe4\xb7\xc2", "ไทย"),
+}
+
+
+@pytest.mark.parametrize("kind", MESSAGES)
+def test_no_part_of_a_messages_own_text_is_lost(read, kind):
+    content, text = MESSAGES[kind]
+    assert read("a.eml", content) == [(text, None)]
 
 
 def test_a_group_column_is_never_taken_for_the_labels(write):

@@ -22,12 +22,14 @@ _SEVERAL = {
 
 
 def find_text_columns(
-    columns: Columns, given: Sequence[str], preferred: Sequence[str], labels: Collection[str]
+    columns: Columns, given: Sequence[str], usual: Iterable[Sequence[str]], labels: Collection[str]
 ) -> tuple[str, ...]:
+    """The first of the `usual` sets of names that the table has beats any guess."""
     others = [name for name in columns if name not in labels]
+    present = (each for each in usual if each and all(len(named(others, x)) == 1 for x in each))
     if given:
         found = tuple(given_column(columns, name, "--text-column") for name in given)
-    elif preferred and all(len(named(others, name)) == 1 for name in preferred):
+    elif preferred := next(present, None):
         found = tuple(named(others, name)[0] for name in preferred)
     else:
         found = _subject_and_body(columns, others) or (

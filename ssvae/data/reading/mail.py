@@ -3,10 +3,11 @@
 import email.policy
 import re
 from collections.abc import Iterator
-from email.message import EmailMessage, MIMEPart
+from contextlib import suppress
+from email.message import EmailMessage
 from itertools import groupby
 from pathlib import Path
-from typing import cast
+from typing import Any
 
 from ssvae.base.errors import InputError
 from ssvae.base.files import format_extension, open_bytes
@@ -15,8 +16,10 @@ from ssvae.data.reading.cells import encodable
 # With a date or with nothing after it, since some programs leave a body's "From " unescaped.
 _SEPARATOR = re.compile(rb"From (\S* +(Mon|Tue|Wed|Thu|Fri|Sat|Sun)\b.*\d:\d\d:\d\d.*)?\s*$")
 _ESCAPE = re.compile(rb"^>(?=>*From )")
+_PAGE = re.compile("(?i)<html|<!doctype")
 # What mail programs mean by these names.
-_SUPERSETS = {"iso-8859-1": "cp1252", "gb2312": "gb18030", "ks_c_5601-1987": "cp949"}
+_CODECS = {"iso-8859-1": "cp1252", "gb2312": "gb18030", "ks_c_5601-1987": "cp949"}
+_CODECS |= {"windows-874": "cp874", "iso-8859-8-i": "cp1255"}
 
 
 def is_mail(path: Path) -> bool:
@@ -46,19 +49,43 @@ def _cells(content: bytes, encoding: str | None) -> dict[str, str]:
     # As they are written, since real addresses and ids often break the parser's grammar.
     headers = {name.lower(): value.strip() for name, value in message.raw_items()}
     cells = {name: encodable(headers.get(name, "")) for name in ("message-id", "date", "from")}
-    parts = (message.get_body((kind,)) for kind in ("plain", "html"))
-    bodies = (
-        _text(part, encoding).replace("\r\n", "\n").strip() for part in parts if part is not None
-    )
+    written = headers.get("subject", "").encode("ascii", "surrogateescape")
+    subject = _decoded(written, ["utf-8", *message.get_charsets()], encoding)
     return cells | {
-        "subject": str(message["subject"] or ""),
-        "body": next(filter(None, bodies), ""),
+        "subject": str(message.policy.header_fetch_parse("subject", subject)),
+        "body": _body(message, encoding),
     }
 
 
-def _text(part: MIMEPart, encoding: str | None) -> str:
-    content, declared = cast(bytes, part.get_payload(decode=True)), part.get_content_charset("")
-    try:
-        return content.decode(_SUPERSETS.get(declared, declared))
-    except (UnicodeError, LookupError):
-        return content.decode(encoding, "replace") if encoding else content.decode()
+def _body(part: Any, encoding: str | None) -> str:
+    if not part.is_multipart():
+        return _text(part, encoding)
+    parts = part.get_payload()
+    if part.get_content_subtype() == "alternative":
+        parts = sorted(parts, key=lambda each: each.get_content_type() != "text/plain")
+        return next(filter(None, (_body(each, encoding) for each in parts)), "")
+    # An inline picture cuts a text in two. An attached message counts only if it came alone.
+    inline = [each for each in parts if not each.is_attachment()]
+    messages = [each for each in parts if each.get_content_type() == "message/rfc822"]
+    texts = [_body(x, encoding) for x in inline if not (x in messages or x.get_filename())]
+    texts = texts if any(texts) else [_body(each, encoding) for each in messages or inline]
+    return "\n\n".join(filter(None, texts))
+
+
+def _text(part: Any, encoding: str | None) -> str:
+    kind = part.get_content_type()
+    # A multipart comes here if its boundary is missing.
+    if kind not in ("text/plain", "text/html") and not kind.startswith("multipart/"):
+        return ""
+    text = _decoded(part.get_payload(decode=True), [part.get_content_charset(), "utf-8"], encoding)
+    text = text.replace("\r\n", "\n").strip()
+    # Cleaning must tell HTML from a text about it, and only here is that certain.
+    is_fragment = kind == "text/html" and text and not _PAGE.match(text)
+    return f"<html>\n{text}\n</html>" if is_fragment else text
+
+
+def _decoded(content: bytes, charsets: list[str | None], encoding: str | None) -> str:
+    for name in filter(None, charsets):
+        with suppress(ValueError, LookupError):
+            return content.decode(_CODECS.get(name, name))
+    return content.decode(encoding, "replace") if encoding else content.decode()

@@ -34,6 +34,7 @@ class Folder(Table):
         self.root = path if path.is_dir() else None
         self.files = files_in(path) if self.root else [path]
         self.mail = {file: list(read_mail(file, encoding)) for file in filter(is_mail, self.files)}
+        self.text_names = ("subject", "body") if self.mail else ()
         texts = (file for file in self.files if file not in self.mail)
         self.encodings = {file: encoding or encoding_of(file) for file in texts}
         self.notes = ["labelled by folder" if self.root else "mail"]

@@ -1,7 +1,7 @@
 """What every format is read into."""
 
 from abc import abstractmethod
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 SUGGESTED = "suggested"  # a column of the sheets that `ssvae suggest` writes
@@ -26,6 +26,7 @@ class Table:
 
     notes: list[str]  # how it was understood, where that is not plain
     types: Mapping[str, Any] = {}  # of Parquet's columns
+    text_names: Sequence[str] = ()  # its columns of texts, if the format fixes them
     questions: Collection[str] = ()  # the columns that people answered, in a labelling tool
     label_names: Collection[str] | None = None  # in place of the usual names of a label column
     has_tasks = False

@@ -156,7 +156,8 @@ def open_source(
         # An unlabelled file need not have the label column, which is no text if it does.
         flagged = [name for name in columns if name.strip().casefold() in options.label_names]
         not_texts = *label, *flagged, *table.questions
-        text = find_text_columns(columns, options.text_columns, preferred.text_columns, not_texts)
+        usual = preferred.text_columns, table.text_names
+        text = find_text_columns(columns, options.text_columns, usual, not_texts)
         if both := [name for name in label if name in text]:
             raise InputError(f"the column {both[0]!r} cannot be both the text and the label")
         notes: list[str] = []
