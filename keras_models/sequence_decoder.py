@@ -5,7 +5,6 @@ from typing import Any
 import keras
 from keras import ops
 
-from keras_models.backend import ON_TENSORFLOW
 from keras_models.candidates import Candidates
 from keras_models.conditional_lstm_cells import (
     CLSTM1Cell,
@@ -13,7 +12,6 @@ from keras_models.conditional_lstm_cells import (
     VanillaLSTMCell,
     with_labels,
 )
-from keras_models.hoisted_lstm import runs_own_loops
 from keras_models.recurrent_classifier import normalisation
 from keras_models.tokens import Tensor
 from keras_models.word_softmax import WordSoftmax
@@ -85,7 +83,7 @@ class SequenceDecoder(keras.layers.Layer):
         words = self.word_dropout(embeddings, training=training)
         labels = ops.one_hot(candidates.labels, self.class_count, dtype=self.compute_dtype)
         state = self.initial_state(candidates.labels, latent, training)
-        if training and (runs_own_loops() or not ON_TENSORFLOW):
+        if training:
             states = self.rnn.cell.hoisted_states(words, labels, state[0], candidates.texts)
         else:
             words = candidates.spread(words)

@@ -71,6 +71,7 @@ class HeadSettings(_Section):
     variance: Positive = 20.0
     noise: Weight = 0.9
     word_weight: Weight = 0.4
+    layer_weight: Weight = 0.6
     label_weight: Positive = 5.0
     learning_rate: Positive = 0.03
     rounds: Size = 12

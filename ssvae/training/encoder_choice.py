@@ -1,5 +1,6 @@
 """Settling which pretrained encoder a run has. This is the one step that may download."""
 
+import shutil
 import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple, TextIO
@@ -28,7 +29,8 @@ def with_encoder(
     if settings.encoder != AUTO_ENCODER:
         return Settled(settings, [])
     unlabeled = 0 if settings.supervised else min(unlabeled, settings.auto.encoded_rows)
-    name, reason = choose_encoder(sample, labeled, unlabeled, settings.minutes or DEFAULT_MINUTES)
+    minutes = settings.minutes or DEFAULT_MINUTES
+    name, reason = choose_encoder(sample, labeled, unlabeled, minutes, _has_gpu())
     found = []
     try:
         obtain(name, settings, f"The encoder is {name}, because {reason}.", stream)
@@ -58,6 +60,15 @@ def obtain(name: str, settings: Settings, opening: str, stream: TextIO | None) -
         print(opening, file=stream, flush=True)
     read_spec(name, settings.auto.prefix)  # One that cannot be run is refused before its weights.
     download.fetch(name)
+
+
+def _has_gpu() -> bool:
+    """Without NVIDIA's driver, the answer need not wait for TensorFlow to load."""
+    if not shutil.which("nvidia-smi"):
+        return False
+    import tensorflow as tf
+
+    return bool(tf.config.get_visible_devices("GPU"))
 
 
 def _fall_back(wanted: str, error: download.DownloadError) -> tuple[str, str]:

@@ -13,7 +13,7 @@ import pytest
 import tensorflow as tf
 import tomli_w
 
-from keras_models import hoisted_lstm, sequence_decoder
+from keras_models import conditional_lstm_cells, hoisted_lstm
 from ssvae.data.examples import DataSummary
 from ssvae.evaluation.scoring import evaluate
 from ssvae.models.networks import build_network
@@ -84,7 +84,7 @@ def test_two_workers_share_a_step_and_learn_in_mixed_precision_until_the_chiefs_
 
 @pytest.fixture
 def as_on_a_gpu(monkeypatch):
-    for module in (hoisted_lstm, sequence_decoder):
+    for module in (hoisted_lstm, conditional_lstm_cells):
         monkeypatch.setattr(module, "runs_own_loops", lambda: False)
     monkeypatch.setattr("ssvae.training.devices.half_precision", lambda: "float16")
 

@@ -20,7 +20,7 @@ from ssvae.features.encoder import choice, download, onnx_graph, pins, spec
 from ssvae.features.encoder.cache import CachedEncoder
 from ssvae.features.encoder.choice import choose_encoder
 from ssvae.features.encoder.download import download_size, fetch
-from ssvae.features.encoder.engines import fastest_engine
+from ssvae.features.encoder.engines import fastest_engine, keras_engine
 from ssvae.features.encoder.language import is_english
 from ssvae.features.encoder.spec import EncoderSpec, read_spec
 from ssvae.features.encoder.text_encoder import TextEncoder
@@ -426,17 +426,30 @@ def test_other_languages_are_noticed_even_among_english(language):
     [
         (INTENTS, 640, 8000, 5, pins.MPNET),
         (INTENTS, 640, 10**6, 5, pins.MPNET),
-        (INTENTS, 640, 8000, 1, pins.MINILM),
+        (INTENTS, 640, 8000, 0.5, pins.MINILM),
         ([REVIEW], 200, 70_000, 15, pins.E5),
         ([REVIEW], 25_000, 0, 15, pins.MINILM),
         (FOREIGN["Spanish"], 300, 1500, 5, pins.MULTILINGUAL_MPNET),
-        (FOREIGN["Chinese"], 300, 50_000, 1, pins.MULTILINGUAL_MINILM),
+        (FOREIGN["Chinese"], 300, 50_000, 0.5, pins.MULTILINGUAL_MINILM),
         (FOREIGN["Spanish"], 10**6, 0, float("inf"), pins.MULTILINGUAL_MINILM),
         ([], 0, 0, 5, pins.MULTILINGUAL_MPNET),
     ],
 )
 def test_the_choice_follows_language_length_and_minutes(texts, labeled, unlabeled, minutes, name):
     assert choose_encoder(texts, labeled, unlabeled, minutes).name == name
+
+
+def test_a_gpu_has_time_for_the_larger_encoder():
+    assert choose_encoder(INTENTS, 640, 8000, 0.5, has_gpu=True).name == pins.MPNET
+
+
+@pytest.mark.parametrize("family", ["mpnet", "modernbert"])
+def test_a_gpus_engine_gives_the_references_vectors_and_nearly_so_in_float16(family, tmp_path):
+    folder = encoder_reference.write_tiny(tmp_path, family, REFERENCE, "current")
+    encoder, texts = TextEncoder.pretrained(str(folder), prefix=""), encoder_reference.TEXTS
+    exact, rounded = (keras_engine(encoder, half)(texts)[:, -1] for half in (False, True))
+    np.testing.assert_allclose(exact, REFERENCE[family], atol=1e-4)
+    assert 1e-5 < np.linalg.norm(rounded - exact) / np.linalg.norm(exact) < 0.02
 
 
 def test_every_candidate_is_pinned_and_costed():

@@ -25,7 +25,7 @@ class Candidate(NamedTuple):
 
 
 class Cost(NamedTuple):
-    """`tokens_a_second` is for short texts, on two CPU cores."""
+    """`tokens_a_second` is for short texts, in int8 on two CPU cores."""
 
     tokens_a_second: int
     max_tokens: int
@@ -43,15 +43,17 @@ CANDIDATES = {
     ],
 }
 COSTS = {
-    pins.MINILM: Cost(5600, 256, 384),
-    pins.MPNET: Cost(800, 384, 768),
-    pins.E5: Cost(2800, 512, 384),
-    pins.MULTILINGUAL_MINILM: Cost(2800, 128, 384),
-    pins.MULTILINGUAL_MPNET: Cost(800, 128, 768),
+    pins.MINILM: Cost(12_000, 256, 384),
+    pins.MPNET: Cost(2400, 384, 768),
+    pins.E5: Cost(6000, 512, 384),
+    pins.MULTILINGUAL_MINILM: Cost(6000, 128, 384),
+    pins.MULTILINGUAL_MPNET: Cost(2400, 128, 768),
 }
 SHARE_OF_MINUTES = 0.5
+GPU_SPEED = 20  # times the table's. It is a cautious guess, and not measured.
 # For the weights and the texts' vectors, of the 4 GB that a run may use.
-MAX_BYTES = 1_500_000_000
+MAX_BYTES = 2_000_000_000
+_BYTES_A_DIMENSION = 48  # four layers in float32, and two working copies
 # The median text's tokens. Tweets have about 25, and a news item's title and lead about 50.
 LONG_TOKENS = 40
 
@@ -63,7 +65,9 @@ _TOKENS_A_DENSE_CHARACTER = 0.7
 _LETTERS_A_FURTHER_TOKEN = {True: 40, False: 12}
 
 
-def choose_encoder(sample: Sequence[str], labeled: int, unlabeled: int, minutes: float) -> Choice:
+def choose_encoder(
+    sample: Sequence[str], labeled: int, unlabeled: int, minutes: float, has_gpu: bool = False
+) -> Choice:
     """`sample` is some of the texts, or all; `labeled` and `unlabeled` count all the rows."""
     step = math.ceil(len(sample) / _MAX_TEXTS) or 1
     texts = [text[:_CHARACTERS_READ] for text in sample[::step]] or [""]
@@ -73,11 +77,12 @@ def choose_encoder(sample: Sequence[str], labeled: int, unlabeled: int, minutes:
 
     reason = f"the texts are {kind}"
     *better, last = CANDIDATES[kind]
+    seconds = 60 * minutes * SHARE_OF_MINUTES * (GPU_SPEED if has_gpu else 1)
     for name, most_unlabeled in better:
         cost, rows = COSTS[name], labeled + min(unlabeled, most_unlabeled)
-        if rows * _seconds_a_text(cost, lengths) > 60 * minutes * SHARE_OF_MINUTES:
+        if rows * _seconds_a_text(cost, lengths) > seconds:
             reason = f"the texts are {kind}, and a larger encoder would need more minutes"
-        elif pins.PINS[name].weights_bytes + 4 * cost.width * rows > MAX_BYTES:
+        elif pins.PINS[name].weights_bytes + _BYTES_A_DIMENSION * cost.width * rows > MAX_BYTES:
             reason = f"the texts are {kind}, and a larger encoder would need too much memory"
         else:
             return Choice(name, reason)

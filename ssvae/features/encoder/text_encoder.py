@@ -57,14 +57,14 @@ class TextEncoder:
         """The sentence vectors, `(texts, width)`."""
         return self.layers(texts)[:, -1]
 
-    def layers(self, texts: tf.Tensor) -> tf.Tensor:
+    def layers(self, texts: tf.Tensor, tokens_at_once: int = TOKENS_AT_ONCE) -> tf.Tensor:
         """`(texts, layers, width)`. It can be traced, and takes a batch of any size."""
         token_ids = self.word_pieces(texts)
         lengths = tf.cast(token_ids.row_lengths(), tf.int32)
         order = tf.argsort(lengths, direction="DESCENDING", stable=True)
 
         def encode_some(done: tf.Tensor, vectors: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-            rows = order[done : done + tf.maximum(TOKENS_AT_ONCE // lengths[order[done]], 1)]
+            rows = order[done : done + tf.maximum(tokens_at_once // lengths[order[done]], 1)]
             padded = tf.gather(token_ids, rows).to_tensor(-1)
             some = self.network(tf.maximum(padded, 0), padded >= 0)
             return done + tf.size(rows), tf.tensor_scatter_nd_update(vectors, rows[:, None], some)

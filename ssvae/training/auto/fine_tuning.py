@@ -40,8 +40,8 @@ MIN_LABELS, MIN_LABELS_A_CLASS, MIN_ERROR = 600, 50, 0.15
 BATCH = 16
 # Rows are sorted by length within so many batches, which saves most of the padding.
 BATCHES_SORTED = 8
-# What training on a text costs, in readings of it.
-READINGS_A_STEP = 6
+# What training on a text costs, in readings of it in int8.
+READINGS_A_STEP = 12
 DEFAULT_WEIGHT = 2.0
 FINE_TUNING_AT_MOST = 0.8  # of the time that is left
 
@@ -76,7 +76,7 @@ def fine_tune(cross_fit: CrossFit, stack: Stack, frozen: CachedEncoder) -> FineT
     record = FineTuningRecord(encoder=name, epochs=training.run())
 
     linear = training.linear()
-    scores = fastest_engine(encoder)(texts)[:, -1] @ linear.kernel + linear.bias
+    scores = fastest_engine(encoder, settings.auto.int8)(texts)[:, -1] @ linear.kernel + linear.bias
     of_pool = np.stack([scores[len(labeled) :]] * 2)
     scores = Scores(scores[stack.context.folds.scored], of_pool, linear)
     base = Base(FINE_TUNED, scores, DEFAULT_WEIGHT)
@@ -144,6 +144,7 @@ class _Training:
             return State({"epochs": done}, {"variables": [each.numpy() for each in variables]})
 
         first, deadline = 0, part_way(self.context.deadline, FINE_TUNING_AT_MOST)
+        seconds = deadline - now()
         if found := checkpoints.found.pop(FINE_TUNING, None):
             first = found.facts["epochs"]
             for variable, value in zip(variables, found.arrays["variables"], strict=True):
@@ -155,9 +156,11 @@ class _Training:
                 batches = list(self._batches(epoch))
                 for number, rows in enumerate(batches):
                     progress = (epoch + (number + 0.5) / len(batches)) / epochs
-                    if now() > deadline:
+                    if (left := deadline - now()) <= 0:
                         return progress * epochs
-                    rate = self.settings.learning_rate * min(progress / 0.1, (1 - progress) / 0.9)
+                    # The rate falls to 0 by the last step or by the deadline.
+                    share = min(progress / 0.1, (1 - progress) / 0.9, 2 * left / seconds)
+                    rate = self.settings.learning_rate * share
                     ids = tf.gather(self.token_ids, rows).to_tensor(PADDING)
                     labels = self.labels[rows].astype(np.int32)
                     self.step(ids, self.evidence[rows], labels, np.float32(rate))

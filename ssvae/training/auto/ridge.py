@@ -17,7 +17,7 @@ MIN_RELEVANCE = 0.3
 # Over the rows of a class's rarer side, which puts the bias on the scale of the other weights.
 BIAS_VARIANCE = 5.0
 DENSE_PENALTIES = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
-MAX_CLASSES_TO_CHOOSE_BY = 200
+MAX_ROWS_TO_CHOOSE_BY, MAX_CLASSES_TO_CHOOSE_BY = 1000, 200
 
 
 class Linear(NamedTuple):
@@ -145,12 +145,14 @@ class DenseRidge:
         self.penalties = np.multiply(DENSE_PENALTIES, max(features.var(axis=0).sum(), 1e-9))
 
     def fit(self, rows: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Linear:
-        features = self.features[rows].astype(float)
-        # Leaving one out keeps several copies of the targets, so a few classes choose the penalty.
-        some = y[:, :: y.shape[1] // MAX_CLASSES_TO_CHOOSE_BY + 1]
-        ridge = RidgeCV(self.penalties).fit(features, 2.0 * some - 1, sample_weight=weights)
+        # Leaving one out takes cubic time and several copies of the targets. The best penalty is a
+        # ratio of noise to signal, which some of the rows and classes show as well as all.
+        few = np.sort(np.random.default_rng(0).permutation(len(rows))[:MAX_ROWS_TO_CHOOSE_BY])
+        features, targets = self.features[rows], 2.0 * y - 1
+        some = targets[few][:, :: y.shape[1] // MAX_CLASSES_TO_CHOOSE_BY + 1]
+        ridge = RidgeCV(self.penalties).fit(features[few].astype(float), some, weights[few])
         if some.shape != y.shape:
-            ridge = Ridge(ridge.alpha_).fit(features, 2.0 * y - 1, sample_weight=weights)
+            ridge = Ridge(ridge.alpha_, copy_X=False).fit(features, targets, weights)
         return Linear(ridge.coef_.T.astype(np.float32), ridge.intercept_.astype(np.float32))
 
 

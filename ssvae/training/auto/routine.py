@@ -32,7 +32,6 @@ from ssvae.training.footprints import record_footprints
 # The stacker's prior weights: of the n-grams and of the ridge regression on the vectors, of the
 # one on all the layers, and of the SSVAE head.
 WITH_ENCODER, WITHOUT_ENCODER, LAYERS_WEIGHT, HEAD_WEIGHT = (1.0, 1.0), (2.0, 0.7), 1.5, 3.0
-HEAD_INNER = 0
 
 
 def fit_ensemble(context: FitContext) -> tuple[Ensemble, ClassPrior | None]:
@@ -47,7 +46,8 @@ def fit_ensemble(context: FitContext) -> tuple[Ensemble, ClassPrior | None]:
     baseline = stack if encoder else stack.student()
     if not context.multi_label and (read or encoder):
         words = shared_words(ngrams.words(read))
-        head = on_layers(layers, HEAD_INNER, lambda x: fit_ssvae_head(cross_fit, x, words, stack))
+        inner = context.settings.auto.head.layer_weight
+        head = on_layers(layers, inner, lambda x: fit_ssvae_head(cross_fit, x, words, stack))
         seen = 1 - context.task.inherited_share
         stack = stack.with_base("ssvae", Base(ENCODER if encoder else LSA, head, HEAD_WEIGHT), seen)
     tuned = None

@@ -9,6 +9,7 @@ import tensorflow as tf
 from scipy import sparse
 from scipy.special import softmax
 from scipy.stats import ortho_group
+from sklearn.utils.extmath import randomized_svd
 
 from keras_models.objective_model import UNLABELED
 from keras_models.vector_ssvae import VectorSSVAE
@@ -123,9 +124,10 @@ def _principal_axes(vectors: np.ndarray) -> np.ndarray:
     trust the faintest as much as the strongest.
     """
     centred = vectors - vectors.mean(axis=0)
-    variances, axes = np.linalg.eigh(centred.T @ centred / len(vectors))
-    variances, axes = variances[-WIDTH:], axes[:, -WIDTH:]
-    turned = axes @ ortho_group.rvs(len(variances), random_state=0)
+    width = min(WIDTH, vectors.shape[1])
+    _, lengths, axes = randomized_svd(centred, width, n_iter=2, random_state=0)
+    variances = lengths**2 / len(vectors)
+    turned = axes.T @ ortho_group.rvs(width, random_state=0)[: len(axes)]
     return (turned * np.sqrt(WIDTH / max(variances.sum(), 1e-9))).astype(np.float32)
 
 

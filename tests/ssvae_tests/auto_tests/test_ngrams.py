@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -160,3 +162,13 @@ def test_empty_texts_and_classes_with_all_rows_or_none_give_finite_weights(texts
     x = sparse.csr_matrix(texts, dtype="float32")
     linear = ridge.NgramRidge(x, x, 0.3).fit(np.arange(4), np.eye(2)[[0] * 4], np.ones(4))
     np.testing.assert_allclose(x @ linear.kernel + linear.bias, [[1, -1]] * 4, atol=1e-5)
+
+
+def test_some_rows_choose_the_dense_penalty_and_all_are_learnt(monkeypatch):
+    random = np.random.default_rng(0)
+    features = random.normal(size=(600, 40)).astype(np.float32)
+    y = np.eye(2)[(features[:, 0] > random.normal(size=600)).astype(int)]
+    fit = partial(ridge.DenseRidge(features).fit, np.arange(600), y, np.ones(600))
+    exact = fit().kernel
+    monkeypatch.setattr(ridge, "MAX_ROWS_TO_CHOOSE_BY", 200)
+    assert np.linalg.norm(fit().kernel - exact) < 0.15 * np.linalg.norm(exact)
