@@ -29,10 +29,12 @@ from ssvae.data.reading import Data, open_data
 from ssvae.data.reading.account import describe_data
 from ssvae.labeling.background import Background
 from ssvae.labeling.session import Session
-from ssvae.labeling.store import LABELS, MODEL, Store, check_folder
+from ssvae.labeling.state import State
+from ssvae.labeling.store import CLASSES, LABELS, MODEL, TEXTS, Store, check_folder
 from ssvae.settings.presets import make_settings
 from ssvae.settings.tree import AUTO_ENCODER, NO_ENCODER, Settings
 from ssvae.storage.invocation import Invocation
+from ssvae.training.preparing import with_relabeling
 
 if TYPE_CHECKING:
     from ssvae.labeling.learner import Learner
@@ -60,8 +62,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    settings = make_settings({"encoder": args.encoder, "raw_text": bool(args.raw_text)})
-    classes = read_classes(args.classes) if args.classes else {}
+    flags = {"encoder": args.encoder, "raw_text": bool(args.raw_text), "relabel": args.relabel}
+    listed = read_classes(args.classes) if args.classes else {}
+    settings = with_relabeling(make_settings(flags, {"auto": {"classes": listed}}))
+    classes = settings.auto.classes
     data = open_data(args.data, options.read_options(args), args.unlabeled, classes=classes)
     check_folder(args.out, [*data.paths, *args.data, *filter(None, [args.classes])])
     print(describe_data(data), file=sys.stderr)
@@ -72,9 +76,7 @@ def run(args: argparse.Namespace) -> None:
 
     with reserved(_HOST, args.port, "--port") as listener, locked(args.out, wait=False):
         store = Store(args.out)
-        kept = [*(args.text_column or ()), *filter(None, [args.id_column])]
-        texts = store.take_in(data, classes, args.multi_label, kept)
-        session = Session(store, texts)
+        session = Session(store, store.take_in(data, classes, args.multi_label))
         if not session.texts:
             raise InputError("the data has no texts: is the text column the right one?")
         opening = partial(_learner, settings, args.out / MODEL, _record(args, data))
@@ -83,11 +85,13 @@ def run(args: argparse.Namespace) -> None:
         def stop() -> None:
             server.should_exit = True
 
-        guard = Guard(make_app(session, background, _about(args, data), stop))
+        guard = Guard(make_app(session, background, partial(_about, args, data), stop))
         server = server_of(guard)
         listener.listen()
         site = f"http://{_HOST}:{listener.getsockname()[1]}"
         print(f"Label at {site}/{guard.token}/", flush=True)
+        if count := len(session.state.labels):
+            print(f"Going on with {counted(count, 'label')}.", file=sys.stderr)
         print("Each label is saved as you give it. Ctrl-C stops.", file=sys.stderr)
         if not args.no_browser:
             _open_browser(f"{site}/{guard.ticket}")
@@ -118,15 +122,23 @@ def _record(args: argparse.Namespace, data: Data) -> dict[str, Any]:
     return {"layout": data.record["layout"], "invocation": invocation.model_dump()}
 
 
-def _about(args: argparse.Namespace, data: Data) -> dict[str, Any]:
+def _about(args: argparse.Namespace, data: Data, state: State) -> dict[str, Any]:
+    def flags(**values: object) -> list[str]:
+        return [f"--{name}={value}" for name, value in values.items() if value]
+
     labels, model = str(args.out / LABELS), str(args.out / MODEL)
     names = [source.name for source in data.sources]
-    reading = [word for name in args.text_column or () for word in ("--text-column", name)]
-    pools = [word for name in names for word in ("--unlabeled", name)]
+    reading = flags(encoding=args.encoding, sheet=args.sheet)
+    training = flags(
+        unlabeled=args.out / TEXTS,
+        classes=state.listed_classes and args.out / CLASSES,
+        encoder=args.encoder != AUTO_ENCODER and args.encoder,
+    )
+    training += ["--raw-text"] * bool(args.raw_text)
     commands = [
-        ["predict", model, *names, "--out", str(args.out / "predicted.csv")],
+        ["predict", model, *names, *reading, *flags(out=args.out / "predicted.csv")],
         ["serve", model],
-        ["train", labels, *pools, *reading, "--out", str(args.out / "trained")],
+        ["train", labels, *training, *flags(out=args.out / "trained")],
     ]
     return {
         "title": Path(names[0]).name,

@@ -111,4 +111,8 @@ class Adviser:
         ordinary = sum(not entry.suggested for entry in labels.values())
         if not (estimate and estimate.accuracy and MIN_ORDINARY_ROWS <= estimate.rows <= ordinary):
             return None
-        return Point(labels=len(labels), rows=estimate.rows, **estimate.accuracy._asdict())
+        # People skip what is hard or fits no class, so the model may err on all of those.
+        skipped = sum(map(is_reserved, self.state.skipped))
+        value, low, high = estimate.accuracy
+        low *= ordinary / (ordinary + skipped)
+        return Point(labels=len(labels), rows=estimate.rows, value=value, low=low, high=high)

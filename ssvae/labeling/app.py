@@ -2,7 +2,7 @@
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ from ssvae.base.errors import InputError
 from ssvae.labeling import views
 from ssvae.labeling.background import Background
 from ssvae.labeling.session import Session
+from ssvae.labeling.state import State
 
 PAGE = Path(__file__).with_name("page")
 _ACTIONS = ("label", "skip", "undo", "add_class", "rename", "delete", "split")
@@ -29,12 +30,17 @@ Endpoint = Callable[[Request], Awaitable[Response]]
 
 
 def make_app(
-    session: Session, background: Background, about: Mapping[str, Any], stop: Callable[[], None]
+    session: Session,
+    background: Background,
+    about: Callable[[State], views.Json],
+    stop: Callable[[], None],
 ) -> Starlette:
-    """`about` is passed on to the page, and `stop` ends the server."""
+    """What `about` gives is passed on to the page, and `stop` ends the server."""
 
     def overview() -> views.Json:
-        return views.overview(session) | {"model": background.status._asdict(), **about}
+        return (
+            views.overview(session) | {"model": background.status._asdict()} | about(session.state)
+        )
 
     async def state(_: Request) -> Response:
         if session.follow_edits():

@@ -70,7 +70,7 @@ class Background:
         """What the model is doing, every few seconds until it is over."""
         shown = None
         while not self.is_over:
-            if shown != (shown := self.status.message):
+            if (status := self.status).is_busy and shown != (shown := status.message):
                 yield shown
             self._thread.join(_SECONDS_A_MESSAGE)
 

@@ -150,11 +150,8 @@ def fit(state: State, unlabeled: list[str], settings: Settings) -> Model:
     examples = [Example(entry.text, state.label(entry)) for entry in entries]
     examples += (Example(text, None) for text in unlabeled)
     summary = DataSummary.of(example.label for example in examples)
-    # The estimate takes a list of classes to be complete, so none is given without need.
-    classes = state.classes
-    if not any(classes.values()) and len(summary.classes) == len(classes):
-        classes = {}
-    auto = settings.auto.model_copy(update={"classes": dict(classes), "fine_tune": False})
-    settings = settings.model_copy(update={"auto": auto})
+    auto = settings.auto.model_copy(update={"classes": state.listed_classes, "fine_tune": False})
+    relabel = state.relabeling(settings.relabel or {}) or None
+    settings = settings.model_copy(update={"auto": auto, "relabel": relabel})
     suggested = [text_hash(entry.text) for entry in entries if entry.suggested]
     return train_on_examples(examples, prepare(settings, summary), suggested=suggested)

@@ -54,7 +54,7 @@ class Session:
     def follow_edits(self) -> bool:
         """Someone may correct labels.csv in a spreadsheet, which the next write must not undo."""
         if is_edited := self.store.is_edited:
-            self.store.load()
+            self.store.follow_edit()
             self.texts = {**self.state.labels, **self.texts}
             self.steps.clear()
         return is_edited

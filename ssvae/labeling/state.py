@@ -1,5 +1,6 @@
 """Everything that a person has decided. A state never changes, so to undo is to go back to one."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -7,9 +8,9 @@ from typing import NamedTuple
 
 from ssvae.base.errors import InputError
 from ssvae.base.wording import listed
-from ssvae.data.examples import Label, text_hash
+from ssvae.data.examples import Label, comparable, folded, text_hash
 from ssvae.data.reading.cells import as_label, bracketed_items, encodable
-from ssvae.data.reading.labels import folded
+from ssvae.data.relabeling import Relabeling
 
 MAX_NAME_LENGTH = 200
 
@@ -43,6 +44,24 @@ class State:
 
     def label(self, entry: Entry) -> Label:
         return entry.names if self.multi_label else entry.names[0]
+
+    @cached_property
+    def counts(self) -> Counter[str]:
+        return Counter(name for entry in self.labels.values() for name in entry.names)
+
+    @property
+    def listed_classes(self) -> dict[str, str]:
+        """For `--classes`. The estimate takes a list to be complete, so it has none needlessly."""
+        says_more = any(self.classes.values()) or len(self.counts) < len(self.classes)
+        return dict(self.classes) if says_more else {}
+
+    def relabeling(self, given: Relabeling) -> dict[str, str]:
+        """For a model to remember: the `given` one, and then the page's renamings and merges."""
+        present, pairs = set(map(comparable, self.classes)), {**self.renamed, **given}.items()
+        gone = {old: new for old, new in pairs if new and comparable(old) not in present}
+        return {
+            old: now for old in gone for now in self.current([gone[old]]) if now in self.classes
+        }
 
     def current(self, names: Iterable[str]) -> Names:
         """Earlier names, as they are now."""

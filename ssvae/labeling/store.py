@@ -7,7 +7,7 @@ import csv
 import io
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -27,6 +27,7 @@ from ssvae.data.writing.text_files import table_cell
 from ssvae.labeling.state import Entry, Names, State, key_of
 
 LABELS, MODEL, SESSION = "labels.csv", "model", "session.json"
+TEXTS, CLASSES = "all_texts.csv", "all_classes.csv"  # for `train`, and never read here
 _IMPORTED, _ACCURACY = "imported.json", "accuracy.json"
 _COLUMNS = ("text", "label", SUGGESTED)
 
@@ -68,7 +69,9 @@ Stored = TypeVar("Stored", bound=BaseModel)
 def check_folder(folder: Path, inputs: Iterable[Path]) -> None:
     """Raises InputError if a session in `folder` could write to anything that is the user's."""
     check_writable_folder(folder)
-    ours = [folder / name for name in (LABELS, MODEL, SESSION, _IMPORTED, _ACCURACY)]
+    ours = [
+        folder / name for name in (LABELS, MODEL, SESSION, TEXTS, CLASSES, _IMPORTED, _ACCURACY)
+    ]
     for path in inputs:
         for each in ours:
             if each.resolve().is_relative_to(path.resolve()):
@@ -88,9 +91,10 @@ class Store:
         self.changes = 0  # of the state
         self.accuracy = self._read(_ACCURACY, _Accuracy).points
         self._columns: dict[str, None] = {}
+        self._listed: Mapping[str, str] = {}  # in CLASSES
         if not (folder / SESSION).exists():
             self._write(SESSION, _Session().model_dump_json())
-        self.load()
+        self._load()
 
     @property
     def is_edited(self) -> bool:
@@ -100,13 +104,22 @@ class Store:
     def save(self, state: State) -> None:
         before = self.state
         if state.labels is not before.labels or state.multi_label != before.multi_label:
-            lines = (self._line(entry, state.multi_label) for entry in state.labels.values())
-            header = _csv_line([*_COLUMNS, *self._columns]).encode("utf-8-sig")
-            self._write(LABELS, b"".join([header, *lines]))
-            self._written = self._stamp()
+            self._write_labels(state)
+        if state.classes != self._listed:
+            self._write_table(CLASSES, [("class", "description"), *state.classes.items()])
+            self._listed = state.classes
         if _rest_of(state) != _rest_of(before):
             self._write(SESSION, _Session(**_rest_of(state)).model_dump_json(indent=1))
         self.state, self.changes = state, self.changes + 1
+
+    def follow_edit(self) -> None:
+        """Rows that the file lacks are put back, since it may be a copy from before they came."""
+        before = self.state.labels
+        rows = self._load()
+        if lacking := {key: entry for key, entry in before.items() if key not in rows}:
+            self.state = _fitting(self.state.with_labels(lacking))
+            self._write_labels(self.state)
+        self.save(self.state)
 
     def add_point(self, point: Point) -> None:
         """It replaces those of as many labels or more, which were undone or changed since."""
@@ -114,16 +127,12 @@ class Store:
         self._write(_ACCURACY, _Accuracy(points=self.accuracy).model_dump_json())
 
     def take_in(
-        self,
-        data: Data,
-        classes: Mapping[str, str],
-        multi_label: bool = False,
-        kept_columns: Iterable[str] = (),
+        self, data: Data, classes: Mapping[str, str], multi_label: bool = False
     ) -> dict[str, Entry]:
         """Gives every text, and takes each label that is new in `data`, unless the page has one."""
-        self._add_columns(kept_columns)
         for source in data.sources:
-            self._add_columns(filter(is_id_name, source.survey.columns))
+            ids = [*filter(is_id_name, source.survey.columns), *filter(None, [source.id_column])]
+            self._add_columns(name for name in ids if name not in source.text_columns)
         texts, given = self._entries(data)
         state, seen = self.state, self._read(_IMPORTED, _Imported).labels if self._written else {}
         for typed, description in classes.items():
@@ -135,23 +144,25 @@ class Store:
             is_edited = ours and (key not in seen or ours.names != state.current(seen[key]))
             if entry.names != seen.get(key) and not is_edited and (names or not entry.names):
                 new[key] = entry._replace(names=names)
-        multi_label |= state.multi_label or any(len(each.names) != 1 for each in new.values())
-        self.save(replace(state.with_labels(new), multi_label=multi_label))
+        state = replace(state, multi_label=multi_label or state.multi_label)
+        self.save(_fitting(state.with_labels(new)))
         seen |= {key: entry.names for key, entry in given.items()}
         self._write(_IMPORTED, _Imported(labels=seen).model_dump_json())
+        self._write_table(TEXTS, [("text",), *((entry.text,) for entry in texts.values())])
         return texts
 
-    def load(self) -> None:
+    def _load(self) -> Collection[str]:
+        """Gives the keys of the rows of labels.csv, with a label or not."""
         stamp, state = self._stamp(), State(**dict(self._read(SESSION, _Session)))
-        path = self.folder / LABELS
+        path, rows = self.folder / LABELS, dict[str, Entry]()
         self._line = cache(self._encoded)
         if stamp and b"\n" in path.read_bytes().strip():
             data = open_data([path], ReadOptions(*_COLUMNS[:2]), classes=state.classes)
             self._add_columns(data.sources[0].survey.columns)
-            state = state.with_labels(self._entries(data)[1])
-            if any(len(entry.names) != 1 for entry in state.labels.values()):
-                state = replace(state, multi_label=True)
+            rows, given = self._entries(data)
+            state = _fitting(state.with_labels(given))
         self.state, self._written, self.changes = state, stamp, self.changes + 1
+        return rows
 
     def _entries(self, data: Data) -> tuple[dict[str, Entry], dict[str, Entry]]:
         """One for each text, and one for each that has a label. Of copies, the last label wins."""
@@ -193,6 +204,15 @@ class Store:
                 f"{path} is damaged; replace its contents with {{}}, which loses no label"
             ) from error
 
+    def _write_labels(self, state: State) -> None:
+        lines = (self._line(entry, state.multi_label) for entry in state.labels.values())
+        header = _csv_line([*_COLUMNS, *self._columns]).encode("utf-8-sig")
+        self._write(LABELS, b"".join([header, *lines]))
+        self._written = self._stamp()
+
+    def _write_table(self, name: str, rows: Iterable[Iterable[str]]) -> None:
+        self._write(name, "".join(map(_csv_line, rows)).encode("utf-8-sig"))
+
     def _write(self, name: str, content: str | bytes) -> None:
         """`base.files.replacing` starts a process, and does not wait for the disk."""
         draft = self.folder / f".{name}.draft"
@@ -206,6 +226,12 @@ class Store:
             os.fsync(folder)
         finally:
             os.close(folder)
+
+
+def _fitting(state: State) -> State:
+    """It is multi-label if its labels need that."""
+    is_single = all(len(entry.names) == 1 for entry in state.labels.values())
+    return state if is_single else replace(state, multi_label=True)
 
 
 def _rest_of(state: State) -> Mapping[str, Any]:

@@ -1,6 +1,5 @@
 """A session, as the JSON that each screen shows."""
 
-from collections import Counter
 from collections.abc import Collection, Iterable
 from functools import cache
 from typing import Any
@@ -20,7 +19,6 @@ _cleaner = cache(make_cleaner)
 
 def overview(session: Session) -> Json:
     state, card = session.state, session.card()
-    counts = Counter(name for entry in state.labels.values() for name in entry.names)
     guess = None
     if card and card.guess:
         names, ranked = (
@@ -30,7 +28,7 @@ def overview(session: Session) -> Json:
     return {
         "card": card and {"texts": [*map(_with_clean, _texts(session, card.keys))], "guess": guess},
         "classes": [
-            {"name": name, "description": description, "count": counts[name]}
+            {"name": name, "description": description, "count": state.counts[name]}
             for name, description in state.classes.items()
         ],
         "batches": state.batches,

@@ -6,6 +6,7 @@ export function finishScreen() {
   const curve = h("figure"), saved = h("span");
   const button = h("button", { class: "primary", onclick: finish }, "Save the model and stop");
   const measure = state.multiLabel ? "Micro F1" : "Accuracy";
+  let found;
 
   async function finish() {
     fill(button, "Saving the model…").disabled = true;
@@ -19,7 +20,7 @@ export function finishScreen() {
   async function update() {
     const count = state.model.saved;
     fill(saved, count === null ? "is saved whenever you pause" : `was saved with ${counted(count, "label")}`);
-    const found = await ask("progress");
+    found = (await ask("progress")) ?? found; // The plot outlives the server.
     if (!found) return;
     const last = found.points.at(-1);
     fill(
@@ -30,7 +31,7 @@ export function finishScreen() {
           ` with a 95% interval of ${percent(last.low)} to ${percent(last.high)}, from ${counted(last.rows, "label")}`,
         ),
         chart(found.points, curve.clientWidth, measure),
-      ] : notice("It appears once about 20 texts that were drawn at random have labels."),
+      ] : notice("It appears once 20 of those have labels, of classes with more than one text."),
       found.warnings.map((warning) => h("p", { class: "caution" }, warning)),
     );
   }

@@ -25,7 +25,7 @@ function adopt(newer) {
 /** What a screen shows beside the state, or null if it cannot be had. */
 export const ask = (view, query = {}) =>
   request(`${view}?${new URLSearchParams(query)}`).catch((error) => {
-    listeners.onProblem(error.message);
+    if (timer !== null) listeners.onProblem(error.message);
     return null;
   });
 

@@ -77,7 +77,7 @@ def serve():
     with ExitStack() as stack:
 
         def served(session):
-            guard = Guard(make_app(session, NoModel(), ABOUT, lambda: None))
+            guard = Guard(make_app(session, NoModel(), lambda _: ABOUT, lambda: None))
             server = server_of(guard)
             listener = stack.enter_context(reserved(IPv4Address("127.0.0.1"), 0))
             listener.listen()

@@ -1,3 +1,5 @@
+import argparse
+import shlex
 import signal
 import socket
 import time
@@ -5,7 +7,8 @@ from urllib.parse import urlsplit
 
 import psutil
 
-from ssvae.cli import main
+from ssvae.cli import main, options
+from ssvae.data.reading import open_data
 from ssvae.labeling.state import key_of
 from ssvae.storage.manifest import read_manifest, read_record
 
@@ -85,6 +88,23 @@ def test_the_users_files_are_never_written_to(tmp_path, capsys):
         port = str(taken.getsockname()[1])
         assert "another --port" in refusal(data, tmp_path / "out", "--port", port)
     assert own.read_bytes() == before and set(tmp_path.iterdir()) == {own, data}
+
+
+def test_the_offered_train_command_reads_what_the_page_read(run_label, tmp_path):
+    rows = [(f"title {at}", f"é and text number {at}", "old" if at < 2 else "") for at in range(9)]
+    data = write_table(tmp_path / "data.csv", rows, ("title", "text", "label"))
+    data.write_bytes(data.read_text("utf-8").encode("mac_roman"))
+    classes = write_table(tmp_path / "c.csv", [("old", "one"), ("b", "")], ("class", "description"))
+    reading = "--text-column=title", "--text-column=text", "--encoding=mac_roman"
+    _, address = run_label(*reading, "--relabel=old=a", f"--classes={classes}")
+    state = call(address, "api/rename", {"old": "b", "new": "c"})[1]
+    options.add_training_options(parser := argparse.ArgumentParser())
+    args = parser.parse_args(shlex.split(state["commands"][-1])[2:])
+    found = open_data(args.data, options.read_options(args), args.unlabeled).training_examples()
+    expected = [(f"{title}\n{text}", "a" if label else None) for title, text, label in rows]
+    assert [(each.text, each.label) for each in found] == expected
+    settings = options.settings_from(args)
+    assert (settings.auto.classes, settings.encoder) == ({"a": "one", "c": ""}, "none")
 
 
 def test_a_session_outlives_a_kill_and_ends_with_a_model(run_label, make_corpus, tmp_path, capsys):

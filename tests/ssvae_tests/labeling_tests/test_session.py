@@ -7,6 +7,7 @@ from ssvae.base.errors import InputError
 from ssvae.data.examples import text_hash
 from ssvae.data.reading import ReadOptions, open_data
 from ssvae.data.reading.cells import guarded
+from ssvae.data.relabeling import combined
 from ssvae.labeling import views
 from ssvae.labeling.advice import Advice, Batch, Guess, Suspect, is_reserved
 from ssvae.labeling.state import key_of
@@ -142,6 +143,28 @@ def test_an_edit_to_labels_csv_is_taken_in(open_session, tmp_path):
     assert trained_on(tmp_path / "out") == labels
     assert "asked Kim" in (tmp_path / "out" / "labels.csv").read_text()
     assert not session.follow_edits()
+
+
+def test_an_older_copy_of_labels_csv_drops_no_label_but_an_emptied_cell_does(
+    open_session, tmp_path
+):
+    session = open_session(BLANK)
+    give(session, ["text number 1", "text number 2"], "a")
+    give(session, ["text number 3"], "b")
+    write_table(tmp_path / "out" / "labels.csv", [("text number 1", "a"), ("text number 2", "")])
+    assert session.follow_edits()
+    assert trained_on(tmp_path / "out") == {"text number 1": "a", "text number 3": "b"}
+    assert open_session().state == session.state
+
+
+def test_a_model_is_told_what_the_files_names_have_become(open_session):
+    session = open_session([(name, name) for name in ("a", "b", "c", "d", "e")])
+    for old, new in [("a", "first"), ("b", "first"), ("c", "C"), ("e", "last")]:
+        session.rename(old, new)
+    session.delete("d")
+    session.add_class("e")
+    found = session.state.relabeling({"old": "a", "older": "d"})
+    assert found == {"a": "first", "b": "first", "old": "first"} == combined(found)
 
 
 def test_a_label_that_cannot_be_written_is_not_taken(open_session, tmp_path, monkeypatch):
