@@ -14,7 +14,7 @@ from ssvae.settings.tree import resolved
 
 LABELS, TRAINING_ROWS = 300, 1800
 ORDINARY_ROWS, NEW_ROWS = 4000, 1500
-SIZES, SAMPLES = (20, 50, 200, 1000, 5000), 200
+SIZES, SAMPLES = (50, 200, 500, 1000, 5000), 200
 NEW_SHARE, NEW_CLASSES, ROWS_TO_CLUSTER = 0.25, 4, 600
 
 
@@ -50,11 +50,14 @@ def measure(data: Path, name: str, encoder: str, seed: int) -> dict[str, float]:
     count = round(NEW_SHARE * ROWS_TO_CLUSTER)
     few = [row for row in new if row.label in classes[:NEW_CLASSES]]
     few = [few[row] for row in chance.permutation(len(few))[:count]]
-    others = chance.permutation(len(ordinary))[: ROWS_TO_CLUSTER - count]
+    drawn = chance.permutation(len(ordinary))
+    others = drawn[: ROWS_TO_CLUSTER - count]
     health = check(model, [row.text for row in few] + [ordinary[row].text for row in others])
     listed = {health.text_map.texts[row] for each in health.clusters for row in each.rows}
     hits = len(listed & {row.text for row in few})
-    return figures | {"new_share": health.new_share, "listed": len(listed), "new_listed": hits}
+    figures |= {"new_share": health.new_share, "listed": len(listed), "new_listed": hits}
+    health = check(model, [ordinary[row].text for row in drawn[:ROWS_TO_CLUSTER]])
+    return figures | {"ordinary_clusters": len(health.clusters)}
 
 
 def main(argv: Sequence[str] | None = None) -> None:

@@ -5,11 +5,15 @@ A text's novelty is `(1 - u) ** POWER`, where `u` is the share of ordinary texts
 tested as in a rank test for two samples.
 """
 
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from sklearn.neighbors import KNeighborsRegressor
 
+from ssvae.clustering.partition import MAX_POINTS, NEIGHBOURS
 from ssvae.evaluation.intervals import wilson_interval
 from ssvae.models.model import Model
 from ssvae.models.record import Interval
@@ -24,9 +28,11 @@ MIN_USUAL_ROWS = 20
 # Held-out rows were scored by fits that lacked them, so no number of them is an exact reference.
 MAX_USUAL_ROWS = 500
 MIN_CLUSTER_SIZE = 5
-# The mean novelty of a new cluster, where the texts as a whole are unusual and where they are
-# not. Ordinary traffic often has a cluster between the two, of a class with few labels.
-MIN_NOVELTY_IF_UNUSUAL, MIN_NOVELTY = 0.4, 0.75
+# The mean novelty around a new text: twice the usual. A class's hard texts lie among its easy ones.
+MIN_NOVELTY_AROUND = 2 / (POWER + 1)
+# What a cluster needs where the texts as a whole are not unusual, since any traffic has a few
+# hard texts together: its mean novelty, and its share of the texts.
+MIN_NOVELTY_ALONE, MIN_SHARE_ALONE = 0.6, 0.01
 _ROUNDING = 1e-6
 
 
@@ -57,7 +63,10 @@ class Novelty:
     @cached_property
     def is_unusual(self) -> bool:
         rows = 1 / (1 / self.rows + 1 / min(self.usual_rows, MAX_USUAL_ROWS))
-        return bool(self.values.mean() > self._limit(rows))
+        values, shares = self._bands
+        usual = shares @ values
+        error = np.sqrt(shares @ (values - usual) ** 2 / rows)
+        return bool(self.values.mean() > usual + STANDARD_ERRORS * error)
 
     @property
     def out_of_scope(self) -> float:
@@ -71,26 +80,35 @@ class Novelty:
         """
         estimates = []
         for level in (SHARE_CUT_OFF, 0.5):
-            quantile = np.interp(level, self.scope.levels, self.scope.quantiles)
-            above = float(np.mean(self.in_scope + _ROUNDING > quantile))
+            above = float(np.mean(self.in_scope + _ROUNDING > self._quantile(level)))
             low, high = wilson_interval(above, self.rows)
             of_level = 1.96 * above * np.sqrt(level / (1 - level) / self.usual_rows)
             margins = np.hypot([0, high - above, above - low], [0, of_level, of_level])
             estimates.append(1 - (above + margins * [0, 1, -1]) / (1 - level))
         return Interval(*np.max(estimates, axis=0).clip(0, 1).tolist())
 
-    def is_new(self, rows: np.ndarray) -> bool:
-        """Whether a cluster of the texts fits no class."""
-        least = MIN_NOVELTY_IF_UNUSUAL if self.is_unusual else MIN_NOVELTY
-        return len(rows) >= MIN_CLUSTER_SIZE and self.values[rows].mean() > max(
-            least, self._limit(len(rows))
-        )
+    def new_parts(self, points: np.ndarray, clusters: Iterable[np.ndarray]) -> list[np.ndarray]:
+        """The rows of each cluster that fit no class, if they are enough. `points` are the texts'.
 
-    def _limit(self, rows: float) -> float:
-        """What the mean novelty of so many ordinary texts seldom exceeds."""
-        values, shares = self._bands
-        mean = shares @ values
-        return mean + STANDARD_ERRORS * np.sqrt(shares @ (values - mean) ** 2 / rows)
+        A cluster often joins a new subject to the class that is most like it.
+        """
+        fits_worse = self.in_scope + _ROUNDING < self._quantile(0.5)
+        is_new = fits_worse & (_smoothed(self.values, points) > MIN_NOVELTY_AROUND)
+
+        def are_enough(rows: np.ndarray) -> bool:
+            return len(rows) >= MIN_CLUSTER_SIZE and (
+                self.is_unusual
+                or (
+                    len(rows) >= MIN_SHARE_ALONE * len(points)
+                    and self.values[rows].mean() > MIN_NOVELTY_ALONE
+                )
+            )
+
+        parts = (rows[is_new[rows]] for rows in clusters)
+        return [rows if are_enough(rows) else rows[:0] for rows in parts]
+
+    def _quantile(self, level: float) -> float:
+        return float(np.interp(level, self.scope.levels, self.scope.quantiles))
 
     @cached_property
     def _bands(self) -> tuple[np.ndarray, np.ndarray]:
@@ -100,3 +118,11 @@ class Novelty:
         edges = np.array([0, *levels, 1])
         shares = np.diff(edges)
         return -np.diff((1 - edges) ** (POWER + 1)) / (POWER + 1) / shares, shares
+
+
+def _smoothed(values: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Each is averaged with its neighbours', twice. Of many, only a sample are neighbours."""
+    sample = np.random.default_rng(0).permutation(len(points))[:MAX_POINTS]
+    around = KNeighborsRegressor(min(NEIGHBOURS + 1, math.isqrt(len(sample))))
+    once = around.fit(points[sample], values[sample]).predict(points[sample])
+    return around.fit(points[sample], once).predict(points)

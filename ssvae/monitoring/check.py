@@ -41,7 +41,8 @@ def check(model: Model, texts: Iterable[str]) -> Health:
     predictions, text_map = read_texts(model, sample)
     hashes = np.array(list(map(text_hash, sample)), np.uint64)
     novelty = Novelty.of(model, resolved(predictions.in_scope), independent_rows(hashes))
-    clusters = [each for each in text_map.clusters() if novelty.is_new(each.rows)]
+    parts = novelty.new_parts(text_map.points, (each.rows for each in text_map.clusters()))
+    clusters = text_map.described(list(filter(len, parts)))
     known = np.setdiff1d(np.arange(len(sample)), [row for each in clusters for row in each.rows])
     return Health(
         next(numbers),

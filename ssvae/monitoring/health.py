@@ -12,7 +12,7 @@ from ssvae.clustering.wording import cluster_lines
 from ssvae.models.scope import CUT_OFF, SHARE_CUT_OFF
 
 # With fewer different texts, a quarter of new ones is often missed.
-MIN_TEXTS = 200
+MIN_TEXTS = 500
 _MAX_LISTED = 12
 
 
@@ -84,8 +84,7 @@ class Health:
             )
         return lines
 
-    def lines(self, quote: bool = True) -> list[str]:
-        """Without `quote` they hold none of the texts, nor their words."""
+    def lines(self) -> list[str]:
         lines = self.summary
         if shifts := [each for each in self.classes if each.shifted]:
             lines.append("Classes whose share has shifted:")
@@ -98,10 +97,9 @@ class Health:
         if not (clusters := self.as_json()["clusters"]):
             return [*lines, "No cluster of texts stands apart from the classes."]
         size = counted(sum(each["size"] for each in clusters), "text")
-        lines.append(f"{counted(len(clusters), 'cluster')} may fit no class, with {size}")
-        lines[-1] += ":" if quote else "."
-        for each in clusters[: _MAX_LISTED * quote]:
+        lines.append(f"{counted(len(clusters), 'cluster')} may fit no class, with {size}:")
+        for each in clusters[:_MAX_LISTED]:
             lines += cluster_lines(each, self.texts)
-        if quote and (more := clusters[_MAX_LISTED:]):
+        if more := clusters[_MAX_LISTED:]:
             lines.append(f"  and {len(more)} smaller: {listed(each['name'] for each in more)}")
         return lines

@@ -20,22 +20,23 @@ def misfits(model: Model, pool: Predictions, text_map: TextMap) -> list[tuple[Cl
     one also counts if it lacks labels, and fits worse than the clusters that have them.
     """
     size, clusters = len(pool.probabilities), text_map.clusters()
-    own = [each._replace(rows=each.rows[each.rows < size]) for each in clusters]
+    own = [each.rows[each.rows < size] for each in clusters]
     labeled = np.array([np.sum(each.rows >= size) for each in clusters])
     shares = np.array([len(each.rows) for each in clusters]) / len(text_map.texts)
     lacking = binom.cdf(labeled, labeled.sum(), shares) < SIGNIFICANCE
     fit = pool.confidence if pool.in_scope is None else pool.in_scope
-    covered = [row for each in compress(own, ~lacking) for row in each.rows]
+    covered = [row for rows in compress(own, ~lacking) for row in rows]
     usual = np.median(fit[covered]) if covered else 1
-    novelty = Novelty.of(model, fit, size) if knows_usual(model) else None
+    new = [rows[:0] for rows in own]
+    if knows_usual(model):
+        new = Novelty.of(model, fit, size).new_parts(text_map.points[:size], own)
 
-    def is_misfit(at: int) -> bool:
-        if len(rows := own[at].rows) < MIN_CLUSTER_SIZE:
-            return False
-        if lacking[at] and np.median(fit[rows]) < usual:
-            return True
-        has_few = labeled[at] <= labeled.sum() * shares[at] / 2
-        return bool(has_few and novelty and novelty.is_new(rows))
-
-    found = [(own[at], int(labeled[at])) for at in filter(is_misfit, range(len(own)))]
-    return sorted(found, key=lambda each: -len(each[0].rows))
+    found = []
+    for at, rows in enumerate(own):
+        if lacking[at] and len(rows) >= MIN_CLUSTER_SIZE and np.median(fit[rows]) < usual:
+            found.append((rows, int(labeled[at])))
+        elif len(new[at]) and labeled[at] <= labeled.sum() * shares[at] / 2:
+            found.append((new[at], int(labeled[at])))
+    found.sort(key=lambda each: -len(each[0]))
+    described = text_map.described([rows for rows, _ in found])
+    return [(cluster, beside) for cluster, (_, beside) in zip(described, found, strict=True)]

@@ -53,6 +53,15 @@ def test_a_quarter_of_new_texts_is_found_and_estimated():
     assert np.mean((low <= 0.25) & (high >= 0.25)) > 0.9
 
 
+def test_a_cluster_gives_only_its_new_texts_and_not_the_class_beside_them():
+    """A hundred new texts share a cluster with a hundred ordinary ones."""
+    chance = np.random.default_rng(0)
+    novelty = drawn(chance, 500, 300, 0.2)
+    points = chance.normal(size=(500, 8)) + np.repeat([0, 2, 10], [100, 100, 300])[:, None]
+    mixed, ordinary = novelty.new_parts(points, np.split(np.arange(500), [200]))
+    assert np.sum(mixed < 100) > 90 and np.sum(mixed >= 100) < 5 and not len(ordinary)
+
+
 def test_the_command_exits_3_and_names_the_new_subject(
     ngram_model, make_corpus, write_examples, tmp_path, monkeypatch, capsys
 ):
@@ -85,10 +94,10 @@ def test_a_shift_is_reported_and_copies_count_once(ngram_model, make_corpus):
     assert not check(ngram_model, [row.text for row in rows + on_art(1) * 60]).is_stale
 
 
-def test_the_lines_can_leave_out_the_texts(ngram_model):
+def test_traffic_may_be_all_new(ngram_model):
     health = check(ngram_model, [row.text for row in on_art(60)])
     assert health.is_stale and health.new_share == 1
-    assert "canvas" in str(health.lines()) and "canvas" not in str(health.lines(quote=False))
+    assert "canvas" in str(health.lines())
 
 
 def test_a_stored_model_is_checked_or_says_why_not(ngram_model, tmp_path, capsys):
