@@ -241,6 +241,8 @@ def test_a_network_that_learns_scores_better(tune, monkeypatch):
 
 
 def test_a_chief_gives_trials_to_a_worker(tune, capsys):
+    with Path("data.jsonl").open("a") as file:  # With no wrong label, every score would be 0.
+        file.write('{"text": "orbit rocket comet", "label": "music"}\n')
     with socket.create_server(("127.0.0.1", 0)) as free:
         cluster = {"KERASTUNER_ORACLE_IP": "127.0.0.1"}
         cluster["KERASTUNER_ORACLE_PORT"] = str(free.getsockname()[1])
