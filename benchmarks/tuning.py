@@ -1,4 +1,4 @@
-"""What `ssvae tune` gains over the defaults, in test error, as a row for each task and seed."""
+"""What `ssvae tune` gains over the defaults on the test rows, as a row for each task and seed."""
 
 import argparse
 import sys
@@ -7,10 +7,15 @@ from collections.abc import Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks.commands import write_rows
 from benchmarks.tasks import Task, load_task
 from ssvae.cli import main as ssvae
-from ssvae.evaluation.scoring import evaluate
+from ssvae.evaluation.comparison import compare
+from ssvae.evaluation.scoring import answers_to
+from ssvae.models.answers import Answers
+from ssvae.settings.tree import resolved
 from ssvae.storage.folder import load_model
 
 
@@ -20,9 +25,10 @@ def call(*arguments: object) -> None:
             sys.exit(f"ssvae {arguments[0]} failed")
 
 
-def error(task: Task, out: Path, *arguments: object) -> float:
+def answers(task: Task, out: Path, *arguments: object) -> Answers:
     call("train", *arguments, f"--out={out}")
-    return 100 * evaluate(load_model(out).through_cache()[0], task.test)["error"]
+    model = load_model(out)
+    return resolved(answers_to(model.through_cache(model.settings.auto.int8)[0], task.test))
 
 
 def measure(name: str, seed: int, args: argparse.Namespace) -> list[str]:
@@ -33,10 +39,12 @@ def measure(name: str, seed: int, args: argparse.Namespace) -> list[str]:
     started = time.monotonic()
     call("tune", *common, f"--minutes={args.minutes}", f"--out={folder}/search")
     minutes, trials = (time.monotonic() - started) / 60, list(folder.glob("search/*/*/trial_*"))
-    usual = error(task, folder / "defaults", *common)
-    tuned = error(task, folder / "tuned", rows, f"--config={folder}/search/best.toml")
-    figures = minutes, usual, tuned
-    return [f"`{name}`", str(seed), str(len(trials)), *(f"{each:.1f}" for each in figures)]
+    usual = answers(task, folder / "defaults", *common)
+    tuned = answers(task, folder / "tuned", rows, f"--config={folder}/search/best.toml")
+    found = compare(usual.chosen, tuned.chosen, usual.expected, np.arange(len(task.test)))
+    figures = minutes, 100 * found.before.value, 100 * found.after.value
+    gain = "{:+.1f} ({:+.1f} to {:+.1f})".format(*(100 * each for each in found.gain))
+    return [f"`{name}`", str(seed), str(len(trials)), *(f"{each:.1f}" for each in figures), gain]
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -50,8 +58,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     add("--set", metavar="KEY=VALUE", action="append", default=[], help="for both models")
     add("--test-rows", type=int, help="default: all")
     args = parser.parse_args(argv)
-    print("| task | seed | trials | minutes | defaults | tuned |")
-    print("| --- | ---: | ---: | ---: | ---: | ---: |")
+    print("| task | seed | trials | minutes | defaults | tuned | gain |")
+    print("| --- | ---: | ---: | ---: | ---: | ---: | ---: |")
     for seed in args.seeds:
         for name in args.tasks:
             print(f"| {' | '.join(measure(name, seed, args))} |", flush=True)

@@ -57,10 +57,13 @@ def roll_back(out: str | Path, version: int | None = None) -> Rollback:
 
 def _choose(service: Service, version: int | None) -> int:
     kept = [number for number in service.history if number != service.version]
-    if version is None:
-        version = max(set(kept).difference(service.withdrawn), default=None)
-    if version is not None and version in kept:
-        return version
     if not kept:
         raise InputError(f"{service.root} has no earlier model: each push keeps the one before it")
-    raise InputError(f"--to must name a version that is kept: {', '.join(map(str, kept))}")
+    choices = f"--to must name a version that is kept: {', '.join(map(str, kept))}"
+    if version is None:
+        version = max(set(kept).difference(service.withdrawn), default=None)
+    if version is None:
+        raise InputError(f"every model in the history was rolled back, so {choices}")
+    if version not in kept:
+        raise InputError(choices)
+    return version
