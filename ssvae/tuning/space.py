@@ -21,6 +21,7 @@ ENCODER, LAYERS = "encoder", "auto.layers"
 DEFAULT_SPACES: dict[str, dict[str, Dimension]] = {
     "auto": {
         LAYERS: [1, 4],
+        "auto.head.layer_weight": Range(min=0, max=1.5),
         "auto.head.alpha": Range(min=0.1, max=10, log=True),
         "auto.head.variance": Range(min=4, max=100, log=True),
         "auto.head.noise": Range(min=0.2, max=2),
@@ -44,7 +45,7 @@ DEFAULT_SPACES: dict[str, dict[str, Dimension]] = {
     },
 }
 # A default space leaves out the settings that would do nothing.
-_OF_AN_ENCODER = (LAYERS, "auto.fine_tune")
+_OF_AN_ENCODER = (LAYERS, "auto.head.layer_weight", "auto.fine_tune")
 _OF_THE_POOL = ("auto.head.variance", "auto.head.word_weight", "auto.pseudo_weight")
 _OF_SINGLE_LABELS = ("auto.head.", "auto.fine_tune")
 # All trials share their vocabulary, their rows and what the encoders read. They write no logs, and
