@@ -10,7 +10,7 @@ export UV_SYSTEM_CERTS ?= 1
 OLD_GLIBC := $(shell getconf GNU_LIBC_VERSION 2>/dev/null | awk -F'[ .]' '$$2 == 2 && $$3 < 39')
 PYTHON := $(if $(OLD_GLIBC),3.10)
 
-.PHONY: setup test lint demo flink flink-speed lock
+.PHONY: setup test lint demo gpu-check flink flink-speed lock
 
 setup: $(INSTALLED)
 
@@ -25,6 +25,9 @@ lint: $(INSTALLED)
 
 demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py $(ARGS)
+
+gpu-check: $(INSTALLED)
+	$(BIN)/python -m benchmarks.gpu_check
 
 # Beam's job server starts a Flink in itself for each job.
 JOB_SERVER := build/flink/job-server.jar

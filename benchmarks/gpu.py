@@ -200,7 +200,8 @@ def bare_lstms(dtype: Any) -> Callable[[], Any]:
 
 
 def time_ssvae(policy: str, dtype: Any) -> None:
-    print(f"{policy:14} three bare LSTMs {milliseconds(bare_lstms(dtype)):7.1f} ms", flush=True)
+    bare = milliseconds(bare_lstms(dtype))
+    print(f"{policy:14} three bare LSTMs {bare:7.1f} ms", flush=True)
     for cell in CELLS:
         model, ids = make_ssvae(cell, VOCABULARY), token_ids(len(LABELS), LENGTH)
         works = {
@@ -208,7 +209,7 @@ def time_ssvae(policy: str, dtype: Any) -> None:
             "with Keras's loop": three_lstms(model, plain=True),
             "whole objective": objective(model),
         }
-        times = (f"{name} {milliseconds(work, ids):7.1f} ms" for name, work in works.items())
+        times = (f"{name} {milliseconds(work, ids) / bare:.1f}x" for name, work in works.items())
         print(f"{policy:14} {cell:8}", *times, sep="  ", flush=True)
 
 
