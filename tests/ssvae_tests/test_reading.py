@@ -611,6 +611,21 @@ def test_no_part_of_a_messages_own_text_is_lost(read, kind):
     assert read("a.eml", content) == [(text, None)]
 
 
+def test_a_tickets_prefixed_header_is_known(read):
+    content = "Ticket Subject,Ticket Description,Type\nFee,I paid it twice,a\nApp,It is so slow,a\n"
+    assert read("a.csv", content, label_column="")[0] == ("Fee\nI paid it twice", None)
+
+
+def test_columns_of_ticks_and_blanks_are_classes(read):
+    rows = read("a.csv", "text,billing,bug\na,X,\nb,,X\nc,,\n")
+    assert rows == [("a", "billing"), ("b", "bug"), ("c", None)]
+
+
+def test_a_column_of_labels_just_begun_is_named_beside_the_guess(write):
+    path = write("a.csv", "text,channel,mine\na,chat,bug\nb,mail,fee\nc,chat,\nd,mail,\n")
+    assert "for 'mine', pass --label-column" in describe_data(open_data([path], ReadOptions()))
+
+
 def test_a_group_column_is_never_taken_for_the_labels(write):
     grouped = write("a.csv", "text,Thread,queue\na,7,x\nb, 7 ,y\nc,,x\nd,8,y\ne,8,y\n")
     data = open_data([grouped], ReadOptions(group_column="thread"), [write("b.csv", "text\nf\n")])

@@ -100,7 +100,7 @@ def find_label_columns(
     if annotators and len(alike) > 1:
         return tuple(raters if len(raters) > 1 else alike)
     bits = [name for name in others if columns[name].has_bits]
-    varied = [name for name in bits if name in free and len(columns[name].values) > 1]
+    varied = [x for x in bits if x in free and (len(columns[x].values) > 1 or columns[x].has_gaps)]
     if preferred:  # The labels are known to go by another name, so a guess would mix two kinds.
         likely = alike = []
     elif len(varied) > 1 and set(likely) <= set(bits) and not (usual or raters):
@@ -115,6 +115,9 @@ def find_label_columns(
     rest = [name for name in candidates if name in usual + gapped + alike]
     chosen = _only(certain or [name for name in gapped if name in usual] or hinted or rest, "label")
     rivals = [x for x in candidates if x != chosen and (columns[x].has_gaps or not certain)]
+    begun = [x for x in free if columns[x].has_gaps and x not in candidates and not certain]
+    # The first few labels have not repeated yet.
+    rivals += (x for x in begun if columns[x].has_words and not columns[x].is_free_text)
     if rivals:
         notes.append(f"{chosen!r} is a guess: for {listed(rivals)}, pass --label-column")
     return (chosen,)

@@ -36,8 +36,8 @@ def is_annotator_name(name: str) -> bool:
 
 
 def is_known_name(name: str, wanted: Collection[str]) -> bool:
-    name = name.strip()
-    return is_text_name(name) or is_label_name(name) or name.casefold() in wanted
+    name = name.strip().casefold()
+    return is_text_name(_OWNER.sub("", name)) or is_label_name(name) or name in wanted
 
 
 def subject_and_body(names: Iterable[str]) -> tuple[str, ...]:
