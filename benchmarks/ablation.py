@@ -11,6 +11,7 @@ from benchmarks.worker import run_job
 from ssvae.features.encoder import pins
 from ssvae.settings.presets import nested
 
+TASKS = ("hwu-300+random", "stackoverflow-100+skew+even", "emotion-300+random")
 HABITS = ("100+skew+even", "200+lopsided", "60+binary+even")
 ABLATIONS = {
     "auto.unlabeled_term": False,
@@ -24,8 +25,12 @@ ABLATIONS = {
 
 
 def cells(data: Path, choices: Choices) -> list[str]:
-    """Each everyday task's error, their mean, and the summary of the label habits with MiniLM."""
-    jobs = (jobs_of(Row("", choices), column, {})[0] for column in EVERYDAY_TASKS)
+    """Each task's error, their mean, and the summary of the label habits with MiniLM."""
+    jobs = (
+        jobs_of(Row("", choices), column, {})[0]
+        for column in EVERYDAY_TASKS
+        if column.task in TASKS
+    )
     errors = [100 * run_job(job, data)["error"] for job in jobs]
     everyday = [f"{each:.1f}" for each in (*errors, sum(errors) / len(errors))]
     return everyday + summary(battery(data, pins.MINILM, 0, choices, HABITS))[:3]

@@ -39,7 +39,7 @@ _SETFIT = Row(
     {"peer": "setfit", "name": pins.MPNET},
     baseline="pretrained",
     most_seeds=1,
-    only=("hwu-300+random", "hwu-640", "stackoverflow-200+skew+random"),
+    only=("hwu-300+random",),
 )
 _DEFAULT = Row("**ssvae**")
 

@@ -79,7 +79,7 @@ class HeadSettings(_Section):
 
 class FineTuningSettings(_Section):
     epochs: Size = 4
-    unlabeled_epochs: Count = 2
+    unlabeled_epochs: Count = 0
     learning_rate: Positive = 1e-4
     alpha: Positive = 1.0
     variance: Positive = 0.15

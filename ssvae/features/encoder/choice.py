@@ -44,10 +44,10 @@ CANDIDATES = {
 }
 COSTS = {
     pins.MINILM: Cost(12_000, 256, 384),
-    pins.MPNET: Cost(2400, 384, 768),
+    pins.MPNET: Cost(1600, 384, 768),
     pins.E5: Cost(6000, 512, 384),
     pins.MULTILINGUAL_MINILM: Cost(6000, 128, 384),
-    pins.MULTILINGUAL_MPNET: Cost(2400, 128, 768),
+    pins.MULTILINGUAL_MPNET: Cost(1600, 128, 768),
 }
 SHARE_OF_MINUTES = 0.5
 GPU_SPEED = 20  # times the table's. It is a cautious guess, and not measured.

@@ -41,7 +41,7 @@ BATCH = 16
 # Rows are sorted by length within so many batches, which saves most of the padding.
 BATCHES_SORTED = 8
 # What training on a text costs, in readings of it in int8.
-READINGS_A_STEP = 12
+READINGS_A_STEP = 9
 DEFAULT_WEIGHT = 2.0
 FINE_TUNING_AT_MOST = 0.8  # of the time that is left
 

@@ -27,7 +27,11 @@ from ssvae.training.routine import train_on_examples
 def train(examples, workspace):
     choices = {
         "encoder": str(TINY_BERT),
-        "auto": {"fine_tune": True, "fine_tuning": {"learning_rate": 0.01}, "head": {"rounds": 1}},
+        "auto": {
+            "fine_tune": True,
+            "fine_tuning": {"learning_rate": 0.01, "unlabeled_epochs": 2},
+            "head": {"rounds": 1},
+        },
         "training": {"checkpoint_seconds": 0},
     }
     settings = resolve(make_settings(choices), DataSummary.of(each.label for each in examples))
@@ -100,7 +104,7 @@ def test_both_exports_have_both_encoders(run, tmp_path):
         (300, 4, 0.3, 600, False),
         (1000, 60, 0.3, 600, False),
         (1000, 4, 0.05, 600, False),
-        (1000, 4, 0.3, 60, False),
+        (1000, 4, 0.3, 100, False),
     ],
 )
 def test_auto_wants_labels_errors_and_time(labels, classes, wrong, seconds, pays):
