@@ -116,6 +116,7 @@ def story(in_tfx_process, workplace, config, make_corpus, write_examples, tmp_pa
     save_rules(story.out / "history/1", read_manifest(story.out / "history/1"), {})
     rollback = in_tfx_process(worker.run_command, story.out.name, command="rollback")
     story.rolled_back = rollback, in_service(story.out)
+    story.none_left = in_tfx_process(worker.run_command, story.out.name, command="rollback")
     story.withdrawn = in_tfx_process(worker.pushed, story.out, story.out)
     story.restored = shutil.copytree(story.out / "serving/3", tmp_path_factory.mktemp("a") / "3")
     save_rules(model, read_manifest(model), {})
@@ -218,6 +219,7 @@ def test_a_rule_goes_into_service_with_the_new_model(story):
 
 def test_a_rollback_serves_the_earlier_model_under_the_present_rules_and_lasts(story):
     run, service = story.rolled_back
+    assert story.none_left.status == 2 and "every model in the history" in story.none_left.stderr
     assert (run.status, list(service.versions), service.history) == (0, ["1", "2", "3"], ["2"])
     assert service.record == story.first[1].record and "Kept a rule: 'music'" in run.stdout
     texts = [text for text, *_ in story.unseen]
@@ -341,20 +343,27 @@ def test_a_full_disk_pushes_neither_the_model_nor_the_version(story, in_tfx_proc
     assert in_tfx_process(worker.push_to_a_full_disk, story.out, tmp_path) == []
 
 
-def test_beam_reads_many_files_in_several_processes(
-    in_tfx_process, tmp_path, make_corpus, write_examples
-):
+def test_beam_reads_many_files_in_several_processes(in_tfx_process, tmp_path, make_corpus):
+    """They have a subject and a body, and one text's votes lie in three of them."""
     rows = make_corpus()
-    rows += [Example(row.text.upper(), row.label and row.label.title()) for row in rows[:20]]
-    files = [write_examples(tmp_path / f"{number}.jsonl", rows[number::4]) for number in range(4)]
-    options = ["--direct_running_mode=multi_processing", "--direct_num_workers=2"]
+    rows += [Example(row.text.upper(), row.label and row.label.title()) for row in rows[1:20]]
+    rows[1:1] = [rows[0]._replace(label="music")] * 2
+    files = [tmp_path / f"{number}.jsonl" for number in range(4)]
+    for number, path in enumerate(files):
+        parts = ((*text.split(" ", 1), label) for text, label, _ in rows[number::4])
+        lines = (dict(zip(("subject", "body", "label"), each, strict=True)) for each in parts)
+        path.write_text("".join(f"{json.dumps(line)}\n" for line in lines))
     written, processes = in_tfx_process(
-        worker.ingested, f"{tmp_path}/*.jsonl", tmp_path / "out", options
+        worker.ingested,
+        f"{tmp_path}/*.jsonl",
+        tmp_path / "out",
+        beam_args=["--direct_running_mode=multi_processing", "--direct_num_workers=2"],
+        read_options={"annotators": True},
     )
-    expected = {"train": []}
-    for split, row in Splits(Sources(data=files)):
-        expected[split].append(tuple(filter(None, row)))
-    assert (written, processes) == (expected, 2)
+    splits = Splits(Sources(data=files, options=ReadOptions(annotators=True)))
+    assert (written, processes) == ({"train": [tuple(filter(None, row)) for _, row in splits]}, 2)
+    voted = rows[0].text.replace(" ", "\n", 1)
+    assert [row for row in written["train"] if row[0] == voted] == [(voted, "music")]
 
 
 def test_the_compiled_spec_fits_kfps_schema(in_tfx_process, workplace, make_corpus, write_examples):

@@ -161,7 +161,7 @@ def feeding_the_trainer(*args, **kwargs) -> str:
     return _stage("Trainer", *args, **kwargs).inputs["examples"].producer_component_id
 
 
-def ingested(data: str, out: Path, beam_args: list[str]) -> tuple[dict, int]:
+def ingested(data: str, out: Path, **options) -> tuple[dict, int]:
     """The rows of each split that ExampleGen alone writes, and how many processes Beam started."""
     import tensorflow as tf
     from apache_beam.runners.portability.local_job_service import SubprocessSdkWorker as Worker
@@ -169,7 +169,7 @@ def ingested(data: str, out: Path, beam_args: list[str]) -> tuple[dict, int]:
 
     from ssvae_tfx import create_pipeline
 
-    pipeline = create_pipeline([data], out, beam_args=beam_args)
+    pipeline = create_pipeline([data], out, **options)
     stage = pipeline.components[0]
     for later in list(stage.downstream_nodes):
         stage.remove_downstream_node(later)
