@@ -10,10 +10,9 @@ from sklearn.decomposition import PCA
 
 from ssvae.clustering.text_map import Cluster
 from ssvae.data.examples import Example
-from ssvae.evaluation.estimate import MIN_ORDINARY_ROWS
+from ssvae.labeling.accuracy import accuracy
 from ssvae.labeling.advice import Advice, Batch, Group, Guess, Suspect, is_reserved
 from ssvae.labeling.state import State
-from ssvae.labeling.store import Point
 from ssvae.models.model import Model
 from ssvae.suggesting.cached import read_texts
 from ssvae.suggesting.choice import doubt, worth_labelling
@@ -45,13 +44,13 @@ class Adviser:
         self.keys, self.unlabeled = [*pool, *state.labels], len(pool)
         texts = [*pool.values(), *(entry.text for entry in state.labels.values())]
         self.predictions, self.text_map = read_texts(model, texts)
-        accuracy, estimate = self._accuracy(), model.record.estimate
+        point, warnings = accuracy(model, state, pool)
         self.advice = Advice(
             batches=self._batches(),
             suspects=self._suspects(),
             sides=self._sides(),
-            accuracy=accuracy,
-            warnings=model.record.warnings + (estimate.warnings if accuracy and estimate else []),
+            accuracy=point,
+            warnings=model.record.warnings + warnings,
         )
 
     def with_misfits(self) -> Advice:
@@ -104,15 +103,3 @@ class Adviser:
                     zip((self.keys[row] for row in rows), places.tolist(), strict=True)
                 )
         return sides
-
-    def _accuracy(self) -> Point | None:
-        """None while the estimate would have to rest on texts that the model chose."""
-        estimate, labels = self.model.record.estimate, self.state.labels
-        ordinary = sum(not entry.suggested for entry in labels.values())
-        if not (estimate and estimate.accuracy and MIN_ORDINARY_ROWS <= estimate.rows <= ordinary):
-            return None
-        # People skip what is hard or fits no class, so the model may err on all of those.
-        skipped = sum(map(is_reserved, self.state.skipped))
-        value, low, high = estimate.accuracy
-        low *= ordinary / (ordinary + skipped)
-        return Point(labels=len(labels), rows=estimate.rows, value=value, low=low, high=high)

@@ -1,4 +1,3 @@
-import pytest
 from conftest import TINY_BERT
 
 from ssvae.labeling import learner as learning
@@ -31,9 +30,7 @@ def test_it_groups_what_it_has_read_and_then_advises(
 
     # Two topics share a class, and one label is wrong.
     names = {"cooking": "food", "music": "other", "space": "other"}
-    for _ in range(4):
-        session.skip(session.card().keys)
-    wrong = min(key for key in truth if truth[key].label == "cooking" and session.is_open(key))
+    wrong = min(key for key in truth if truth[key].label == "cooking")
     for _ in range(40):
         (key,) = session.card().keys
         session.label([key], [], ["other" if key == wrong else names[truth[key].label]])
@@ -44,8 +41,6 @@ def test_it_groups_what_it_has_read_and_then_advises(
     ]
     (point,) = open_session().store.accuracy
     assert point.labels == point.rows == 40 and point.low < 39 / 40 < point.high
-    # The model may err on every text that was skipped.
-    assert point.low == pytest.approx(learner.model.record.estimate.accuracy.low * 40 / 44)
     assert session.advice.batches
     for keys, guess in session.advice.batches:
         assert all(session.is_open(key) and not is_reserved(key) for key in keys)
