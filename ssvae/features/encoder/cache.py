@@ -48,7 +48,8 @@ class CachedEncoder:
         self.encoder = encoder
         self.identity = encoder.fingerprint()
         self.int8 = int8
-        # Copies share these two.
+        # Copies share these three.
+        self.in_float32 = cache(partial(CachedEncoder, encoder))
         self._engine = cache(partial(fastest_engine, encoder, int8))
         self._seconds_a_character: list[float] = []
         make_private(self.path.parent, _FILES)

@@ -73,7 +73,7 @@ def fit_ensemble(context: FitContext) -> tuple[Ensemble, ClassPrior | None]:
     ensemble.weigh_classes(_class_weights(stack))
     set_cut_off(ensemble, stack)
     if encoder is not None:
-        record_footprints(ensemble, encoder, context.task.corpus.some_texts())
+        record_footprints(ensemble, encoder, tuned, context.task.corpus.some_texts())
     return ensemble, stack.class_prior
 
 
