@@ -80,7 +80,7 @@ def at_random(
 def main(argv: Sequence[str] | None = None) -> None:
     parser = parser_of("label_page", __doc__)
     add = parser.add_argument
-    add("--actions", type=int, nargs="*", default=[50, 100, 175, 250], help="when to refit")
+    add("--actions", type=int, nargs="*", default=[100, 175, 250, 350], help="when to refit")
     add("--random", type=int, nargs="*", default=[250, 500], help="counts of random labels")
     add("--no-batches", action="store_true", help="label one text at a time")
     add("--no-groups", action="store_true", help="start without the discovered groups")
