@@ -61,6 +61,7 @@ class Ensemble(Model):
         self._cached: dict[str, CachedEncoder] = {}  # by base model, for `through_cache`
         self.small_held_out: Answers | None = None
         self.baseline_held_out: Answers | None = None  # from the labels alone
+        self.frozen_held_out: Answers | None = None
 
     @classmethod
     def from_structure(cls, basis: Basis, structure: dict[str, Any], small: bool) -> "Ensemble":
@@ -216,6 +217,10 @@ class Ensemble(Model):
             )
         return scored
 
+    @cached_property
+    def frozen_scored(self) -> Scored | None:
+        return self.frozen_held_out and Scored.of(self.frozen_held_out)
+
     @property
     def log_class_weights(self) -> list[float] | None:
         return self.combiner.log_class_weights
@@ -226,6 +231,7 @@ class Ensemble(Model):
             return
         self.held_out = self._weighed(self.combiner, self.held_out, weights)
         self.baseline_held_out = self._weighed(self.combiner, self.baseline_held_out, weights)
+        self.frozen_held_out = self._weighed(self.combiner, self.frozen_held_out, weights)
         if self.small_combiner is not None:
             self.small_held_out = self._weighed(self.small_combiner, self.small_held_out, weights)
 

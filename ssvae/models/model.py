@@ -106,6 +106,11 @@ class Model(ABC):
         """The held-out rows' probabilities, by size. A model of format 1 has none."""
         return {} if self.held_out is None else {FULL: Scored.of(self.held_out)}
 
+    @cached_property
+    def frozen_scored(self) -> Scored | None:
+        """Of every fold, from before fine-tuning, which leaves `scored` only the first."""
+        return None
+
     # For saving and exporting.
 
     @property

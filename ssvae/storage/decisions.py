@@ -11,6 +11,7 @@ from ssvae.models.rules import Rule
 from ssvae.models.scored import Scored
 from ssvae.storage.manifest import Manifest, checked_part, read_manifest
 
+_FROZEN = "frozen"
 RULEBOOK = TypeAdapter(dict[str, list[Rule]])
 
 
@@ -33,6 +34,14 @@ def read_rulebook(folder: Path, manifest: Manifest) -> dict[str, list[Rule]]:
 
 
 def read_scored(folder: Path, manifest: Manifest) -> dict[str, Scored]:
+    return {key: each for key, each in _read(folder, manifest).items() if key != _FROZEN}
+
+
+def read_frozen_scored(folder: Path, manifest: Manifest) -> Scored | None:
+    return _read(folder, manifest).get(_FROZEN)
+
+
+def _read(folder: Path, manifest: Manifest) -> dict[str, Scored]:
     if manifest.files.scores is None:
         return {}
     by_size: dict[str, dict[str, np.ndarray]] = {}
@@ -43,7 +52,8 @@ def read_scored(folder: Path, manifest: Manifest) -> dict[str, Scored]:
     return {size: Scored(**fields) for size, fields in by_size.items()}
 
 
-def write_scored(path: Path, by_size: Mapping[str, Scored]) -> None:
+def write_scored(path: Path, by_size: Mapping[str, Scored], frozen: Scored | None) -> None:
+    by_size = {**by_size, **({_FROZEN: frozen} if frozen else {})}
     arrays = {
         f"{size}.{field}": array
         for size, scored in by_size.items()

@@ -22,7 +22,13 @@ from ssvae.base.temporary import HIDDEN_PREFIX, clear_abandoned
 from ssvae.models.abilities import Ability
 from ssvae.models.predictor import Predictor
 from ssvae.models.rules import FAST, SMALL, Rule, of_student
-from ssvae.storage.decisions import RULEBOOK, read_rulebook, read_scored, write_scored
+from ssvae.storage.decisions import (
+    RULEBOOK,
+    read_frozen_scored,
+    read_rulebook,
+    read_scored,
+    write_scored,
+)
 from ssvae.storage.manifest import (
     FORMAT_VERSION,
     MANIFEST_NAME,
@@ -197,6 +203,8 @@ def load_model(
     model.rulebook, model.scored = read_rulebook(folder, manifest), read_scored(folder, manifest)
     if small and _has_student(folder, manifest):
         model.rulebook, model.scored = of_student(model.rulebook), of_student(model.scored)
+    else:
+        model.frozen_scored = read_frozen_scored(folder, manifest)
     if (folder / REPORT_NAME).exists():
         model.report = (folder / REPORT_NAME).read_text(encoding="utf-8", errors="replace")
     return model
@@ -272,7 +280,7 @@ def _write(
         return _name_after_content(path)
 
     def scores_part() -> str:
-        write_scored(folder / "scores.npz", model.scored)
+        write_scored(folder / "scores.npz", model.scored, model.frozen_scored)
         return _name_after_content(folder / "scores.npz")
 
     if model.report is not None:

@@ -50,8 +50,9 @@ def fit_ensemble(context: FitContext) -> tuple[Ensemble, ClassPrior | None]:
         head = on_layers(layers, inner, lambda x: fit_ssvae_head(cross_fit, x, words, stack))
         seen = 1 - context.task.inherited_share
         stack = stack.with_base("ssvae", Base(ENCODER if encoder else LSA, head, HEAD_WEIGHT), seen)
-    tuned = None
+    tuned = frozen = None
     if encoder and (found := fine_tune(cross_fit, stack, encoder)):
+        frozen = context.answers(stack.predictions)
         stack, tuned, record.fine_tuning = found
         context, baseline = stack.context, baseline.on_first_fold()
         cross_fit = replace(cross_fit, folds=context.folds)
@@ -67,6 +68,7 @@ def fit_ensemble(context: FitContext) -> tuple[Ensemble, ClassPrior | None]:
         record.brier = brier_score(stack.predictions.probabilities, context.scored)
     ensemble = assemble(stack, ngrams, encoder, vectors, tuned)
     ensemble.record.ensemble = record
+    ensemble.frozen_held_out = frozen
     ensemble.baseline_held_out = context.answers(baseline.predictions)
     if context.settings.auto.network != "none":
         add_network(ensemble, stack)

@@ -15,7 +15,7 @@ from ssvae.serving.export import export_version
 from ssvae.serving.portable.export import export_portable
 from ssvae.settings.presets import make_settings
 from ssvae.settings.sizing import resolve
-from ssvae.storage.folder import save_model
+from ssvae.storage.folder import load_model, save_model
 from ssvae.training.auto import fine_tuning
 from ssvae.training.auto.cross_fit import Scores
 from ssvae.training.auto.inner_layers import on_layers
@@ -83,6 +83,14 @@ def test_it_resumes_to_the_same_model_which_saves_whole(run, tmp_path):
         run.model.score(as_tensor(texts))["probabilities"],
         atol=0.02,  # The noise of the last epoch is drawn anew.
     )
+
+
+def test_the_pipelines_gate_has_every_fold_from_before_it(run, tmp_path):
+    save_model(run.model, tmp_path / "first")
+    save_model(load_model(tmp_path / "first"), tmp_path / "again")
+    model = load_model(tmp_path / "again")
+    assert set(model.frozen_scored.hashes.tolist()) == set(model.record.learnt)
+    assert model.scored.keys() == model.sizes.keys()
 
 
 def test_both_exports_have_both_encoders(run, tmp_path):
