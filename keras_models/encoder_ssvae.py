@@ -24,7 +24,8 @@ class EncoderSSVAE(VectorSSVAE):
         self.encoder = encoder
         encoder.trainable = True
         for table in (encoder.words, encoder.positions, *encoder.more_words):
-            table.trainable = False
+            if table is not None:  # ModernBERT has no table of positions.
+                table.trainable = False
         self.centre = self.add_weight((encoder.width,), "zeros", trainable=False, name="centre")
         self.scale = self.add_weight((), "ones", trainable=False, name="scale")
         self.build((None, encoder.width))

@@ -211,7 +211,7 @@ class TextClassifier(ClassifierMixin, Reviewing):
             **fit_params: The other arguments of `fit`.
 
         Returns:
-            Embeddings, [texts, latent_dim].
+            Embeddings, [texts, width].
 
         Example:
             vectors = classifier.fit_transform(texts, labels, unlabeled=more_texts)
@@ -314,13 +314,13 @@ class TextClassifier(ClassifierMixin, Reviewing):
         return 1 - scores["error"]
 
     def transform(self, X: Iterable[str]) -> np.ndarray:
-        """Embeds each text as the mean of the latent variable z.
+        """Embeds each text: by the encoder, by reduced n-grams, or as the mean of a network's z.
 
         Args:
             X: The texts.
 
         Returns:
-            [texts, latent_dim].
+            [texts, width].
 
         Example:
             vectors = classifier.transform(texts)

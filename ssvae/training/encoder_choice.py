@@ -38,10 +38,7 @@ def with_encoder(
         name, warning = _fall_back(name, error)
         found.append(warning)
         message = f"Going on {'without an encoder' if name == NO_ENCODER else f'with {name}'}"
-        if stream is None:
-            warnings.warn(f"{message}, which may cost accuracy: {error}", stacklevel=2)
-        else:
-            print(f"{message}, which may cost accuracy: {error}", file=stream, flush=True)
+        warn(f"{message}, which may cost accuracy: {error}", stream)
     return Settled(settings.model_copy(update={"encoder": name}), found)
 
 
@@ -60,6 +57,13 @@ def obtain(name: str, settings: Settings, opening: str, stream: TextIO | None) -
         print(opening, file=stream, flush=True)
     read_spec(name, settings.auto.prefix)  # One that cannot be run is refused before its weights.
     download.fetch(name)
+
+
+def warn(message: str, stream: TextIO | None) -> None:
+    if stream is None:
+        warnings.warn(message, stacklevel=3)
+    else:
+        print(message, file=stream, flush=True)
 
 
 def _has_gpu() -> bool:

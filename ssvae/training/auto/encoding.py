@@ -49,7 +49,9 @@ def read_texts(
     """The vectors of every labelled text, and then of as many unlabelled ones as time allows."""
     encoder = encoder.knowing(encoder.found(labeled + unlabeled))
     needed, optional = encoder.missing(labeled), encoder.missing(unlabeled)
-    seconds_each = encoder.seconds_a_text(needed + optional or labeled + unlabeled)
+    if not (needed or optional):
+        return encoder.layers(labeled + unlabeled)
+    seconds_each = encoder.seconds_a_text(needed + optional)
     started = time.monotonic()
     affordable = max(deadline - started, 0) / seconds_each - len(needed)
     planned = len(needed) + int(np.clip(affordable, 0, len(optional)))
@@ -62,8 +64,6 @@ def read_texts(
             file=stream,
         )
 
-    if not (needed or optional):
-        return encoder.layers(labeled + unlabeled)
     new, done, vectors = set(needed + optional), 0, list[np.ndarray]()
     with ProgressBar("encoding", stream) as bar:
         for must_read, texts in ((True, labeled), (False, unlabeled)):

@@ -5,6 +5,7 @@ weighs the base models and gives the estimate.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from ssvae.features.encoder.choice import encoder_to_fine_tune
 from ssvae.features.encoder.download import DownloadError
 from ssvae.features.encoder.engines import fastest_engine
 from ssvae.features.encoder.text_encoder import TextEncoder
+from ssvae.features.masks import masks
 from ssvae.features.network_inputs import compiled
 from ssvae.models.model import as_tensor
 from ssvae.models.record import FineTuningRecord
@@ -30,14 +32,15 @@ from ssvae.training.auto.ridge import SCORES_A_LOGIT, Linear
 from ssvae.training.auto.stacking import FINE_TUNED, Base, Stack
 from ssvae.training.checkpoints import FINE_TUNING, State
 from ssvae.training.devices import agreed, now
-from ssvae.training.encoder_choice import obtain
+from ssvae.training.encoder_choice import obtain, warn
 from ssvae.training.fused_adam import FusedAdam
 from ssvae.training.progress_bar import ProgressBar
 from ssvae.training.schedule import part_way
 
 # `"auto"` wants enough labels to train an encoder, and errors left to mend.
 MIN_LABELS, MIN_LABELS_A_CLASS, MIN_ERROR = 600, 50, 0.15
-BATCH = 16
+# A step's memory grows with its tokens, padding included, so long texts get smaller batches.
+BATCH, MAX_TOKENS_A_STEP = 16, 2048
 # Rows are sorted by length within so many batches, which saves most of the padding.
 BATCHES_SORTED = 8
 # What training on a text costs, in readings of it in int8.
@@ -62,25 +65,32 @@ def fine_tune(cross_fit: CrossFit, stack: Stack, frozen: CachedEncoder) -> FineT
     is_asked = settings.auto.fine_tune is True or FINE_TUNING in context.checkpoints.found
     if not (is_asked or _pays(stack, cost * frozen.seconds_a_text(labeled))):
         return None
+    started = now()
     try:
         obtain(name, settings, f"Fine-tuning {name}.", context.stream)
-    except DownloadError:
+    except DownloadError as error:
         if is_asked:
             raise
+        warn(f"Going on without fine-tuning, which may cost accuracy: {error}", context.stream)
         return None
+    # A slow download must not use up the minutes.
+    stack = replace(stack, context=replace(context, deadline=context.deadline + now() - started))
     prefix = settings.auto.prefix if name == settings.named_encoder else None
     encoder, stack = TextEncoder.pretrained(name, prefix), stack.on_first_fold()
     positions = context.pool.positions[: stack.pool_rows]
     texts = labeled + texts_at(resolved(context.task.corpus.unlabeled_texts), positions)
     training = _Training(encoder, texts, cross_fit.split(0, stack.pool_rows), stack)
     record = FineTuningRecord(encoder=name, epochs=training.run())
+    if record.epochs < 1:
+        warn("Going on without fine-tuning, which needs more --minutes.", context.stream)
+        return None
 
     linear = training.linear()
     scores = fastest_engine(encoder, settings.auto.int8)(texts)[:, -1] @ linear.kernel + linear.bias
     of_pool = np.stack([scores[len(labeled) :]] * 2)
     scores = Scores(scores[stack.context.folds.scored], of_pool, linear)
     base = Base(FINE_TUNED, scores, DEFAULT_WEIGHT)
-    stack = stack.with_base("fine-tuned", base, 1 - context.task.inherited_share)
+    stack = stack.with_base(FINE_TUNED, base, 1 - context.task.inherited_share)
     return FineTuned(stack, encoder, record)
 
 
@@ -97,6 +107,13 @@ def _pays(stack: Stack, seconds_a_text: float) -> bool:
     return error >= MIN_ERROR and now() + seconds < part_way(context.deadline, FINE_TUNING_AT_MOST)
 
 
+def _masked(texts: tf.Tensor) -> tf.Tensor:
+    """The weights go wherever the model does, so they learn no address and no long number."""
+    for mask in masks():
+        texts = tf.strings.regex_replace(texts, f"(?i){mask.pattern}", mask.sign)
+    return texts
+
+
 class _Training:
     """The first epochs have only the labels, so that the decoder starts from classes.
 
@@ -110,7 +127,7 @@ class _Training:
         start, classes = self.context.y.shape
         self.labeled = split.labeled.before(start)
         self.pool = start + split.pool
-        self.token_ids = encoder.word_pieces(as_tensor(texts))
+        self.token_ids = encoder.word_pieces(_masked(as_tensor(texts)))
         self.lengths = self.token_ids.row_lengths().numpy()
         self.labels = np.pad(self.context.y.argmax(axis=1), (0, len(texts) - start))
         self.labels[start:] = UNLABELED
@@ -193,7 +210,9 @@ class _Training:
         for start in range(0, len(rows), size * BATCHES_SORTED):
             some = rows[start : start + size * BATCHES_SORTED]
             batches = np.array_split(some[np.argsort(self.lengths[some])], -(-len(some) // size))
-            yield from (batches[index] for index in random.permutation(len(batches)))
+            for batch in map(batches.__getitem__, random.permutation(len(batches))):
+                fitting = max(MAX_TOKENS_A_STEP // self.lengths[batch].max(), 1)
+                yield from np.array_split(batch, -(-len(batch) // fitting))
 
     def _adapt_decoder(self, rows: np.ndarray) -> None:
         model, prior = self.model, self.stack.pool_prior

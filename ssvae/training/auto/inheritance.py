@@ -13,8 +13,9 @@ from ssvae.models.ensemble import Ensemble
 from ssvae.models.network_model import token_names
 from ssvae.training.auto.cross_fit import CrossFit, Scores
 from ssvae.training.auto.ridge import Linear
-from ssvae.training.auto.stacking import Base
+from ssvae.training.auto.stacking import FINE_TUNED, Base
 from ssvae.training.auto.tfidf import MAX_PAIRS
+from ssvae.training.encoder_choice import warn
 from ssvae.training.task import Task
 from ssvae.training.transfer import places
 
@@ -43,6 +44,12 @@ def with_earlier(
     if (old := earlier_ngrams(task)) is None:
         return bases
     earlier, share = cast(Ensemble, task.earlier), task.inherited_share
+    if FINE_TUNED in earlier.weighted:
+        warn(
+            "The earlier model's fine-tuned encoder is not carried over, which may cost accuracy. "
+            "To fine-tune again, give the earlier labels too.",
+            ngrams.context.stream,
+        )
     classes, features = places(task.classes, earlier.classes), ngrams.solver.features
     # The fits are linear in the labels, so classes that merge have the sum of their weights.
     merging = (np.array(earlier.classes)[:, None] == np.array(task.classes)).astype(np.float32)

@@ -24,7 +24,7 @@ from ssvae.training.auto.ngram_features import NgramFeatures
 from ssvae.training.auto.ridge import DenseRidge
 from ssvae.training.auto.self_training import self_train
 from ssvae.training.auto.ssvae_head import class_centre, fit_ssvae_head
-from ssvae.training.auto.stacking import ENCODER, LSA, NGRAMS, Base, Stack
+from ssvae.training.auto.stacking import ENCODER, FINE_TUNED, LSA, NGRAMS, Base, Stack
 from ssvae.training.auto.supervised import fit_prototypes, fit_ridge, name_weights
 from ssvae.training.auto.word_evidence import shared_words
 from ssvae.training.footprints import record_footprints
@@ -54,7 +54,9 @@ def fit_ensemble(context: FitContext) -> tuple[Ensemble, ClassPrior | None]:
     if encoder and (found := fine_tune(cross_fit, stack, encoder)):
         frozen = context.answers(stack.predictions)
         stack, tuned, record.fine_tuning = found
-        context, baseline = stack.context, baseline.on_first_fold()
+        # What it gains is not the unlabelled texts' doing.
+        baseline = baseline.on_first_fold().with_base(FINE_TUNED, stack.bases[FINE_TUNED])
+        context = stack.context
         cross_fit = replace(cross_fit, folds=context.folds)
     stack = self_train(cross_fit, ngrams.solver, stack, record)
     if encoder is None:

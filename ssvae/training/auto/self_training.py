@@ -39,8 +39,10 @@ def self_train(
         return stack.with_base(SELF_TRAINED, Base(NGRAMS, scores, weight))
 
     latest, seconds, is_done = stack, 0.0, False
-    if state := checkpoints.found.pop(SELF_TRAINING, None):
-        latest = with_round(Scores.resumed(state))
+    state = checkpoints.found.pop(SELF_TRAINING, None)
+    # The clock has a say in whether there was fine-tuning, and so in the folds.
+    if state and len((resumed := Scores.resumed(state)).held_out) == len(context.scored):
+        latest = with_round(resumed)
         record.rounds, is_done = state.facts["rounds"], state.facts["is_last"]
     deadline = part_way(context.deadline, SELF_TRAINING_AT_MOST)
     with ProgressBar(SELF_TRAINING, context.stream if record.planned_rounds else None) as bar:

@@ -2,13 +2,16 @@
 
 from types import SimpleNamespace
 
+import keras
 import numpy as np
 import pytest
 import tensorflow as tf
 from conftest import TINY_BERT
 
+from keras_models.encoder_ssvae import EncoderSSVAE
 from ssvae import InputError, TextClassifier
 from ssvae.data.examples import DataSummary
+from ssvae.features.encoder.text_encoder import TextEncoder
 from ssvae.models.model import as_tensor
 from ssvae.runtime import Classifier
 from ssvae.serving.export import export_version
@@ -20,8 +23,11 @@ from ssvae.training.auto import fine_tuning
 from ssvae.training.auto.cross_fit import Scores
 from ssvae.training.auto.inner_layers import on_layers
 from ssvae.training.auto.ridge import Linear
+from ssvae.training.auto.stacking import Stack
 from ssvae.training.devices import now
 from ssvae.training.routine import train_on_examples
+
+from .. import encoder_reference
 
 
 def train(examples, workspace):
@@ -42,18 +48,33 @@ def train(examples, workspace):
 def run(make_corpus, tmp_path_factory):
     """The model, the rows of each step, and a checkpoint from the middle."""
     batches, folder = [], tmp_path_factory.mktemp("fine_tuning")
-    drawn, halfway = fine_tuning._Training._batches, []
+    drawn, halfway, trainings, compared = fine_tuning._Training._batches, [], [], []
 
     def watched(self, epoch):
+        trainings.append(self)
         if epoch == 3:
             halfway.append((folder / "fine-tuning.npz").read_bytes())
         batches.append(list(drawn(self, epoch)))
         return batches[-1]
 
+    def predictions(stack, own=Stack.predictions.func):
+        if stack.context.max_folds == 1:
+            compared.append(set(stack.bases))
+        return own(stack)
+
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Stack, "predictions", property(predictions))
         patch.setattr(fine_tuning._Training, "_batches", watched)
         model = train(examples := make_corpus(), folder)
-    return SimpleNamespace(model=model, examples=examples, batches=batches, halfway=halfway[0])
+    return SimpleNamespace(
+        model=model,
+        examples=examples,
+        batches=batches,
+        halfway=halfway[0],
+        folder=folder,
+        training=trainings[0],
+        compared=compared,
+    )
 
 
 def test_a_copys_blocks_learn_the_classes_and_nothing_else_moves(run, make_corpus):
@@ -91,6 +112,41 @@ def test_the_pipelines_gate_has_every_fold_from_before_it(run, tmp_path):
     model = load_model(tmp_path / "again")
     assert set(model.frozen_scored.hashes.tolist()) == set(model.record.learnt)
     assert model.scored.keys() == model.sizes.keys()
+
+
+def test_with_no_time_it_is_dropped_and_so_is_a_checkpoint_of_its_one_fold(run, monkeypatch):
+    (run.folder / "fine-tuning.npz").unlink()
+    monkeypatch.setattr(fine_tuning, "FINE_TUNING_AT_MOST", 0)
+    with pytest.warns(UserWarning, match="without fine-tuning"):
+        model = train(run.examples, run.folder)
+    assert "fine_tuned" not in model.base_models and model.record.estimate.rows == 60
+
+
+def test_its_gain_is_not_put_down_to_the_unlabelled_texts(run):
+    assert "fine_tuned" in run.compared[0] and "ssvae" not in run.compared[0]
+
+
+@pytest.mark.parametrize("family", ["mpnet", "modernbert"])
+def test_other_families_train_too(family, tmp_path):
+    folder = encoder_reference.write_tiny(
+        tmp_path, family, np.load(encoder_reference.PATH), "current"
+    )
+    model = EncoderSSVAE(TextEncoder.pretrained(str(folder)).network, 2)
+    model.compile(keras.optimizers.SGD(0.1))
+    inputs = tf.constant([[5, 6, 7], [8, 9, -1]]), tf.zeros((2, 2))
+    before = model.encoder.blocks[0].query.kernel.numpy()
+    for _ in range(2):  # The classifier starts at 0, and so passes on no gradient at first.
+        model.train_step((inputs, tf.constant([0, 1])))
+    assert not np.array_equal(before, model.encoder.blocks[0].query.kernel)
+
+
+def test_long_texts_get_smaller_batches_and_no_text_keeps_an_address(run, monkeypatch):
+    monkeypatch.setattr(fine_tuning, "MAX_TOKENS_A_STEP", 40)
+    batches = list(run.training._batches(0))
+    assert max(len(each) * run.training.lengths[each].max() for each in batches) <= 40
+    assert sum(map(len, batches)) == 48
+    masked = fine_tuning._masked(as_tensor(["Ask Ann.Lee@Example.com about GB82 WEST 1234 5698"]))
+    assert masked.numpy()[0] == b"Ask @ about #"
 
 
 def test_both_exports_have_both_encoders(run, tmp_path):
