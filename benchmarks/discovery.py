@@ -31,7 +31,7 @@ def measure(data: Path, name: str, encoder: str, classes: int, seed: int) -> dic
             f"{method}.ami": adjusted_mutual_info_score(truth, groups),
         }
 
-    figures = {"groups": len(found.clusters)}
+    figures: dict[str, float] = {"groups": len(found.clusters)}
     figures |= scores("discover", [row.label for row in rows], found.labels)
     for method, count in (("k-means.same", len(found.clusters)), ("k-means.true", classes)):
         groups = KMeans(count, random_state=seed).fit_predict(found.text_map.points)

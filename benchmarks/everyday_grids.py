@@ -49,6 +49,14 @@ EVERYDAY_GRIDS = {
         EVERYDAY_TASKS,
         transposed=True,
     ),
+    "minilm": Grid(
+        (
+            Row("SetFit", {"peer": "setfit", "name": pins.MINILM}, "pretrained", most_seeds=1),
+            Row("**ssvae**", {"encoder": pins.MINILM}, most_seeds=1),
+        ),
+        (*EVERYDAY_TASKS[:2], EVERYDAY_TASKS[3]),
+        transposed=True,
+    ),
     "everyday_no_encoder": Grid(
         (_SVM, Row("`--encoder none`", {"encoder": NO_ENCODER})), EVERYDAY_TASKS, transposed=True
     ),

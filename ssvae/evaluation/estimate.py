@@ -152,8 +152,8 @@ def estimate(
     )
     if len(answers.texts) < len(held_out.texts):
         found.notes.append(
-            f"{counted(len(suggested), 'label')} came from `ssvae suggest`. Its rows are harder "
-            "than most, so the figure is of the others."
+            f"{counted(len(suggested), 'label')} came from a model's suggestions. Such rows "
+            "are harder than most, so the figure is of the others."
         )
     elif len(held_out.without(suggested).texts) < len(held_out.texts):
         found.warnings.append(_TOO_HARD)

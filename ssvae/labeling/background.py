@@ -68,7 +68,7 @@ class Background:
 
     def last_messages(self) -> Iterator[str]:
         """What the model is doing, every few seconds until it is over."""
-        shown = None
+        shown = ""
         while not self.is_over:
             if (status := self.status).is_busy and shown != (shown := status.message):
                 yield shown

@@ -129,7 +129,7 @@ class Learner:
 
     def _groups(self, pool: Mapping[str, str]) -> list[Group]:
         texts = self._cleaner(pool.values())
-        text_map = TextMap(texts, self._encoder and self._encoder(texts))
+        text_map = TextMap(texts, self._encoder(texts) if self._encoder else None)
         return as_groups(text_map.clusters(), list(pool))
 
     def _save(self, model: Model) -> None:

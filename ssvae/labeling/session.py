@@ -169,7 +169,7 @@ class Session:
         A reserved text that a search has labelled joins it in its turn, since it had no guess.
         Past the reserve, the sample ends at the first text that the model chose.
         """
-        entries, labels = {}, self.state.labels
+        entries, labels = dict[str, Entry](), self.state.labels
         for earlier in self._order:
             if earlier == key:
                 return entries | {key: entry._replace(suggested="")}

@@ -88,8 +88,8 @@ class Answers:
                 result[:, classes.index(name_of(name))] |= column
             return result
 
-        masks = {"expected": moved(self.expected), "chosen": moved(self.chosen)}
-        return replace(self, classes=classes, predictions=None, **masks)
+        expected, chosen = moved(self.expected), moved(self.chosen)
+        return replace(self, classes=classes, predictions=None, expected=expected, chosen=chosen)
 
     def names(self, mask: np.ndarray) -> list[str]:
         return list(compress(self.classes, mask))

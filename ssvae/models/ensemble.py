@@ -219,7 +219,7 @@ class Ensemble(Model):
 
     @cached_property
     def frozen_scored(self) -> Scored | None:
-        return self.frozen_held_out and Scored.of(self.frozen_held_out)
+        return Scored.of(self.frozen_held_out) if self.frozen_held_out else None
 
     @property
     def log_class_weights(self) -> list[float] | None:

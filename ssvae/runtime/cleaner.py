@@ -51,7 +51,8 @@ class Cleaner:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Cleaner":
         fields = {name: _as_tuples(value) for name, value in stored.items()}
-        return cls(**fields | {"steps": tuple(Step(*each) for each in fields.get("steps", ()))})
+        fields["steps"] = tuple(Step(*each) for each in fields.get("steps", ()))
+        return cls(**fields)
 
     def as_json(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}

@@ -23,13 +23,14 @@ _IN_HUB_CACHE = re.compile(r"models--([^/]+)/snapshots/")
 
 def write_notices(model: "Model", folder: Path) -> None:
     shutil.copyfile(Path(__file__).with_name("LICENSE"), folder / LICENCE_FILE)
-    tuned = (fit := model.record.ensemble) and fit.fine_tuning
+    fit = model.record.ensemble
+    tuned = fit.fine_tuning.encoder if fit and fit.fine_tuning else None
     use = "holds the weights of" if "encoder" in model.parts else "was trained with the help of"
     notice = "".join(
         f"It {use} a pretrained encoder, which has a licence of its own.\n"
         f"Encoder: {_public_name(name)}\n"
         f"Licence: {licence_of(name) or _UNKNOWN}\n"
-        for name in dict.fromkeys([model.settings.named_encoder, tuned and tuned.encoder])
+        for name in dict.fromkeys([model.settings.named_encoder, tuned])
         if name
     )
     notice = notice or "It holds no pretrained encoder.\n"

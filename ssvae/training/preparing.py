@@ -22,9 +22,9 @@ def with_relabeling(settings: Settings, replaced: Path | None = None) -> Setting
     The data must then be read with the result's `relabel`.
     """
     remembered = []
-    for folder in filter(None, (settings.start_from, replaced)):
+    for folder in (Path(each) for each in (settings.start_from, replaced) if each):
         with suppress(InputError):  # There is no model, or a damaged one.
-            remembered.append(read_manifest(Path(folder)).settings.relabel or {})
+            remembered.append(read_manifest(folder).settings.relabel or {})
     relabeling = combined(*remembered, settings.relabel or {})
     return relabeled(settings, relabeling) if relabeling else settings
 
@@ -36,7 +36,7 @@ def cleaner_for(examples: Iterable[Example], settings: Settings) -> Cleaner:
     if settings.ignores_unlabeled:
         examples = (row for row in examples if row.label is not None)
     folder = None if settings.start_from is None else Path(settings.start_from)
-    return learn_cleaner(examples, folder and read_cleaner(folder, read_manifest(folder)))
+    return learn_cleaner(examples, read_cleaner(folder, read_manifest(folder)) if folder else None)
 
 
 def prepare(settings: Settings, summary: DataSummary) -> Settings:

@@ -141,7 +141,7 @@ def with_chosen_encoder(settings: Settings, name: str) -> Settings:
 
     If that choice was left to `auto`, a search may try the others for the same languages.
     """
-    space = settings.tune.space
+    space: dict[str, Any] = settings.tune.space
     if settings.encoder in (None, AUTO_ENCODER) and name != NO_ENCODER:
         space = {ENCODER: alternatives(name)} | space
     tune = settings.tune.model_copy(update={"space": space})

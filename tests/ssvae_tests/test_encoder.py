@@ -254,8 +254,9 @@ def test_time_limits_the_unlabelled_texts_that_are_not_cached(tiny_bert, cache):
     assert "2 labelled texts and 0 unlabelled" in progress.getvalue()
 
     read_texts(CachedEncoder(encoder), labeled, unlabeled, float("inf"), None)
-    vectors = read_texts(CachedEncoder(encoder), labeled, unlabeled, 0, progress)
+    read_texts(CachedEncoder(encoder), labeled, [*unlabeled, "oven"], 0, progress)
     assert "4 are cached" in progress.getvalue()
+    vectors = read_texts(CachedEncoder(encoder), labeled, unlabeled, 0, progress)
     np.testing.assert_allclose(vectors, encoder.layers(tf.constant(labeled + unlabeled)), atol=1e-5)
     assert b"butter" not in next(cache.iterdir()).read_bytes()
 

@@ -81,9 +81,9 @@ def _decoded(named: dict[str, str], pieces: tf.Tensor) -> tf.Tensor:
     def by_number(entities: tf.Tensor) -> tf.Tensor:
         bases = tf.where(_has(entities, "[xX]"), np.int64(16), np.int64(10))
         digits, places, rows = _bytes_of(_rewritten(entities, [("[&#xX;]", "")]))
-        values = tf.gather(np.int64(_DIGITS), digits) * tf.gather(bases, rows) ** places
+        values = tf.gather(np.array(_DIGITS, np.int64), digits) * tf.gather(bases, rows) ** places
         codes = tf.math.unsorted_segment_sum(values, rows, tf.size(entities))[:, None]
-        lows, tops = np.int64(twin.CHARACTERS).T
+        lows, tops = np.array(twin.CHARACTERS, np.int64).T
         is_character = tf.reduce_any((lows <= codes) & (codes <= tops), axis=1)
         return tf.raw_ops.UnicodeEncode(
             input_values=tf.cast(tf.where(is_character, codes[:, 0], ord(" ")), tf.int32),
@@ -100,17 +100,19 @@ def _decoded(named: dict[str, str], pieces: tf.Tensor) -> tf.Tensor:
 
 def _unless_among(known: Sequence[int], sentences: tf.Tensor) -> tf.Tensor:
     keys = _fingerprints(_rewritten(sentences, [(twin.ADDRESS, ""), (_NOT_LETTERS, "")]))
-    return tf.where(tf.gather(np.int64(known), _nearest(known, keys)) == keys, "", sentences)
+    return tf.where(
+        tf.gather(np.array(known, np.int64), _nearest(known, keys)) == keys, "", sentences
+    )
 
 
 def _nearest(rising: Sequence[int], keys: tf.Tensor) -> tf.Tensor:
     """Where each key is, if it is there. A lookup table would need tracking and initialising."""
-    return tf.minimum(tf.searchsorted(np.int64(rising), keys), len(rising) - 1)
+    return tf.minimum(tf.searchsorted(np.array(rising, np.int64), keys), len(rising) - 1)
 
 
 def _fingerprints(keys: tf.Tensor) -> tf.Tensor:
     values, places, rows = _bytes_of(tf.strings.substr(keys, 0, twin.MAX_KEY_BYTES))
-    terms = values * tf.gather(np.int64(_POWERS), places)
+    terms = values * tf.gather(np.array(_POWERS, np.int64), places)
     return tf.math.unsorted_segment_sum(terms, rows, tf.size(keys)) % twin.PRIME
 
 
