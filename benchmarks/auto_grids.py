@@ -42,7 +42,6 @@ _HARD_TASKS = (
 )
 _SVM = Row("TF-IDF + SVM", baseline="tfidf_svm")
 _SELF_TRAINED = Row("the same, self-trained", baseline="self_trained_svm")
-_FROZEN = Row("frozen", {"auto": {"fine_tune": False}})
 _FASTTEXT = Row("fastText", baseline="fasttext")
 _NO_VECTORS = Row("ssvae, no encoder", most_seeds=1)
 
@@ -65,17 +64,9 @@ AUTO_GRIDS = EVERYDAY_GRIDS | {
         ),
     ),
     "hard": Grid(
-        rows=(_FROZEN, Row("**ssvae**")),
+        rows=(Row("frozen", {"auto": {"fine_tune": False}}), Row("**ssvae**")),
         columns=_HARD_TASKS,
         transposed=True,
-    ),
-    "fine_tuning": Grid(
-        rows=(
-            _FROZEN,
-            Row("fine-tuned on the labels"),
-            Row("with the unlabelled term", {"auto": {"fine_tuning": {"unlabeled_epochs": 2}}}),
-        ),
-        columns=(_hard("emotion-1000+random"),),
     ),
     "encoder": Grid(
         rows=(_SVM, Row("**ssvae**"), Row("`--small`", measure="small_error")),

@@ -34,18 +34,11 @@ EVERYDAY_TASKS = (
 _SVM = Row("word + character SVM", baseline="word_and_character_svm")
 # The peers get the encoder that the default chooses.
 _LOGISTIC = Row("logistic", {"peer": "logistic", "name": pins.MPNET}, baseline="pretrained")
-_SETFIT = Row(
-    "SetFit",
-    {"peer": "setfit", "name": pins.MPNET},
-    baseline="pretrained",
-    most_seeds=1,
-    only=("hwu-300+random",),
-)
 _DEFAULT = Row("**ssvae**")
 
 EVERYDAY_GRIDS = {
     "everyday": Grid(
-        (_SVM, _LOGISTIC, _SETFIT, _DEFAULT, Row("`--small`", measure="small_error")),
+        (_SVM, _LOGISTIC, _DEFAULT, Row("`--small`", measure="small_error")),
         EVERYDAY_TASKS,
         transposed=True,
     ),
