@@ -99,10 +99,10 @@ def encoder_to_fine_tune(name: str) -> tuple[str, float]:
 
 def closest_encoder(wanted: str, available: Sequence[str]) -> str:
     """To stand in for `wanted`: one for its languages if there is one, and the fastest of those."""
-    multilingual = {each.name for each in CANDIDATES[OTHER]}
+    suitable = alternatives(wanted)
 
     def merit(name: str) -> tuple[bool, int]:
-        return (name in multilingual) == (wanted in multilingual), COSTS[name].tokens_a_second
+        return name in suitable, COSTS[name].tokens_a_second
 
     return max(available, key=merit)
 

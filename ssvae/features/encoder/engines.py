@@ -1,6 +1,6 @@
 """What runs an encoder outside a SavedModel: ONNX Runtime on a CPU, and Keras on a GPU."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import keras
@@ -31,12 +31,12 @@ def fastest_engine(encoder: TextEncoder, int8: bool = False) -> Encoder:
 
 def keras_engine(encoder: TextEncoder, half: bool) -> Encoder:
     """With `half`, it computes in float16, which is to a GPU what int8 is to a CPU."""
-    exact = compiled(partial(encoder.layers, tokens_at_once=GPU_TOKENS_AT_ONCE), TEXTS)
-    rounded = exact
-    if half:
-        rounded = compiled(
-            partial(_in_float16(encoder).layers, tokens_at_once=GPU_TOKENS_AT_ONCE), TEXTS
-        )
+
+    def graph_of(each: TextEncoder) -> Callable[[tf.Tensor], tf.Tensor]:
+        return compiled(partial(each.layers, tokens_at_once=GPU_TOKENS_AT_ONCE), TEXTS)
+
+    exact = graph_of(encoder)
+    rounded = graph_of(_in_float16(encoder)) if half else exact
 
     def encode(texts: Sequence[str]) -> np.ndarray:
         vectors = rounded(batch := tf.constant(list(texts), tf.string)).numpy()
