@@ -41,10 +41,8 @@ class VanillaLSTMCell(keras.layers.Layer):
 
     def call(self, inputs: Tensor, states: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
         words, labels = inputs[:, : -self.class_count], inputs[:, -self.class_count :]
-        hidden, cell = states
-        gates = ops.matmul(words, self.kernel) + self.bias
-        gates += ops.matmul(hidden, self.recurrent_kernel)
-        step = lstm_step(gates, cell, self._rows_of(labels))
+        read, (hidden, cell) = ops.matmul(words, self.kernel) + self.bias, states
+        step = lstm_step(read, self.recurrent_kernel, hidden, cell, self._rows_of(labels))
         return step.hidden, [step.hidden, step.cell]
 
     def hoisted_states(

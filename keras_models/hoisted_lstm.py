@@ -1,8 +1,8 @@
-"""An LSTM for training, with all but two of its matrix products outside the loop.
+"""An LSTM for training, with the products of its inputs outside the loop, and its own gradient.
 
-Keras's loop multiplies the input, and takes both kernels' gradients, a time step at a time. One
-large product of each kind is faster. The weights and the results are the same. On a GPU, cuDNN
-takes the cells that are ordinary LSTMs.
+Keras's loop multiplies the input a time step at a time, and once for each label. One large product
+is faster. The weights and the results are the same. On a GPU, cuDNN takes the cells that are
+ordinary LSTMs.
 """
 
 from collections.abc import Callable
@@ -14,7 +14,7 @@ import keras
 from keras import ops
 
 from keras_models.backend import ON_TENSORFLOW, tf
-from keras_models.tokens import Tensor
+from keras_models.tokens import Tensor, as_float32
 from keras_models.unrolled_gru import unrolled_states
 
 
@@ -30,6 +30,7 @@ class Step(NamedTuple):
     forget_gate: Tensor
     candidate: Tensor
     output_gate: Tensor
+    hidden_before: Tensor
     cell_before: Tensor
     cell: Tensor
     squashed_cell: Tensor
@@ -43,6 +44,17 @@ class Rows(NamedTuple):
     gate_shift: Tensor | None = None  # (rows, 4 · units), added to the gates by CLSTM-I
     cell_shift: Tensor | None = None  # (rows, units), added to the cell by CLSTM-II
     clip: float | None = None  # of a shifted cell
+
+
+class Gradients(NamedTuple):
+    """Going back in time. The last three are sums over the steps, in float32."""
+
+    hidden: Tensor
+    cell: Tensor
+    gates: Any  # a `TensorArray` of `(texts, 4 · units)`
+    recurrent: Tensor
+    gate_shift: Tensor
+    cell_shift: Tensor
 
 
 _ONE_FOR_EACH_TEXT = Rows()
@@ -59,8 +71,11 @@ _PLAIN = {
 }
 
 
-def lstm_step(gates: Tensor, cell_before: Tensor, rows: Rows) -> Step:
-    """`gates` are before their activations."""
+def lstm_step(
+    read: Tensor, recurrent: Tensor, hidden_before: Tensor, cell_before: Tensor, rows: Rows
+) -> Step:
+    """`read` is the input's part of the gates, with their bias."""
+    gates = ops.matmul(hidden_before, recurrent) + read
     if rows.gate_shift is not None:
         gates += rows.gate_shift
     i, f, u, o = ops.split(gates, 4, axis=-1)
@@ -69,7 +84,7 @@ def lstm_step(gates: Tensor, cell_before: Tensor, rows: Rows) -> Step:
     if rows.clip is not None:
         cell = ops.clip(cell + rows.cell_shift, -rows.clip, rows.clip)
     squashed = ops.tanh(cell)
-    return Step(i, f, u, o, cell_before, cell, squashed, o * squashed)
+    return Step(i, f, u, o, hidden_before, cell_before, cell, squashed, o * squashed)
 
 
 def states_of(rnn: keras.layers.RNN, inputs: Tensor, training: bool) -> Tensor:
@@ -126,23 +141,15 @@ def hoisted_states(
     def recur(
         gates: Tensor, recurrent: Tensor, hidden: Tensor, *terms: Tensor
     ) -> tuple[Tensor, Callable[[Tensor], Any]]:
-        steps = _forward(
-            gates, recurrent, hidden, rows._replace(**dict(zip(learnt, terms, strict=True)))
-        )
-        states = steps.hidden.stack()
+        given = rows._replace(**dict(zip(learnt, terms, strict=True)))
+        steps = _forward(gates, recurrent, hidden, given)
 
         def gradients(d_states: Tensor) -> tuple[Tensor, ...]:
-            d_gates, d_hidden, d_shift = _backward(steps, d_states, recurrent, rows.clip)
-            before = tf.concat([hidden[None], states[:-1]], axis=0)
-            d_recurrent = tf.matmul(_flat(before), _flat(d_gates), transpose_a=True)
-            d_terms = {"gate_shift": tf.reduce_sum(d_gates, axis=0), "cell_shift": d_shift}
-            if rows.texts is not None:
-                places = tf.range(length)[:, None] * texts + rows.texts
-                summed = tf.math.unsorted_segment_sum(d_gates, places, length * texts)
-                d_gates = tf.reshape(summed, tf.shape(gates))
-            return d_gates, d_recurrent, d_hidden, *(d_terms[name] for name in learnt)
+            d = _backward(steps, d_states, recurrent, given, texts)
+            found = (getattr(d, name) for name in ("recurrent", "hidden", *learnt))
+            return d.gates.stack(), *(tf.cast(each, gates.dtype) for each in found)
 
-        return states, gradients
+        return steps.hidden.stack(), gradients
 
     # In bfloat16, the gradient of `bias_add` stops growing after 256 rows.
     gates = ops.matmul(_flat(tf.transpose(inputs, (1, 0, 2))), kernel) + bias
@@ -164,7 +171,7 @@ def _scanned_states(gates: Tensor, recurrent: Tensor, hidden: Tensor, rows: Rows
     """For JAX, which differentiates the loop itself."""
 
     def advance(state: tuple[Tensor, Tensor], read: Tensor) -> tuple[Any, Tensor]:
-        step = lstm_step(ops.matmul(state[0], recurrent) + read, state[1], rows)
+        step = lstm_step(read, recurrent, *state, rows)
         return (step.hidden, step.cell), step.hidden
 
     gates = gates if rows.texts is None else ops.take(gates, rows.texts, axis=0)
@@ -181,7 +188,7 @@ def _forward(gates: Tensor, recurrent: Tensor, hidden: Tensor, rows: Rows) -> St
 
     def advance(time: Tensor, hidden: Tensor, cell: Tensor, steps: Step) -> tuple[Any, ...]:
         read = gates[time] if rows.texts is None else tf.gather(gates[time], rows.texts)
-        step = lstm_step(tf.matmul(hidden, recurrent) + read, cell, rows)
+        step = lstm_step(read, recurrent, hidden, cell, rows)
         written = (array.write(time, part) for array, part in zip(steps, step, strict=True))
         return time + 1, step.hidden, step.cell, Step(*written)
 
@@ -192,35 +199,43 @@ def _forward(gates: Tensor, recurrent: Tensor, hidden: Tensor, rows: Rows) -> St
 
 
 def _backward(
-    steps: Step, d_states: Tensor, recurrent: Tensor, clip: float | None
-) -> tuple[Tensor, Tensor, Tensor]:
-    """The gradients of the gates, of the first `h`, and of the cell's shift."""
+    steps: Step, d_states: Tensor, recurrent: Tensor, rows: Rows, texts: Tensor
+) -> Gradients:
+    """A step's gates are summed while they are in the processor's cache. No row's are kept."""
     sigmoid_slope, tanh_slope = tf.raw_ops.SigmoidGrad, tf.raw_ops.TanhGrad
     transposed = tf.transpose(recurrent)
 
-    def retreat(
-        time: Tensor, d_hidden: Tensor, d_cell: Tensor, d_shift: Tensor, d_gates: Any
-    ) -> tuple[Any, ...]:
+    def retreat(time: Tensor, d: Gradients) -> tuple[Tensor, Gradients]:
         step = Step(*(array.read(time) for array in steps))
-        d_hidden += d_states[time]
-        d_cell += tanh_slope(y=step.squashed_cell, dy=d_hidden * step.output_gate)
-        if clip is not None:
-            d_cell *= tf.sign(clip - tf.abs(step.cell))  # 0 where it was clipped
-            d_shift += d_cell
+        d_hidden = d.hidden + d_states[time]
+        d_cell = d.cell + tanh_slope(y=step.squashed_cell, dy=d_hidden * step.output_gate)
+        if rows.clip is not None:
+            d_cell *= tf.sign(rows.clip - tf.abs(step.cell))  # 0 where it was clipped
+            d = d._replace(cell_shift=d.cell_shift + as_float32(d_cell))
         parts = [
             sigmoid_slope(y=step.input_gate, dy=d_cell * step.candidate),
             sigmoid_slope(y=step.forget_gate, dy=d_cell * step.cell_before),
             tanh_slope(y=step.candidate, dy=d_cell * step.input_gate),
             sigmoid_slope(y=step.output_gate, dy=d_hidden * step.squashed_cell),
         ]
-        joined = tf.concat(parts, axis=1)
-        d_hidden, d_cell = tf.matmul(joined, transposed), d_cell * step.forget_gate
-        return time - 1, d_hidden, d_cell, d_shift, d_gates.write(time, joined)
+        by_text = d_gates = tf.concat(parts, axis=1)
+        if rows.gate_shift is not None:
+            d = d._replace(gate_shift=d.gate_shift + as_float32(d_gates))
+        if rows.texts is not None:
+            by_text = tf.math.unsorted_segment_sum(d_gates, rows.texts, texts)
+        d_recurrent = tf.matmul(step.hidden_before, d_gates, transpose_a=True)
+        return time - 1, d._replace(
+            hidden=tf.matmul(d_gates, transposed),
+            cell=d_cell * step.forget_gate,
+            gates=d.gates.write(time, by_text),
+            recurrent=d.recurrent + as_float32(d_recurrent),
+        )
 
     length, zeros = tf.shape(d_states)[0], tf.zeros_like(steps.hidden.read(0))
-    start = (length - 1, zeros, zeros, zeros, _array(length, tf.tile(zeros, (1, 4))))
-    _, d_hidden, _, d_shift, d_gates = _loop(lambda time, *_: time >= 0, retreat, start)
-    return d_gates.stack(), d_hidden, d_shift
+    gates = tf.TensorArray(zeros.dtype, length, element_shape=(None, recurrent.shape[1]))
+    sums = (tf.zeros_like(each, tf.float32) for each in (recurrent, tf.tile(zeros, (1, 4)), zeros))
+    start = (length - 1, Gradients(zeros, zeros, gates, *sums))
+    return _loop(lambda time, _: time >= 0, retreat, start)[1]
 
 
 def _loop(condition: Callable[..., Tensor], body: Callable[..., Any], start: Any) -> Any:

@@ -53,11 +53,7 @@ class WordSoftmax(keras.layers.Layer):
 
     def logits(self, states: Tensor, labels: Tensor) -> Tensor:
         """Of every word: `(rows, length, words)`."""
-        # As one matrix, or the kernel's gradient is worked out for each row and then summed.
-        rows, length, _ = ops.shape(states)
-        flat = as_float32(ops.matmul(_flat(states), ops.transpose(self.kernel)))
-        logits = ops.reshape(flat, (rows, length, self.vocabulary_size))
-        return logits + self._biases(labels)[:, None, :]
+        return _products(states, self.kernel) + self._biases(labels)[:, None, :]
 
     def _biases(self, labels: Tensor, word_ids: Tensor | None = None) -> Tensor:
         """Of `word_ids`, or of every word: `(rows, words)`, or one row that serves all."""
@@ -125,8 +121,7 @@ def _log_sum_exp(
 
     The logits are a step's largest tensor, and this gradient makes no second one of their size.
     """
-    # Row by row, each product stays in the processor's cache.
-    logits = as_float32(ops.matmul(states, ops.transpose(kernel))) + biases[:, None, :]
+    logits = _products(states, kernel) + biases[:, None, :]
     peak = ops.max(logits, axis=-1)
     odds = ops.exp(logits - peak[:, :, None])
     total = ops.sum(odds, axis=-1)
@@ -142,6 +137,13 @@ def _log_sum_exp(
         return d_states, d_kernel, d_biases
 
     return peak + ops.log(total), gradients
+
+
+def _products(states: Tensor, kernel: Tensor) -> Tensor:
+    """`(rows, length, words)`, by one product. One for each row would pack the kernel each time."""
+    rows, length, _ = ops.shape(states)
+    flat = as_float32(ops.matmul(_flat(states), ops.transpose(kernel)))
+    return ops.reshape(flat, (rows, length, ops.shape(kernel)[0]))
 
 
 def _flat(values: Tensor) -> Tensor:
