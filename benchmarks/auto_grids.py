@@ -23,6 +23,11 @@ def _hard(task: str, seeds: int = 1) -> Column:
     return Column(f"`{task}`", task, seeds=seeds, choices={"minutes": 15})
 
 
+def _fine_tuned(name: str, unlabeled: int) -> Row:
+    return Row(name, {"auto": {"fine_tune": True, "fine_tuning": {"unlabeled_texts": unlabeled}}})
+
+
+_FROZEN = Row("frozen", {"auto": {"fine_tune": False}})
 _TASKS = (
     _column("ag_news-200", 5, seeds=3),
     _column("ag_news-8000", 10, seeds=3),
@@ -64,8 +69,19 @@ AUTO_GRIDS = EVERYDAY_GRIDS | {
         ),
     ),
     "hard": Grid(
-        rows=(Row("frozen", {"auto": {"fine_tune": False}}), Row("**ssvae**")),
+        rows=(_FROZEN, Row("**ssvae**")),
         columns=_HARD_TASKS,
+        transposed=True,
+    ),
+    "fine_tuning": Grid(
+        rows=(
+            _FROZEN,
+            _fine_tuned("on the labels", 0),
+            _fine_tuned("with the term", 4800),
+            replace(_fine_tuned("alone, on the labels", 0), measure="tuned_error"),
+            replace(_fine_tuned("alone, with the term", 4800), measure="tuned_error"),
+        ),
+        columns=(_hard("hwu-640", seeds=3), _hard("emotion-1000+random")),
         transposed=True,
     ),
     "encoder": Grid(

@@ -35,9 +35,12 @@ class EncoderSSVAE(VectorSSVAE):
         self.centre.assign(vectors.mean(axis=0))
         self.scale.assign(1 / np.sqrt(vectors.var(axis=0).mean() + 1e-12))
 
+    def standardised(self, vectors: Tensor) -> Tensor:
+        return ops.subtract(vectors, self.centre) * self.scale
+
     def vectors_of(self, token_ids: Tensor) -> Tensor:
-        vectors = self.encoder(ops.maximum(token_ids, 0), token_ids != PADDING)[:, -1]
-        return (vectors - self.centre) * self.scale
+        layers = self.encoder(ops.maximum(token_ids, 0), token_ids != PADDING)
+        return self.standardised(layers[:, -1])
 
     def call(self, token_ids: Tensor) -> Tensor:
         return super().call(self.vectors_of(token_ids))

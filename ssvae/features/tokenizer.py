@@ -48,7 +48,7 @@ def _split(texts: tf.Tensor, version: int) -> tf.RaggedTensor:
     # Replaces invalid bytes, which a client of the server can send.
     texts = tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8")
     # Only plain spaces may reach WhitespaceTokenizer: it leaves part of a wider one in the word.
-    texts = tf.strings.regex_replace(texts, r"[\p{Cc}\pZ\x{200B}]", " ")
+    texts = with_plain_spaces(texts)
     # This also drops soft hyphens, joiners such as Persian's ZWNJ, and direction marks.
     texts = tf_text.case_fold_utf8(cut_mark_runs(texts))
     if version >= 2:
@@ -59,6 +59,10 @@ def _split(texts: tf.Tensor, version: int) -> tf.RaggedTensor:
             texts = tf.strings.regex_replace(texts, mask.pattern, f" {mask.sign} ")
     texts = tf.strings.regex_replace(texts, _STANDS_ALONE, r" \0 ")
     return tf_text.WhitespaceTokenizer().tokenize(texts)
+
+
+def with_plain_spaces(texts: tf.Tensor) -> tf.Tensor:
+    return tf.strings.regex_replace(texts, r"[\p{Cc}\pZ\x{200B}]", " ")
 
 
 def split_documents(texts: Iterable[str], version: int = TOKENIZER_VERSION) -> Iterator[list[str]]:

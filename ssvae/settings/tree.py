@@ -79,12 +79,12 @@ class HeadSettings(_Section):
 
 class FineTuningSettings(_Section):
     epochs: Size = 4
-    unlabeled_epochs: Count = 0
+    unlabeled_texts: Count | None = None  # None goes by the labels a class
     learning_rate: Positive = 1e-4
     alpha: Positive = 1.0
-    variance: Positive = 0.15
     noise: Weight = 0.5
-    stack_weight: Weight = 0.7
+    word_dropout: Rate = 0.1
+    own_weight: Weight = 0.3
 
 
 class AutoSettings(_Section):

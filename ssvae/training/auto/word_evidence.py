@@ -7,7 +7,7 @@ from scipy import sparse
 SMOOTHING = 0.1
 # Words are not independent, so each counts for less in a longer text.
 SHORT_TEXT = 10
-_CELLS_AT_ONCE = 1_000_000
+_CELLS_AT_ONCE = 300_000  # They stay in the processor's cache.
 
 
 def shared_words(words: sparse.csr_matrix) -> sparse.csr_matrix:
@@ -29,8 +29,9 @@ def word_evidence(words: sparse.csr_matrix, posterior: np.ndarray) -> np.ndarray
     step = max(_CELLS_AT_ONCE * len(lengths) // (classes * words.nnz), 1)
     for start in range(0, len(lengths), step):
         some = words[rows := slice(start, start + step)]
-        own = np.repeat(posterior[rows], np.diff(some.indptr), axis=0)
-        logs = np.log(np.maximum(counts[some.indices] - own, least[some.indices]))
+        logs = counts.take(some.indices, axis=0)
+        logs -= np.repeat(posterior[rows], np.diff(some.indptr), axis=0)
+        np.log(np.maximum(logs, least[some.indices], out=logs), out=logs)
         by_text = some.data, np.arange(some.nnz), some.indptr
         evidence[rows] = sparse.csr_matrix(by_text, (some.shape[0], some.nnz)) @ logs
     totals = np.maximum(counts.sum(axis=0) - lengths * posterior, least.sum())

@@ -1,5 +1,6 @@
 """A copy of the encoder, trained end to end, and the layers that the frozen one gives."""
 
+import copy
 from types import SimpleNamespace
 
 import keras
@@ -19,8 +20,9 @@ from ssvae.serving.portable.export import export_portable
 from ssvae.settings.presets import make_settings
 from ssvae.settings.sizing import resolve
 from ssvae.storage.folder import load_model, save_model
-from ssvae.training.auto import fine_tuning
+from ssvae.training.auto import encoder_training, fine_tuning
 from ssvae.training.auto.cross_fit import Scores
+from ssvae.training.auto.encoder_training import EncoderTraining
 from ssvae.training.auto.inner_layers import on_layers
 from ssvae.training.auto.ridge import Linear
 from ssvae.training.auto.stacking import Stack
@@ -35,7 +37,7 @@ def train(examples, workspace):
         "encoder": str(TINY_BERT),
         "auto": {
             "fine_tune": True,
-            "fine_tuning": {"learning_rate": 0.01, "unlabeled_epochs": 2},
+            "fine_tuning": {"learning_rate": 0.01, "epochs": 4},
             "head": {"rounds": 1},
         },
         "training": {"checkpoint_seconds": 0},
@@ -46,16 +48,15 @@ def train(examples, workspace):
 
 @pytest.fixture(scope="module")
 def run(make_corpus, tmp_path_factory):
-    """The model, the rows of each step, and a checkpoint from the middle."""
-    batches, folder = [], tmp_path_factory.mktemp("fine_tuning")
-    drawn, halfway, trainings, compared = fine_tuning._Training._batches, [], [], []
+    """The model, its training, and a checkpoint from the middle of the unlabelled term."""
+    folder = tmp_path_factory.mktemp("fine_tuning")
+    ids_of, halfway, trainings, compared = EncoderTraining._ids, [], [], []
 
-    def watched(self, epoch):
+    def watched(self, rows, step):
         trainings.append(self)
-        if epoch == 3:
+        if step == len(self.stages[0]) + 2:
             halfway.append((folder / "fine-tuning.npz").read_bytes())
-        batches.append(list(drawn(self, epoch)))
-        return batches[-1]
+        return ids_of(self, rows, step)
 
     def predictions(stack, own=Stack.predictions.func):
         if stack.context.max_folds == 1:
@@ -64,12 +65,12 @@ def run(make_corpus, tmp_path_factory):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Stack, "predictions", property(predictions))
-        patch.setattr(fine_tuning._Training, "_batches", watched)
+        patch.setattr(EncoderTraining, "_ids", watched)
+        patch.setattr(encoder_training, "STEPS_A_CHECKPOINT", 2)
         model = train(examples := make_corpus(), folder)
     return SimpleNamespace(
         model=model,
         examples=examples,
-        batches=batches,
         halfway=halfway[0],
         folder=folder,
         training=trainings[0],
@@ -87,10 +88,10 @@ def test_a_copys_blocks_learn_the_classes_and_nothing_else_moves(run, make_corpu
     assert np.mean(np.take(run.model.classes, answers) == labels) > 0.9
 
 
-def test_the_estimate_is_of_rows_that_it_never_saw_and_later_epochs_have_the_pool(run):
-    epochs = [np.concatenate(each) for each in run.batches]
-    assert [bool((rows >= 60).any()) for rows in epochs] == [False, False, True, True]
-    seen = {run.examples[row].text for row in np.concatenate(epochs) if row < 60}
+def test_the_estimate_is_of_rows_that_it_never_saw_and_the_second_stage_has_the_pool(run):
+    stages = [np.concatenate(each) for each in run.training.stages]
+    assert [np.mean(rows >= 60) for rows in stages] == pytest.approx([0, 0.75], abs=0.01)
+    seen = {run.examples[row].text for row in np.concatenate(stages) if row < 60}
     assert len(seen) == 48 and seen.isdisjoint(run.model.held_out.texts)
     assert run.model.record.estimate.rows == 12
 
@@ -141,12 +142,36 @@ def test_other_families_train_too(family, tmp_path):
 
 
 def test_long_texts_get_smaller_batches_and_no_text_keeps_an_address(run, monkeypatch):
-    monkeypatch.setattr(fine_tuning, "MAX_TOKENS_A_STEP", 40)
-    batches = list(run.training._batches(0))
+    monkeypatch.setattr(encoder_training, "MAX_TOKENS_A_STEP", 40)
+    batches = list(run.training._batches(np.arange(48), 16, np.random.default_rng(0)))
     assert max(len(each) * run.training.lengths[each].max() for each in batches) <= 40
-    assert sum(map(len, batches)) == 48
-    masked = fine_tuning._masked(as_tensor(["Ask Ann.Lee@Example.com about GB82 WEST 1234 5698"]))
-    assert masked.numpy()[0] == b"Ask @ about #"
+    assert sorted(np.concatenate(batches)) == list(range(48))
+    texts = [
+        "Ask Ann.Lee@Example.com about GB82 WEST 1234 5698",
+        "Ask\nann\uff20example.com about 555\xa0123\xa04567",
+    ]
+    assert set(encoder_training.masked(as_tensor(texts)).numpy()) == {b"Ask @ about #"}
+
+
+def test_only_unlabelled_texts_lose_words_and_the_decoder_is_right_about_them(run):
+    training, rows = run.training, np.unique(np.concatenate(run.training.stages[1]))
+    lost = 1 - (training._ids(rows, 0) >= 0).sum(axis=1) / training.lengths[rows]
+    assert not lost[rows < 60].any() and 0.05 < lost[rows >= 60].mean() < 0.12
+    rows = rows[rows >= 60]
+    answers = run.model.predict([training.texts[row] for row in rows]).probabilities
+    assert np.mean(training.evidence[rows].argmax(axis=1) == answers.argmax(axis=1)) > 0.9
+
+
+@pytest.mark.parametrize("classes", [[0, 1, 2], [0, 2]])
+def test_the_probe_alone_separates_the_classes(classes, run):
+    training, labels = copy.copy(run.training), run.training.labels
+    training.model = EncoderSSVAE(training.encoder.network, 3)
+    rows = training.labeled.indices[np.isin(labels[training.labeled.indices], classes)]
+    training.labeled = training.labeled._replace(indices=rows)
+    training._probe()
+    linear = training.linear()
+    answers = np.argmax(training._read(rows) @ linear.kernel + linear.bias, axis=1)
+    assert np.mean(answers == labels[rows]) > 0.9
 
 
 def test_both_exports_have_both_encoders(run, tmp_path):
@@ -166,7 +191,9 @@ def test_both_exports_have_both_encoders(run, tmp_path):
     [
         (1000, 4, 0.3, 600, True),
         (300, 4, 0.3, 600, False),
-        (1000, 60, 0.3, 600, False),
+        (1000, 60, 0.3, 600, True),
+        (1000, 4, 0.3, 300, True),
+        (1000, 60, 0.3, 300, False),  # The unlabelled term takes time too.
         (1000, 4, 0.05, 600, False),
         (1000, 4, 0.3, 100, False),
     ],
@@ -179,7 +206,8 @@ def test_auto_wants_labels_errors_and_time(labels, classes, wrong, seconds, pays
     context.folds = SimpleNamespace(held_out=[range(labels // 5)])
     logits = np.where(np.arange(labels)[:, None] < wrong * labels, -y, y)
     stack = SimpleNamespace(context=context, held_out=logits, pool_rows=2000)
-    assert fine_tuning._pays(stack, 0.005) == pays
+    context.task = SimpleNamespace(corpus=SimpleNamespace(clean_labeled_texts=[]))
+    assert fine_tuning._pays(stack, SimpleNamespace(seconds_a_text=lambda _: 0.01), 0.5) == pays
 
 
 def test_asking_for_it_without_an_encoder_is_refused():
