@@ -8,12 +8,14 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.autoencoder import autoencoder_measures
 from benchmarks.tasks import Task
 from ssvae.evaluation.estimate import estimate_of
+from ssvae.evaluation.metrics import calibration_error
 from ssvae.evaluation.scoring import evaluate
 from ssvae.features.encoder.cache import CachedEncoder
 from ssvae.models.ensemble import Ensemble
 from ssvae.models.model import Model
 from ssvae.models.rules import SMALL
 from ssvae.models.sequence_models import SsvaeModel
+from ssvae.settings.tree import resolved
 from ssvae.training.auto.ridge import SCORES_A_LOGIT
 from ssvae.training.auto.stacking import FINE_TUNED
 
@@ -31,7 +33,16 @@ def measures_of(model: Model, task: Task) -> dict[str, float]:
         scores["auroc"] = roc_auc_score(is_known, cached.predict(texts).in_scope)
     if isinstance(model, SsvaeModel):
         scores |= autoencoder_measures(model, task.test)
+        scores["raw_ece"] = _uncalibrated_error(model, task)
     return scores
+
+
+def _uncalibrated_error(model: Model, task: Task) -> float:
+    """The calibration error that it had before its temperature."""
+    found = model.predict([row.text for row in task.test]).probabilities.astype(float)
+    raw = found ** resolved(model.record.run).temperature
+    correct = np.take(model.classes, raw.argmax(axis=1)) == [row.label for row in task.test]
+    return calibration_error(raw.max(axis=1) / raw.sum(axis=1), correct, np.ones(len(raw)))
 
 
 def _error_alone(tuned: Any, model: Ensemble, task: Task) -> float:

@@ -12,8 +12,13 @@ from ssvae.cli.options import read_config
 
 # An epoch of the labelled rows alone is a few steps.
 _LABELS_ONLY: Choices = {"supervised": True, "epochs": 8}
-_HEADINGS = {"kl": "KL, nats", "ece": "calibration error", "training_minutes": "minutes"}
-_IMDB_RECIPE = read_config(Path(__file__).with_name("imdb.toml"))
+_HEADINGS = {
+    "kl": "KL, nats",
+    "ece": "calibration error",
+    "raw_ece": "with no temperature",
+    "training_minutes": "minutes",
+}
+IMDB_RECIPE = read_config(Path(__file__).with_name("imdb.toml"))
 
 
 def _ssvae(name: str, outer: Choices | None = None, **choices: Any) -> Row:
@@ -89,6 +94,10 @@ PAPER_GRIDS = {
         rows=(Row("`--model ssvae --minutes 10`", {"model": "ssvae", "minutes": 10}),),
         columns=_measures(Column("", "ag_news-200"), "error", "on_label", "distinct"),
     ),
+    "calibration": Grid(
+        rows=(Row("`--model ssvae --epochs 1`", {"model": "ssvae"}),),
+        columns=_measures(_AG_NEWS_200, "error", "ece", "raw_ece"),
+    ),
     "relation": Grid(
         rows=(
             _ssvae("SelfAtt", _LABELS_ONLY, **_SELF_ATTENTION),
@@ -102,7 +111,12 @@ PAPER_GRIDS = {
             ),
         ),
         columns=(
-            Column("`relation-1211`", "relation-1211", choices={"preset": "sparse", "epochs": 2}),
+            Column(
+                "`relation-1211`",
+                "relation-1211",
+                seeds=3,
+                choices={"preset": "sparse", "epochs": 2},
+            ),
             Published(
                 "paper", {"SelfAtt": "27.2", "SSVAE-I": "20.6", "SSVAE-I, reweighted": "19.0"}
             ),
@@ -121,7 +135,7 @@ PAPER_GRIDS = {
             ),
         ),
         columns=_measures(
-            Column("", "imdb-2500", choices=_IMDB_RECIPE),
+            Column("", "imdb-2500", choices=IMDB_RECIPE),
             *("training_minutes", "error", "ece", "discrimination"),
         ),
     ),
@@ -133,7 +147,7 @@ PAPER_GRIDS = {
             _nvdm("NVDM + MLP"),
         ),
         columns=(
-            Column("`20news_bow-all`", "20news_bow-all", "accuracy", choices=_NEWS_BOW),
+            Column("`20news_bow-all`", "20news_bow-all", "accuracy", seeds=3, choices=_NEWS_BOW),
             Published(
                 "poster",
                 {"TF-IDF + SVM": "38.8", "MLP": "43.7", "NVDM + SVM": "48.2", "NVDM + MLP": "53.1"},

@@ -19,8 +19,8 @@ class WordSoftmax(keras.layers.Layer):
     shape `(rows,)`, and each label adds a bias of its own to every word's logit.
 
     While training with `negatives`, the softmax's denominator is the target's term plus an
-    unbiased importance-sampled estimate of all the others. The whole batch shares one draw, so
-    the draw does not favour one of a text's candidate labels.
+    unbiased importance-sampled estimate of all the others. The whole batch shares one
+    stratified draw, so that little of its noise tells a text's candidate labels apart.
     """
 
     def __init__(
@@ -76,10 +76,17 @@ class WordSoftmax(keras.layers.Layer):
         if not (training and 0 < self.negatives < self.vocabulary_size):
             logits = self.logits(states, labels)
             return -ops.sparse_categorical_crossentropy(target_ids, logits, from_logits=True)
-        negative_ids = keras.random.categorical(
-            self.log_proposal[None, :], self.negatives, seed=self.seed_generator
-        )[0]
-        return self.sampled_log_probabilities(states, target_ids, labels, negative_ids)
+        return self.sampled_log_probabilities(states, target_ids, labels, self.draw_negatives())
+
+    def draw_negatives(self) -> Tensor:
+        """One word from each of `negatives` equal parts of the proposal's mass.
+
+        A word's expected count is that of independent draws, but a common word is never missed.
+        """
+        ends = ops.cumsum(ops.exp(self.log_proposal))
+        chances = keras.random.uniform((self.negatives,), dtype="float32", seed=self.seed_generator)
+        places = (ops.arange(self.negatives, dtype="float32") + chances) / self.negatives
+        return ops.cast(ops.searchsorted(ends[:-1], places * ends[-1]), "int32")
 
     def sampled_log_probabilities(
         self, states: Tensor, target_ids: Tensor, labels: Tensor, negative_ids: Tensor

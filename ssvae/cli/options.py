@@ -206,7 +206,7 @@ def settings_from(args: argparse.Namespace, *more_flags: dict[str, Any]) -> Sett
         flags["training"] = {"log_dir": args.logs}
     if args.classes is not None:
         flags["auto"] = {"classes": read_classes(args.classes)}
-    return make_settings(config, *map(_parse_assignment, args.set), flags, *more_flags)
+    return make_settings(config, *map(parse_setting, args.set), flags, *more_flags)
 
 
 def read_config(path: Path) -> dict[str, Any]:
@@ -216,7 +216,7 @@ def read_config(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not valid TOML in UTF-8: {error}") from error
 
 
-def _parse_assignment(assignment: str) -> dict[str, Any]:
+def parse_setting(assignment: str) -> dict[str, Any]:
     key, equals, text = (part.strip() for part in assignment.partition("="))
     if not (key and equals):
         raise InputError(f"--set takes KEY=VALUE, such as ssvae.units=128, not {assignment!r}")

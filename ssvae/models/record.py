@@ -40,6 +40,7 @@ class RunRecord(_Part):
     stopped: Literal["time", "epochs", "plateau"]
     validation_rows: int
     validation_error: float | None
+    temperature: float = 1.0
 
 
 class NetworkWeight(_Part):

@@ -97,7 +97,7 @@ def train(
         )
         with checkpoints.keeping_best(model):
             model.record.run = run.fit(deadline)
-        calibrate(run.watch)
+        model.record.run.temperature = calibrate(run.watch)
         if len(run.watch.rows):
             model.held_out = held_out_of(run.watch.rows, task.classes, run.watch.held_out)
         if task.classes:

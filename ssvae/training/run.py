@@ -97,7 +97,7 @@ class Run:
             deadline = part_way(deadline, 1 - KEPT_FOR_SVM)
         pretrains = not self.model.reads_bags and self.settings.ssvae.pretraining_epochs
         if pretrains and TRAINING not in self.checkpoints.found:
-            self._pretrain(part_way(deadline, PRETRAINING_AT_MOST))
+            self.pretrain(part_way(deadline, PRETRAINING_AT_MOST))
         try:
             record = self._train(deadline)
         except DivergedError:
@@ -112,7 +112,7 @@ class Run:
             self.analyses.finish()
         return record
 
-    def _pretrain(self, deadline: float) -> None:
+    def pretrain(self, deadline: float) -> LanguageModel:
         network, settings = self.working.network, self.settings
         with training_scope(settings), seeded_layers(settings.seed + 1):
             language_model = LanguageModel(
@@ -131,6 +131,7 @@ class Run:
         schedule = self._resume(PRETRAINING, stepper) or Schedule(steps, deadline)
         with ProgressBar(PRETRAINING, self.stream) as bar:
             self._finish(PRETRAINING, stepper, iter(dataset.skip(schedule.steps)), schedule, bar)
+        return language_model
 
     def _train(self, deadline: float) -> RunRecord:
         dataset, watch = self._batches(self._sources(self.training)), self.watch

@@ -15,6 +15,12 @@ def test_the_temperature_undoes_logits_that_are_too_large(factor, expected):
     assert fit_temperature(factor * logits, labels) == pytest.approx(expected, rel=0.08)
 
 
+def test_twenty_sure_and_right_answers_give_laplaces_rule_of_succession():
+    labels = np.arange(20) % 2
+    odds = np.exp(15 / fit_temperature(15 * np.eye(2)[labels], labels))
+    assert odds / (1 + odds) == pytest.approx(21 / 22, abs=1e-4)
+
+
 def test_a_network_that_is_sure_and_often_wrong_ends_less_sure(ssvae_model, make_corpus):
     model = build_network_model(ssvae_model.basis)
     model.network.set_weights(ssvae_model.network.get_weights())
