@@ -78,10 +78,8 @@ AUTO_GRIDS = EVERYDAY_GRIDS | {
             _FROZEN,
             _fine_tuned("on the labels", 0),
             _fine_tuned("with the term", 4800),
-            replace(_fine_tuned("alone, on the labels", 0), measure="tuned_error"),
-            replace(_fine_tuned("alone, with the term", 4800), measure="tuned_error"),
         ),
-        columns=(_hard("hwu-640", seeds=3), _hard("emotion-1000+random")),
+        columns=(_hard("hwu-640"), _hard("emotion-1000+random")),
         transposed=True,
     ),
     "encoder": Grid(

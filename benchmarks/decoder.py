@@ -1,6 +1,7 @@
 """What SSVAE's decoder knows of the label, and what it teaches, on a small cut of IMDB.
 
-It reads only the training rows, and scores on some that it sets aside.
+It reads only the training rows, and scores on some that it sets aside. All variants and seeds share
+those rows, the vocabulary and the language model.
 """
 
 import argparse
@@ -210,7 +211,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.decoder", description=__doc__)
     add, flags = parser.add_argument, "; ".join(f"{name}: {does}" for name, does in FLAGS.items())
     add("data", metavar="DATA", type=Path)
-    add("out", metavar="OUT", type=Path, help="keeps the language model")
+    add("out", metavar="OUT", type=Path, help="keeps the language model; delete it after a change")
     add("variants", nargs="+", help=f"`recipe`, or KEY=VALUE and these, with commas. {flags}")
     add("--seeds", type=int, nargs="+", default=[0])
     args = parser.parse_args(argv)

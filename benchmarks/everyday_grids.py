@@ -50,6 +50,14 @@ EVERYDAY_GRIDS = {
         (*EVERYDAY_TASKS[:2], EVERYDAY_TASKS[3]),
         transposed=True,
     ),
+    "mpnet": Grid(
+        (
+            Row("SetFit", {"peer": "setfit", "name": pins.MPNET}, "pretrained", most_seeds=1),
+            replace(_DEFAULT, most_seeds=1),
+        ),
+        EVERYDAY_TASKS[:1],
+        transposed=True,
+    ),
     "everyday_no_encoder": Grid(
         (_SVM, Row("`--encoder none`", {"encoder": NO_ENCODER})), EVERYDAY_TASKS, transposed=True
     ),

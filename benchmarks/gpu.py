@@ -22,6 +22,7 @@ from keras_models.conditional_lstm_cells import with_labels
 from keras_models.hoisted_lstm import states_of
 from keras_models.sentence_encoder import SentenceEncoder
 from keras_models.tokens import RESERVED_TOKENS, Tensor, as_float32
+from keras_models.word_softmax import WordSoftmax
 
 # A GPU's float32 products are TF32's, which has the 10 bits of float16.
 MAX_ERRORS = {"float32": 0.005, "mixed_float16": 0.02}
@@ -121,7 +122,7 @@ def results() -> Iterator[tuple[str, np.ndarray]]:
     noise = np.random.default_rng(2).standard_normal((len(LABELS), LATENT), "float32")
     with (
         patch("keras.random.normal", lambda *_, **__: ops.convert_to_tensor(noise)),
-        patch("keras.random.categorical", lambda _, count, **__: 3 * ops.arange(count)[None]),
+        patch.object(WordSoftmax, "draw_negatives", lambda self: 3 * ops.arange(self.negatives)),
     ):
         for cell in CELLS:
             model = make_ssvae(cell, 1000, shrink=4, dropout=0.0)

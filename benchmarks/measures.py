@@ -1,7 +1,5 @@
 """What the grids measure of a trained model."""
 
-from typing import Any
-
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
@@ -10,14 +8,10 @@ from benchmarks.tasks import Task
 from ssvae.evaluation.estimate import estimate_of
 from ssvae.evaluation.metrics import calibration_error
 from ssvae.evaluation.scoring import evaluate
-from ssvae.features.encoder.cache import CachedEncoder
-from ssvae.models.ensemble import Ensemble
 from ssvae.models.model import Model
 from ssvae.models.rules import SMALL
 from ssvae.models.sequence_models import SsvaeModel
 from ssvae.settings.tree import resolved
-from ssvae.training.auto.ridge import SCORES_A_LOGIT
-from ssvae.training.auto.stacking import FINE_TUNED
 
 
 def measures_of(model: Model, task: Task) -> dict[str, float]:
@@ -25,8 +19,6 @@ def measures_of(model: Model, task: Task) -> dict[str, float]:
     scores = evaluate(cached, task.test) | claims_of(model)
     if SMALL in model.sizes:
         scores["small_error"] = evaluate(model.small(), task.test)["error"]
-    if isinstance(cached, Ensemble) and FINE_TUNED in cached.base_models:
-        scores["tuned_error"] = _error_alone(cached.base_models[FINE_TUNED], cached, task)
     if task.strays:
         texts = [*task.strays, *(row.text for row in task.test)]
         is_known = np.arange(len(texts)) >= len(task.strays)
@@ -43,15 +35,6 @@ def _uncalibrated_error(model: Model, task: Task) -> float:
     raw = found ** resolved(model.record.run).temperature
     correct = np.take(model.classes, raw.argmax(axis=1)) == [row.label for row in task.test]
     return calibration_error(raw.max(axis=1) / raw.sum(axis=1), correct, np.ones(len(raw)))
-
-
-def _error_alone(tuned: Any, model: Ensemble, task: Task) -> float:
-    """Of the fine-tuned encoder, under the labels' prior."""
-    texts = model.cleaner([row.text for row in task.test])
-    logits = np.asarray(tuned.head(CachedEncoder(tuned.encoder)(texts))) / SCORES_A_LOGIT
-    logits += np.log([model.record.class_counts[name] for name in model.classes])
-    answers = np.take(model.classes, logits.argmax(axis=1))
-    return float(np.mean(answers != [row.label for row in task.test]))
 
 
 def claims_of(model: Model) -> dict[str, float]:

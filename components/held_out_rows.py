@@ -22,7 +22,7 @@ from ssvae.data.examples import Example, text_hash
 from ssvae.data.reading.labels import folded
 from ssvae.data.relabeling import renamed_classes
 from ssvae.models.rules import FULL
-from ssvae.storage.decisions import read_frozen_scored, read_scored
+from ssvae.storage.decisions import read_scored
 from ssvae.storage.folder import load_model
 from ssvae.storage.manifest import Contents, read_manifest
 from ssvae_tfx.components import features
@@ -126,8 +126,8 @@ class HeldOutRows(BaseComponent):
 def out_of_fold_answers(folder: Path) -> Answers:
     """A fine-tuned model has one fold. For the others, it answers as it did before fine-tuning."""
     manifest, answers = read_manifest(folder), Answers()
-    parts = read_frozen_scored(folder, manifest), read_scored(folder, manifest).get(FULL)
-    for scored in filter(None, parts):
+    by_size, frozen = read_scored(folder, manifest)
+    for scored in filter(None, [frozen, by_size.get(FULL)]):
         chosen = (list(compress(manifest.classes, row)) for row in scored.predictions.chosen)
         answers.update(zip(scored.hashes.tolist(), chosen, strict=True))
     return answers

@@ -88,7 +88,7 @@ def _add(
 
 
 def _held_out(folder: Path, manifest: Manifest) -> tuple[dict[str, Scored], Record]:
-    return read_scored(folder, manifest), read_record(folder, manifest)
+    return read_scored(folder, manifest)[0], read_record(folder, manifest)
 
 
 def _list(rules: list[Rule], as_json: bool, opening: str = "") -> None:

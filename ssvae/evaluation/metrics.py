@@ -45,10 +45,6 @@ def scores_of(answers: Answers) -> dict[str, float]:
     }
 
 
-def brier_score(probabilities: np.ndarray, expected: np.ndarray) -> float:
-    return float(np.mean(np.sum((probabilities - expected) ** 2, axis=1)))
-
-
 def calibration_bins(confidence: np.ndarray, count: int = CALIBRATION_BINS) -> np.ndarray:
     return np.minimum((confidence * count).astype(int), count - 1)
 

@@ -58,6 +58,7 @@ class Footprint(_Part):
 class FineTuningRecord(_Part):
     encoder: str
     epochs: float  # that there was time for
+    unlabeled: int = 0  # the texts that the unlabelled term read
 
 
 class EnsembleRecord(_Part):
@@ -67,7 +68,6 @@ class EnsembleRecord(_Part):
     comparison: Comparison | None = None
     kept: bool = False  # whether the model is the second of those
     counts: dict[str, float] = {}  # of its ordinary labels, with those of any earlier model
-    brier: float | None = None
     encoded: int = 0  # the texts that the encoder read
     fine_tuning: FineTuningRecord | None = None
     out_of_time: bool = False  # for the network

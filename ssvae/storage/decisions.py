@@ -33,23 +33,18 @@ def read_rulebook(folder: Path, manifest: Manifest) -> dict[str, list[Rule]]:
     return RULEBOOK.validate_json(checked_part(folder, name).read_bytes()) if name else {}
 
 
-def read_scored(folder: Path, manifest: Manifest) -> dict[str, Scored]:
-    return {key: each for key, each in _read(folder, manifest).items() if key != _FROZEN}
-
-
-def read_frozen_scored(folder: Path, manifest: Manifest) -> Scored | None:
-    return _read(folder, manifest).get(_FROZEN)
-
-
-def _read(folder: Path, manifest: Manifest) -> dict[str, Scored]:
+def read_scored(folder: Path, manifest: Manifest) -> tuple[dict[str, Scored], Scored | None]:
+    """Of each size; and of the model before it was fine-tuned, if it was."""
     if manifest.files.scores is None:
-        return {}
+        return {}, None
     by_size: dict[str, dict[str, np.ndarray]] = {}
     with np.load(checked_part(folder, manifest.files.scores), allow_pickle=False) as arrays:
         for key, array in arrays.items():
             size, field = key.split(".")
             by_size.setdefault(size, {})[field] = array
-    return {size: Scored(**fields) for size, fields in by_size.items()}
+    scored = {size: Scored(**fields) for size, fields in by_size.items()}
+    frozen = scored.pop(_FROZEN, None)
+    return scored, frozen
 
 
 def write_scored(path: Path, by_size: Mapping[str, Scored], frozen: Scored | None) -> None:

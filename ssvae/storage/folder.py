@@ -24,7 +24,6 @@ from ssvae.models.predictor import Predictor
 from ssvae.models.rules import FAST, SMALL, Rule, of_student
 from ssvae.storage.decisions import (
     RULEBOOK,
-    read_frozen_scored,
     read_rulebook,
     read_scored,
     write_scored,
@@ -200,11 +199,12 @@ def load_model(
             f"the model {folder} is damaged: its weights do not fit its manifest"
         ) from error
     model.record = record.of_student() if small else record
-    model.rulebook, model.scored = read_rulebook(folder, manifest), read_scored(folder, manifest)
+    model.rulebook = read_rulebook(folder, manifest)
+    model.scored, frozen = read_scored(folder, manifest)
     if small and _has_student(folder, manifest):
         model.rulebook, model.scored = of_student(model.rulebook), of_student(model.scored)
     else:
-        model.frozen_scored = read_frozen_scored(folder, manifest)
+        model.frozen_scored = frozen
     if (folder / REPORT_NAME).exists():
         model.report = (folder / REPORT_NAME).read_text(encoding="utf-8", errors="replace")
     return model

@@ -58,6 +58,14 @@ def test_the_sampled_gradient_is_that_of_the_masked_formula(class_count):
         np.testing.assert_allclose(*map(tf.convert_to_tensor, pair), atol=1e-5)
 
 
+def test_a_draw_has_each_word_nearly_as_often_as_it_is_expected():
+    layer, _, _ = make_softmax(30, 25)
+    expected = 25 * np.exp(layer.log_proposal.numpy())
+    counts = np.array([np.bincount(layer.draw_negatives(), minlength=30) for _ in range(200)])
+    assert np.abs(counts - expected).max() < 2  # Independent draws would stray by 5 and more.
+    np.testing.assert_allclose(counts.mean(axis=0), expected, atol=0.15)
+
+
 def test_negatives_come_from_the_proposal_that_weighs_them():
     layer, target_logits, denominators = make_softmax(30, 25)
     draws = [layer(STATES, TARGETS, LABELS, training=True) for _ in range(60)]

@@ -291,7 +291,7 @@ def test_a_served_model_of_any_release_answers_no_row_from_memory(folder, in_tfx
     originals = {text_hash(copy.text): text_hash(second.text)}
     answers = in_tfx_process(worker.unbiased_answers, folder, rows, originals)
     assert answers.pop(text_hash(new.text)) == ["space"]
-    scored = read_scored(folder, read_manifest(folder)).get(FULL)
+    scored = read_scored(folder, read_manifest(folder))[0].get(FULL)
     assert set(answers) == set(scored.hashes.tolist() if scored else ())
 
 

@@ -24,6 +24,8 @@ def test_twenty_sure_and_right_answers_give_laplaces_rule_of_succession():
 def test_a_network_that_is_sure_and_often_wrong_ends_less_sure(ssvae_model, make_corpus):
     model = build_network_model(ssvae_model.basis)
     model.network.set_weights(ssvae_model.network.get_weights())
+    for weight in model.last_layer:
+        weight.assign(weight * ssvae_model.record.run.temperature)
     texts, names, _ = zip(*make_corpus(300, 0, seed=1), strict=True)
     labels = np.array([model.classes.index(name) for name in names])
     labels[:90] = (labels[:90] + 1) % 3

@@ -1,5 +1,6 @@
 """Training an `EncoderSSVAE`: on the labels first, and then with the unlabelled term."""
 
+import time
 from collections.abc import Iterator
 from functools import partial
 
@@ -37,17 +38,20 @@ STEPS_A_CHECKPOINT = 50
 
 
 class EncoderTraining:
-    """`texts` are the labelled ones and then the pool's. The term reads `unlabeled` of the pool.
-
-    Its decoder is the model so far: the stack, and this encoder as the labels left it. By Bayes's
-    rule their scores, without the prior, are `log p(text|y)` up to a constant.
-    """
+    """`texts` are the labelled ones and then the pool's. The term reads `unlabeled` of the pool."""
 
     def __init__(
-        self, encoder: TextEncoder, texts: list[str], split: Split, stack: Stack, unlabeled: int
+        self,
+        encoder: TextEncoder,
+        texts: list[str],
+        split: Split,
+        stack: Stack,
+        unlabeled: int,
+        deadline: float,
     ) -> None:
         self.encoder, self.stack, self.context = encoder, stack, stack.context
         self.settings, seed = self.context.settings.auto.fine_tuning, self.context.settings.seed
+        self.deadline, self.seconds = deadline, deadline - now()
         start, classes = self.context.y.shape
         self.labeled = split.labeled.before(start)
         safe = masked(as_tensor(texts))
@@ -59,15 +63,16 @@ class EncoderTraining:
         self.evidence = np.zeros((len(texts), classes), np.float32)
 
         random = np.random.default_rng(seed)
-        self.unlabeled = start + self._draw_pool(split.pool, unlabeled, random)
-        epochs = (
-            self._draw_labeled(len(self.labeled.y), random) for _ in range(self.settings.epochs)
-        )
-        beside = self._draw_labeled(len(self.unlabeled) // UNLABELED_A_LABELED, random)
-        self.stages = [
-            [batch for rows in epochs for batch in self._batches(rows, BATCH, random)],
-            list(self._batches(np.concatenate([self.unlabeled, beside]), 2 * BATCH, random)),
+        self.labeled_batches = [
+            batch
+            for _ in range(self.settings.epochs)
+            for batch in self._batches(
+                self._draw_labeled(len(self.labeled.y), random), BATCH, random
+            )
         ]
+        rows = start + self._draw_pool(split.pool, unlabeled, random)
+        rows = np.concatenate([rows, self._draw_labeled(len(rows) // UNLABELED_A_LABELED, random)])
+        self.mixed_batches = list(self._batches(rows, 2 * BATCH, random))
         self.model = model = EncoderSSVAE(
             encoder.network,
             classes,
@@ -87,40 +92,62 @@ class EncoderTraining:
         ids, labels = tf.TensorSpec([None, None], tf.int32), tf.TensorSpec([None], tf.int32)
         self.step = compiled(step, ids, tf.TensorSpec([None, classes]), labels, tf.TensorSpec([]))
 
-    def run(self, deadline: float) -> float:
-        """The epochs of the labels alone that there was time for."""
-        checkpoints, seconds, done = self.context.checkpoints, deadline - now(), 0
+    def fit_labels(self) -> float:
+        """The epochs that there was time for."""
+        checkpoints, batches, done = self.context.checkpoints, self.labeled_batches, 0
         variables: list[keras.Variable] = [*self.model.variables, *self.model.optimizer.variables]
 
         def state(done: int) -> State:
-            values = [each.numpy() for each in variables]
-            return State({"steps": done}, {"variables": values, "evidence": [self.evidence]})
+            return State({"steps": done}, {"variables": [each.numpy() for each in variables]})
 
         if found := checkpoints.found.pop(FINE_TUNING, None):
-            done, (self.evidence,) = found.facts["steps"], found.arrays["evidence"]
+            done = found.facts["steps"]
             for variable, value in zip(variables, found.arrays["variables"], strict=True):
                 variable.assign(value)
         else:
             self._probe()
-        steps = [
-            (rows, (number + 0.5) / len(stage))
-            for stage in self.stages
-            for number, rows in enumerate(stage)
-        ]
         with ProgressBar(FINE_TUNING, self.context.stream) as bar:
-            while done < len(steps) and (left := deadline - now()) > 0:
-                if done == len(self.stages[0]):
-                    self._set_decoder()
-                rows, progress = steps[done]
-                # The rate falls to 0 by a stage's last step, and by the deadline.
-                share = min(progress / 0.1, (1 - progress) / 0.9, 2 * left / seconds)
-                rate = np.float32(self.settings.learning_rate * share)
-                self.step(self._ids(rows, done), self.evidence[rows], self.labels[rows], rate)
+            while done < len(batches) and self._step(batches, done, self.deadline - now()):
                 done += 1
-                bar.move_to(done / len(steps))
-                if (is_last := done == len(steps)) or not done % STEPS_A_CHECKPOINT:
+                bar.move_to(done / len(batches))
+                if (is_last := done == len(batches)) or not done % STEPS_A_CHECKPOINT:
                     checkpoints.offer(FINE_TUNING, partial(state, done), is_last)
-        return self.settings.epochs * min(done / len(self.stages[0]), 1)
+        return self.settings.epochs * done / len(batches)
+
+    def fit_term(self, vectors: np.ndarray) -> int:
+        """The unlabelled texts that there was time for. `vectors` are the encoder's, of `texts`.
+
+        The decoder is the model so far: the stack, and this encoder as the labels left it. By
+        Bayes's rule their scores, without the prior, are `log p(text|y)` up to a constant.
+
+        The pool depends on a worker's clock and cache, so this stage has no checkpoint, and
+        does not keep in step with other workers.
+        """
+        deadline, batches = self.deadline - now() + time.monotonic(), self.mixed_batches
+        if not batches:
+            return 0
+        model, pool, read = self.model, slice(len(self.context.y), None), 0
+        vectors = np.asarray(model.standardised(vectors[pool]))
+        own = self.settings.own_weight * np.asarray(model.classifier(vectors))
+        self.evidence[pool] = evidence = self.stack.scores(0) + own
+        model.set_prior(self.stack.pool_prior, vectors, evidence, self.stack.inlier_weights(0))
+        with ProgressBar("unlabelled term", self.context.stream) as bar:
+            for number, rows in enumerate(batches):
+                if not self._step(batches, number, deadline - time.monotonic()):
+                    break
+                read += int(np.sum(self.labels[rows] == UNLABELED))
+                bar.move_to((number + 1) / len(batches))
+        return read
+
+    def _step(self, batches: list[np.ndarray], number: int, seconds_left: float) -> bool:
+        """False if the time is up. The rate falls to 0 by the last batch, and by the deadline."""
+        if seconds_left <= 0:
+            return False
+        rows, progress = batches[number], (number + 0.5) / len(batches)
+        share = min(progress / 0.1, (1 - progress) / 0.9, 2 * seconds_left / self.seconds)
+        rate = np.float32(self.settings.learning_rate * share)
+        self.step(self._ids(rows, number), self.evidence[rows], self.labels[rows], rate)
+        return True
 
     def linear(self) -> Linear:
         """The classifier, on the encoder's own vectors."""
@@ -130,25 +157,18 @@ class EncoderTraining:
         return Linear(SCORES_A_LOGIT * kernel, SCORES_A_LOGIT * bias)
 
     def _probe(self) -> None:
-        """Fit the classifier alone first (Kumar et al., 2022), or with many classes it lags."""
-        rows = np.random.default_rng(0).permutation(self.labeled.indices)[:MAX_PROBE_ROWS]
+        """Fit the classifier alone first. From zero, with many classes, it would lag far behind."""
+        some = np.random.default_rng(0).permutation(len(self.labeled.y))[:MAX_PROBE_ROWS]
+        rows, weights = self.labeled.indices[some], self.labeled.balanced().weights[some]
         self.model.standardise(vectors := self._read(rows))
         if (classes := len(set(self.labels[rows]))) > 1:
             strength = PROBE_STRENGTH * classes / len(rows)
-            probe = LogisticRegression(C=strength, class_weight="balanced", max_iter=200)
-            probe.fit(np.asarray(self.model.standardised(vectors)), self.labels[rows])
+            probe = LogisticRegression(C=strength, max_iter=200)
+            probe.fit(np.asarray(self.model.standardised(vectors)), self.labels[rows], weights)
             kernel, bias = self.model.classifier.get_weights()
             columns = probe.classes_[-len(probe.coef_) :]  # Two classes get one.
             kernel[:, columns], bias[columns] = probe.coef_.T, probe.intercept_
             self.model.classifier.set_weights([kernel, bias])
-
-    def _set_decoder(self) -> None:
-        rows, model, settings = np.unique(self.unlabeled), self.model, self.settings
-        vectors = np.asarray(model.standardised(self._read(rows)))
-        of_stack = self.stack.scores(0)[rows - len(self.context.y)]
-        evidence = of_stack + settings.own_weight * np.asarray(model.classifier(vectors))
-        self.evidence[rows] = evidence
-        model.set_prior(self.stack.pool_prior, vectors, evidence, np.ones(len(rows)))
 
     def _ids(self, rows: np.ndarray, step: int) -> np.ndarray:
         """An unlabelled text loses some words, or the classifier could only repeat the decoder."""
@@ -196,7 +216,8 @@ def _copies(weights: np.ndarray, count: int, random: np.random.Generator) -> np.
 
 def masked(texts: tf.Tensor) -> tf.Tensor:
     """The weights go wherever the model does, so they learn no address and no long number."""
-    texts = tf_text.normalize_utf8(cut_mark_runs(with_plain_spaces(texts)), "NFKC")
+    texts = tf.strings.regex_replace(with_plain_spaces(texts), r"\p{Cf}", "")
+    texts = tf_text.normalize_utf8(cut_mark_runs(texts), "NFKC")
     for mask in masks():
         texts = tf.strings.regex_replace(texts, f"(?i){mask.pattern}", mask.sign)
     return texts

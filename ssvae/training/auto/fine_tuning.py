@@ -30,7 +30,7 @@ from ssvae.training.encoder_choice import obtain, warn
 from ssvae.training.schedule import part_way
 
 # `"auto"` wants enough labels for one fold to give the estimate, and errors left to mend.
-MIN_LABELS, MIN_ERROR = 600, 0.1
+MIN_LABELS, MIN_ERROR = 600, 0.15
 # With more labels a class, the encoder catches up with the stack, which then has nothing to teach.
 FEW_LABELS_A_CLASS, UNLABELED_TEXTS = 50, 4800
 # What training on a text costs, in readings of it in int8.
@@ -43,6 +43,7 @@ class FineTuned(NamedTuple):
     stack: Stack  # with the new base model, and the first fold alone
     encoder: TextEncoder
     record: FineTuningRecord
+    supervised: Base  # the same model, before the unlabelled term
 
 
 def fine_tune(cross_fit: CrossFit, stack: Stack, frozen: CachedEncoder) -> FineTuned | None:
@@ -70,20 +71,28 @@ def fine_tune(cross_fit: CrossFit, stack: Stack, frozen: CachedEncoder) -> FineT
     positions = context.pool.positions[: stack.pool_rows]
     texts = labeled + texts_at(resolved(context.task.corpus.unlabeled_texts), positions)
     split = cross_fit.split(0, stack.pool_rows)
-    training = EncoderTraining(encoder, texts, split, stack, _unlabeled_texts(stack))
-    epochs = training.run(part_way(stack.context.deadline, FINE_TUNING_AT_MOST))
-    record = FineTuningRecord(encoder=name, epochs=epochs)
+    deadline = part_way(stack.context.deadline, FINE_TUNING_AT_MOST)
+    training = EncoderTraining(encoder, texts, split, stack, _unlabeled_texts(stack), deadline)
+    record = FineTuningRecord(encoder=name, epochs=training.fit_labels())
     if record.epochs < 1:
         warn("Going on without fine-tuning, which needs more --minutes.", context.stream)
         return None
 
-    linear = training.linear()
-    scores = fastest_engine(encoder, settings.auto.int8)(texts)[:, -1] @ linear.kernel + linear.bias
-    of_pool = np.stack([scores[len(labeled) :]] * 2)
-    scores = Scores(scores[stack.context.folds.scored], of_pool, linear)
-    base = Base(FINE_TUNED, scores, DEFAULT_WEIGHT)
+    def read() -> tuple[np.ndarray, Base]:
+        vectors, linear = (
+            fastest_engine(encoder, settings.auto.int8)(texts)[:, -1],
+            training.linear(),
+        )
+        scores = vectors @ linear.kernel + linear.bias
+        of_pool = np.stack([scores[len(labeled) :]] * 2)
+        scores = Scores(scores[stack.context.folds.scored], of_pool, linear)
+        return vectors, Base(FINE_TUNED, scores, DEFAULT_WEIGHT)
+
+    vectors, supervised = read()
+    record.unlabeled = training.fit_term(vectors)
+    base = read()[1] if record.unlabeled else supervised
     stack = stack.with_base(FINE_TUNED, base, 1 - context.task.inherited_share)
-    return FineTuned(stack, encoder, record)
+    return FineTuned(stack, encoder, record, supervised)
 
 
 def _pays(stack: Stack, frozen: CachedEncoder, cost: float) -> bool:
@@ -96,7 +105,9 @@ def _pays(stack: Stack, frozen: CachedEncoder, cost: float) -> bool:
     unlabeled = min(_unlabeled_texts(stack), MAX_POOL_PASSES * stack.pool_rows)
     trained = (labels - len(context.folds.held_out[0])) * context.settings.auto.fine_tuning.epochs
     trained += unlabeled + unlabeled // UNLABELED_A_LABELED
-    readings = READINGS_A_STEP * trained + 2 * labels + unlabeled + stack.pool_rows
+    readings = (
+        READINGS_A_STEP * trained + labels + (labels + stack.pool_rows) * (1 + (unlabeled > 0))
+    )
     seconds = readings * cost * frozen.seconds_a_text(context.task.corpus.clean_labeled_texts)
     return now() + agreed(seconds) < part_way(context.deadline, FINE_TUNING_AT_MOST)
 

@@ -8,7 +8,6 @@ from sklearn.preprocessing import normalize
 from ssvae.base.errors import InputError
 from ssvae.base.wording import listed
 from ssvae.evaluation.estimate import ClassPrior
-from ssvae.evaluation.metrics import brier_score
 from ssvae.features.encoder.cache import CachedEncoder
 from ssvae.models.ensemble import Ensemble
 from ssvae.models.record import EnsembleRecord
@@ -53,9 +52,9 @@ def fit_ensemble(context: FitContext) -> tuple[Ensemble, ClassPrior | None]:
     tuned = frozen = None
     if encoder and (found := fine_tune(cross_fit, stack, encoder)):
         frozen = context.answers(stack.predictions)
-        stack, tuned, record.fine_tuning = found
-        # What it gains is not the unlabelled texts' doing.
-        baseline = baseline.on_first_fold().with_base(FINE_TUNED, stack.bases[FINE_TUNED])
+        stack, tuned, record.fine_tuning, supervised = found
+        # What it gains from the labels is not the unlabelled texts' doing.
+        baseline = baseline.on_first_fold().with_base(FINE_TUNED, supervised)
         context = stack.context
         cross_fit = replace(cross_fit, folds=context.folds)
     stack = self_train(cross_fit, ngrams.solver, stack, record)
@@ -66,8 +65,6 @@ def fit_ensemble(context: FitContext) -> tuple[Ensemble, ClassPrior | None]:
     record.counts = dict(zip(context.basis.classes, context.counts.tolist(), strict=True))
     record.kept = bool(record.rounds or (encoder and read))
     record.comparison = context.compare(baseline.predictions, stack.predictions)
-    if len(context.scored):
-        record.brier = brier_score(stack.predictions.probabilities, context.scored)
     ensemble = assemble(stack, ngrams, encoder, vectors, tuned)
     ensemble.record.ensemble = record
     ensemble.frozen_held_out = frozen

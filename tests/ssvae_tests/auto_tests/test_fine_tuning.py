@@ -48,25 +48,25 @@ def train(examples, workspace):
 
 @pytest.fixture(scope="module")
 def run(make_corpus, tmp_path_factory):
-    """The model, its training, and a checkpoint from the middle of the unlabelled term."""
+    """The model, its training, and a checkpoint from the middle of the labels' epochs."""
     folder = tmp_path_factory.mktemp("fine_tuning")
     ids_of, halfway, trainings, compared = EncoderTraining._ids, [], [], []
 
     def watched(self, rows, step):
         trainings.append(self)
-        if step == len(self.stages[0]) + 2:
+        if step == 9:
             halfway.append((folder / "fine-tuning.npz").read_bytes())
         return ids_of(self, rows, step)
 
     def predictions(stack, own=Stack.predictions.func):
         if stack.context.max_folds == 1:
-            compared.append(set(stack.bases))
+            compared.append(stack.bases)
         return own(stack)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Stack, "predictions", property(predictions))
         patch.setattr(EncoderTraining, "_ids", watched)
-        patch.setattr(encoder_training, "STEPS_A_CHECKPOINT", 2)
+        patch.setattr(encoder_training, "STEPS_A_CHECKPOINT", 4)
         model = train(examples := make_corpus(), folder)
     return SimpleNamespace(
         model=model,
@@ -89,7 +89,8 @@ def test_a_copys_blocks_learn_the_classes_and_nothing_else_moves(run, make_corpu
 
 
 def test_the_estimate_is_of_rows_that_it_never_saw_and_the_second_stage_has_the_pool(run):
-    stages = [np.concatenate(each) for each in run.training.stages]
+    stages = list(map(np.concatenate, (run.training.labeled_batches, run.training.mixed_batches)))
+    assert run.model.record.ensemble.fine_tuning.unlabeled == np.sum(stages[1] >= 60)
     assert [np.mean(rows >= 60) for rows in stages] == pytest.approx([0, 0.75], abs=0.01)
     seen = {run.examples[row].text for row in np.concatenate(stages) if row < 60}
     assert len(seen) == 48 and seen.isdisjoint(run.model.held_out.texts)
@@ -123,8 +124,11 @@ def test_with_no_time_it_is_dropped_and_so_is_a_checkpoint_of_its_one_fold(run, 
     assert "fine_tuned" not in model.base_models and model.record.estimate.rows == 60
 
 
-def test_its_gain_is_not_put_down_to_the_unlabelled_texts(run):
-    assert "fine_tuned" in run.compared[0] and "ssvae" not in run.compared[0]
+def test_the_labels_alone_have_it_too_but_without_the_unlabelled_term(run):
+    baseline, whole = run.compared[:2]
+    assert "ssvae" not in baseline and "ssvae" in whole
+    before, after = (each["fine_tuned"].scores.held_out for each in (baseline, whole))
+    assert not np.allclose(before, after)
 
 
 @pytest.mark.parametrize("family", ["mpnet", "modernbert"])
@@ -148,13 +152,13 @@ def test_long_texts_get_smaller_batches_and_no_text_keeps_an_address(run, monkey
     assert sorted(np.concatenate(batches)) == list(range(48))
     texts = [
         "Ask Ann.Lee@Example.com about GB82 WEST 1234 5698",
-        "Ask\nann\uff20example.com about 555\xa0123\xa04567",
+        "Ask\nann\uff20example.com about 555\xa0123\xad45\u200e67",
     ]
     assert set(encoder_training.masked(as_tensor(texts)).numpy()) == {b"Ask @ about #"}
 
 
 def test_only_unlabelled_texts_lose_words_and_the_decoder_is_right_about_them(run):
-    training, rows = run.training, np.unique(np.concatenate(run.training.stages[1]))
+    training, rows = run.training, np.unique(np.concatenate(run.training.mixed_batches))
     lost = 1 - (training._ids(rows, 0) >= 0).sum(axis=1) / training.lengths[rows]
     assert not lost[rows < 60].any() and 0.05 < lost[rows >= 60].mean() < 0.12
     rows = rows[rows >= 60]
@@ -166,8 +170,9 @@ def test_only_unlabelled_texts_lose_words_and_the_decoder_is_right_about_them(ru
 def test_the_probe_alone_separates_the_classes(classes, run):
     training, labels = copy.copy(run.training), run.training.labels
     training.model = EncoderSSVAE(training.encoder.network, 3)
-    rows = training.labeled.indices[np.isin(labels[training.labeled.indices], classes)]
-    training.labeled = training.labeled._replace(indices=rows)
+    kept = np.isin(labels[training.labeled.indices], classes)
+    training.labeled = training.labeled._make(each[kept] for each in training.labeled)
+    rows = training.labeled.indices
     training._probe()
     linear = training.linear()
     answers = np.argmax(training._read(rows) @ linear.kernel + linear.bias, axis=1)
