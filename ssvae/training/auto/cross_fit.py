@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from ssvae.evaluation.folds import FOLDS, Folds
 from ssvae.training.auto.ridge import Linear
@@ -14,6 +16,11 @@ from ssvae.training.checkpoints import State
 # Each thread holds a copy of its rows.
 MAX_THREADS = 2
 _TOO_LARGE_TO_COPY = 10_000_000  # numbers, in the labelled rows' classes and dense features
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
 
 
 class Rows(NamedTuple):
@@ -117,8 +124,12 @@ class CrossFit:
         width = features.shape[1] if isinstance(features, np.ndarray) else 0
         if len(self.y) * (2 * self.y.shape[1] + width) > _TOO_LARGE_TO_COPY:
             threads = 1
-        parallel = joblib.Parallel(min(joblib.cpu_count(), threads), require="sharedmem")
-        fits = parallel(map(joblib.delayed(fit_one), range(len(held_out))))
+        threads = min(cores := joblib.cpu_count(), threads)
+        parallel = joblib.Parallel(threads, require="sharedmem")
+        # Or each thread's products would wait for cores that the other's are holding.
+        allowed = min((each["num_threads"] for each in _blas().info()), default=1)
+        with _blas().limit(limits=min(allowed, cores // threads)):
+            fits = parallel(map(joblib.delayed(fit_one), range(len(held_out))))
         return Scores(np.concatenate([scores for scores, _ in fits]), of_pool, fits[-1][1])
 
     def _names(self, labeled: Rows, start: int) -> Rows:

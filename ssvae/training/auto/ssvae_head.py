@@ -1,6 +1,8 @@
 """Fitting a `VectorSSVAE` on the texts' vectors, once for each split."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 
 import keras
@@ -15,7 +17,7 @@ from keras_models.objective_model import UNLABELED
 from keras_models.vector_ssvae import VectorSSVAE
 from ssvae.features.network_inputs import compiled
 from ssvae.settings.tree import HeadSettings
-from ssvae.training.auto.cross_fit import CrossFit, Scores, Split
+from ssvae.training.auto.cross_fit import MAX_THREADS, CrossFit, Scores, Split
 from ssvae.training.auto.ridge import SCORES_A_LOGIT, Linear
 from ssvae.training.auto.stacking import Stack
 from ssvae.training.auto.word_evidence import word_evidence
@@ -25,6 +27,8 @@ WIDTH = 128
 LABELED_BATCH, UNLABELED_BATCH = 128, 384
 # The decoders are set once a round. In the first rounds, the classifier has only the labels.
 STEPS_A_ROUND, WARM_UP_ROUNDS = 8, 3
+_WORTH_TWO_TRACES = 50_000  # texts times classes: each thread needs a model of its own
+_TRACING = threading.Lock()
 
 
 def fit_ssvae_head(
@@ -35,10 +39,13 @@ def fit_ssvae_head(
     head, classes = settings.auto.head, cross_fit.y.shape[1]
     axes, centre = _principal_axes(vectors[: pool.stop]), class_centre(vectors, cross_fit.y)
     inputs, prior = (vectors - centre) @ axes, stack.pool_prior
-    trainer = _trainer(inputs.shape[1], classes, head, settings.seed, threading.get_ident())
-    model = trainer.model
 
     def fit(split: Split) -> Linear:
+        with _lent_trainer(inputs.shape[1], classes, head, settings.seed) as trainer:
+            return fit_with(trainer, split)
+
+    def fit_with(trainer: _Trainer, split: Split) -> Linear:
+        model = trainer.model
         random, labeled = np.random.default_rng(settings.seed), split.labeled
         others = pool.start + split.pool[: None if settings.auto.unlabeled_term else 0]
         inliers = stack.inlier_weights(split.number)[others - pool.start]
@@ -66,7 +73,8 @@ def fit_ssvae_head(
         kernel, bias = (SCORES_A_LOGIT * each for each in model.classifier.get_weights())
         return Linear(axes @ kernel, bias - centre @ axes @ kernel)
 
-    return cross_fit.run(vectors, fit, threads=1)
+    threads = MAX_THREADS if len(inputs) * classes >= _WORTH_TWO_TRACES else 1
+    return cross_fit.run(vectors, fit, threads)
 
 
 class _Trainer:
@@ -107,9 +115,18 @@ class _Trainer:
         self.share.assign(np.clip(labeled_share, 1e-4, 1 - 1e-4))
 
 
+@contextmanager
+def _lent_trainer(width: int, classes: int, head: HeadSettings, seed: int) -> Iterator[_Trainer]:
+    with _TRACING:
+        idle = _idle_trainers(width, classes, head, seed)
+        trainer = idle.pop() if idle else _Trainer(width, classes, head, seed)
+    yield trainer
+    idle.append(trainer)
+
+
 @lru_cache(maxsize=4)
-def _trainer(width: int, classes: int, head: HeadSettings, seed: int, thread: int) -> _Trainer:
-    return _Trainer(width, classes, head, seed)
+def _idle_trainers(*_: object) -> list[_Trainer]:
+    return []
 
 
 def _draw(random: np.random.Generator, weights: np.ndarray, size: int) -> np.ndarray:

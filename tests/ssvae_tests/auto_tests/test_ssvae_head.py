@@ -8,6 +8,7 @@ from sklearn.neighbors import NearestCentroid
 
 from ssvae.evaluation.folds import Folds
 from ssvae.settings.presets import make_settings
+from ssvae.training.auto import ssvae_head
 from ssvae.training.auto import word_evidence as words_module
 from ssvae.training.auto.cross_fit import CrossFit
 from ssvae.training.auto.ssvae_head import fit_ssvae_head
@@ -48,6 +49,25 @@ def test_the_unlabelled_term_lifts_the_accuracy_where_two_labels_a_class_are_too
     nearest = NearestCentroid().fit(vectors[:8], labels).score(fresh, pool)
     assert nearest - 0.1 < before < after - 0.05 and after > 0.95
     assert accuracy(False) == before  # The traced model is used again, and starts afresh.
+
+
+def test_folds_on_two_threads_score_as_on_one(monkeypatch):
+    labels = np.tile(range(4), 8)
+    vectors, none = vectors_of(np.tile(labels, 8), 1.7, 2), labels[:0]
+    folds = Folds(np.split(np.arange(32), 4), none)
+    cross_fit = CrossFit(np.eye(4, dtype=bool)[labels], np.ones(32), folds, False, none, none)
+    stack = SimpleNamespace(
+        context=SimpleNamespace(settings=make_settings()),
+        pool_prior=np.full(4, 0.25),
+        inlier_weights=lambda _: np.ones(224, np.float32),
+    )
+    words = sparse.csr_matrix((256, 1), dtype=np.float32)
+    alone = fit_ssvae_head(cross_fit, vectors, words, stack)
+    monkeypatch.setattr(ssvae_head, "_WORTH_TWO_TRACES", 0)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
+    np.testing.assert_allclose(
+        fit_ssvae_head(cross_fit, vectors, words, stack).pool, alone.pool, atol=1e-3
+    )
 
 
 def test_word_evidence_is_naive_bayes_without_the_text_itself(monkeypatch):
