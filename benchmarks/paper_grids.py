@@ -103,11 +103,14 @@ PAPER_GRIDS = {
             _ssvae("SelfAtt", _LABELS_ONLY, **_SELF_ATTENTION),
             _ssvae("SSVAE-I", **_SELF_ATTENTION, reweighting=False),
             _ssvae("SSVAE-I, reweighted", **_SELF_ATTENTION, reweighting=True),
-            _ssvae(
-                "the same, the reward scaled by length",
-                **_SELF_ATTENTION,
-                reweighting=True,
-                per_token_reward=False,
+            replace(
+                _ssvae(
+                    "the same, the reward scaled by length",
+                    **_SELF_ATTENTION,
+                    reweighting=True,
+                    per_token_reward=False,
+                ),
+                most_seeds=1,
             ),
         ),
         columns=(
@@ -141,8 +144,8 @@ PAPER_GRIDS = {
     ),
     "poster": Grid(
         rows=(
-            Row("TF-IDF + SVM", baseline="tfidf_svm"),
-            Row("MLP", baseline="mlp"),
+            Row("TF-IDF + SVM", baseline="tfidf_svm", most_seeds=1),
+            Row("MLP", baseline="mlp", most_seeds=1),
             _nvdm("NVDM + SVM", classifier="svm"),
             _nvdm("NVDM + MLP"),
         ),
